@@ -1,1 +1,15 @@
-//! The `masm` crate.
+//! The x86-64 assembler, and the fast paths that the interpreter and compiled code share.
+//!
+//! It knows the memory layouts of `roya-abi`, but nothing of bytecode, the compiler's IR or the runtime's types.
+
+mod assembler;
+mod disassembler;
+mod instructions;
+mod operand;
+
+pub use assembler::{Assembler, Label};
+pub use disassembler::disassemble;
+pub use iced_x86::{Code, Register};
+pub use instructions::{Alu, Shift};
+pub use operand::Size::{B, D, Q, W};
+pub use operand::*;

@@ -1,0 +1,265 @@
+//! The code buffer: encoding of any instruction, labels, branches and placement.
+
+use iced_x86::{Code, Encoder, Instruction, MemoryOperand, Register};
+
+use crate::{Cond, Mem, Operand, Reg};
+
+/// A position in the code, which may be used before it is bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label(u32);
+
+const UNBOUND: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+enum Fixup {
+    Relative8(Label),
+    Relative32(Label),
+    /// Adds the label's address to the 32 bits in place.
+    Absolute32(Label),
+    External32(usize),
+}
+
+/// Assembles code whose address is chosen afterwards, in [`Assembler::finish`].
+///
+/// Instructions never move once emitted, so [`Assembler::offset`] is final. Backward branches take their shortest form;
+/// forward branches are long unless the `_short` method is used. A malformed instruction is a bug in the caller and panics.
+pub struct Assembler {
+    encoder: Encoder,
+    len: u32,
+    labels: Vec<u32>,
+    fixups: Vec<(u32, Fixup)>,
+}
+
+impl Default for Assembler {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Assembler {
+    pub fn new() -> Self {
+        Self::with_capacity(1024)
+    }
+
+    pub fn with_capacity(bytes: usize) -> Self {
+        let encoder = Encoder::try_with_capacity(64, bytes).expect("64 is a valid bitness");
+        Self { encoder, len: 0, labels: Vec::new(), fixups: Vec::new() }
+    }
+
+    /// The number of bytes emitted so far.
+    pub fn offset(&self) -> u32 {
+        self.len
+    }
+
+    pub fn label(&mut self) -> Label {
+        self.labels.push(UNBOUND);
+        Label(self.labels.len() as u32 - 1)
+    }
+
+    /// Several new labels: `let [slow, done] = a.labels();`
+    pub fn labels<const N: usize>(&mut self) -> [Label; N] {
+        std::array::from_fn(|_| self.label())
+    }
+
+    pub fn bind(&mut self, label: Label) {
+        debug_assert!(self.label_offset(label).is_none(), "{label:?} is bound twice");
+        self.labels[label.0 as usize] = self.len;
+    }
+
+    /// A new label bound to the current position.
+    pub fn here(&mut self) -> Label {
+        let label = self.label();
+        self.bind(label);
+        label
+    }
+
+    pub fn label_offset(&self, label: Label) -> Option<u32> {
+        Some(self.labels[label.0 as usize]).filter(|&offset| offset != UNBOUND)
+    }
+
+    /// Returns the machine code as it must be when placed at `origin`, which is below 2 GB.
+    /// [`Assembler::label_offset`] keeps working afterwards.
+    pub fn finish(&mut self, origin: usize) -> Vec<u8> {
+        let mut code = self.encoder.take_buffer();
+        let target = |label| i64::from(self.label_offset(label).expect("every label in use is bound"));
+        for &(at, fixup) in &self.fixups {
+            let (field, at) = (&mut code[at as usize..], i64::from(at));
+            let value = match fixup {
+                Fixup::Relative8(label) => {
+                    field[0] = i8::try_from(target(label) - at - 1).expect("a short branch reaches its label") as u8;
+                    continue;
+                }
+                Fixup::Relative32(label) => target(label) - at - 4,
+                Fixup::Absolute32(label) => {
+                    origin as i64 + target(label) + i64::from(i32::from_le_bytes([0, 1, 2, 3].map(|i| field[i])))
+                }
+                Fixup::External32(address) => address as i64 - origin as i64 - at - 4,
+            };
+            field[..4].copy_from_slice(&i32::try_from(value).expect("code lies below 2 GB").to_le_bytes());
+        }
+        code
+    }
+
+    /// Emits any instruction.
+    pub fn emit(&mut self, code: Code, operands: &[Operand]) {
+        use Operand::{Imm as I, Mem as M, Reg as R};
+        let imm = |value: i64| {
+            assert!(value == i64::from(value as i32), "{code:?}: {value:#x} is not a 32-bit immediate");
+            value as i32
+        };
+        let instruction = match *operands {
+            [] => Ok(Instruction::with(code)),
+            [R(a)] => Instruction::with1(code, a),
+            [M(a)] => Instruction::with1(code, memory(a)),
+            [I(a)] => Instruction::with1(code, imm(a)),
+            [R(a), R(b)] => Instruction::with2(code, a, b),
+            [R(a), M(b)] => Instruction::with2(code, a, memory(b)),
+            [R(a), I(b)] => Instruction::with2(code, a, b),
+            [M(a), R(b)] => Instruction::with2(code, memory(a), b),
+            [M(a), I(b)] => Instruction::with2(code, memory(a), imm(b)),
+            [R(a), R(b), R(c)] => Instruction::with3(code, a, b, c),
+            [R(a), R(b), M(c)] => Instruction::with3(code, a, b, memory(c)),
+            [R(a), R(b), I(c)] => Instruction::with3(code, a, b, imm(c)),
+            [R(a), M(b), R(c)] => Instruction::with3(code, a, memory(b), c),
+            [R(a), M(b), I(c)] => Instruction::with3(code, a, memory(b), imm(c)),
+            [M(a), R(b), R(c)] => Instruction::with3(code, memory(a), b, c),
+            [M(a), R(b), I(c)] => Instruction::with3(code, memory(a), b, imm(c)),
+            [R(a), R(b), R(c), R(d)] => Instruction::with4(code, a, b, c, d),
+            [R(a), R(b), R(c), I(d)] => Instruction::with4(code, a, b, c, imm(d)),
+            [R(a), R(b), M(c), R(d)] => Instruction::with4(code, a, b, memory(c), d),
+            [R(a), R(b), M(c), I(d)] => Instruction::with4(code, a, b, memory(c), imm(d)),
+            _ => panic!("{code:?} takes no such operands: {operands:?}"),
+        };
+        let start = self.len;
+        match instruction.and_then(|instruction| self.encoder.encode(&instruction, 0)) {
+            Ok(len) => self.len += len as u32,
+            Err(error) => panic!("{code:?} {operands:?}: {error}"),
+        }
+        for operand in operands {
+            if let M(Mem { label: Some(label), .. }) = *operand {
+                let field = start + self.encoder.get_constant_offsets().displacement_offset() as u32;
+                self.fixups.push((field, Fixup::Absolute32(label)));
+            }
+        }
+    }
+
+    pub fn op0(&mut self, code: Code) {
+        self.emit(code, &[]);
+    }
+
+    pub fn op1(&mut self, code: Code, a: impl Into<Operand>) {
+        self.emit(code, &[a.into()]);
+    }
+
+    pub fn op2(&mut self, code: Code, a: impl Into<Operand>, b: impl Into<Operand>) {
+        self.emit(code, &[a.into(), b.into()]);
+    }
+
+    pub fn op3(&mut self, code: Code, a: impl Into<Operand>, b: impl Into<Operand>, c: impl Into<Operand>) {
+        self.emit(code, &[a.into(), b.into(), c.into()]);
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.encoder.write_u8(byte));
+        self.len += bytes.len() as u32;
+    }
+
+    /// Emits the 32-bit address of a label as data, for jump tables.
+    pub fn label_address(&mut self, label: Label) {
+        self.field32(Fixup::Absolute32(label));
+    }
+
+    /// Pads with as few `nop`s as possible. The origin must be at least as aligned.
+    pub fn align(&mut self, alignment: u32) {
+        const NOPS: [&[u8]; 9] = [
+            &[0x90],
+            &[0x66, 0x90],
+            &[0x0f, 0x1f, 0],
+            &[0x0f, 0x1f, 0x40, 0],
+            &[0x0f, 0x1f, 0x44, 0, 0],
+            &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
+            &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
+            &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+            &[0x66, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+        ];
+        let end = self.len.next_multiple_of(alignment);
+        while self.len < end {
+            self.bytes(NOPS[NOPS.len().min((end - self.len) as usize) - 1]);
+        }
+    }
+
+    pub fn jmp(&mut self, label: Label) {
+        if self.is_near_behind(label) {
+            return self.jmp_short(label);
+        }
+        self.bytes(&[0xe9]);
+        self.field32(Fixup::Relative32(label));
+    }
+
+    pub fn jcc(&mut self, cond: Cond, label: Label) {
+        if self.is_near_behind(label) {
+            return self.jcc_short(cond, label);
+        }
+        self.bytes(&[0x0f, 0x80 | cond as u8]);
+        self.field32(Fixup::Relative32(label));
+    }
+
+    /// A jump to a label at most 127 bytes ahead.
+    pub fn jmp_short(&mut self, label: Label) {
+        self.short_branch(0xeb, label);
+    }
+
+    /// A branch to a label at most 127 bytes ahead.
+    pub fn jcc_short(&mut self, cond: Cond, label: Label) {
+        self.short_branch(0x70 | cond as u8, label);
+    }
+
+    pub fn call(&mut self, label: Label) {
+        self.bytes(&[0xe8]);
+        self.field32(Fixup::Relative32(label));
+    }
+
+    /// Calls other generated code, which lies below 2 GB.
+    pub fn call_address(&mut self, address: usize) {
+        self.bytes(&[0xe8]);
+        self.field32(Fixup::External32(address));
+    }
+
+    pub fn jmp_address(&mut self, address: usize) {
+        self.bytes(&[0xe9]);
+        self.field32(Fixup::External32(address));
+    }
+
+    pub fn jcc_address(&mut self, cond: Cond, address: usize) {
+        self.bytes(&[0x0f, 0x80 | cond as u8]);
+        self.field32(Fixup::External32(address));
+    }
+
+    /// Loads the address of a label. Keeps the flags.
+    pub fn mov_label(&mut self, dst: Reg, label: Label) {
+        self.op2(Code::Mov_r32_imm32, dst.d(), 0);
+        self.fixups.push((self.len - 4, Fixup::Absolute32(label)));
+    }
+
+    fn is_near_behind(&self, label: Label) -> bool {
+        self.label_offset(label).is_some_and(|target| self.len + 2 - target <= 128)
+    }
+
+    fn short_branch(&mut self, opcode: u8, label: Label) {
+        self.fixups.push((self.len + 1, Fixup::Relative8(label)));
+        self.bytes(&[opcode, 0]);
+    }
+
+    fn field32(&mut self, fixup: Fixup) {
+        self.fixups.push((self.len, fixup));
+        self.bytes(&[0; 4]);
+    }
+}
+
+fn memory(mem: Mem) -> MemoryOperand {
+    let register = |reg: Option<Reg>| reg.map_or(Register::None, Reg::q);
+    // iced reads 1 as "the shortest that fits", and 8 as a full displacement under 64-bit addressing.
+    let disp_size = if mem.label.is_some() || mem.base.is_none() { 8 } else { u32::from(mem.disp != 0) };
+    let (base, index) = (register(mem.base), register(mem.index));
+    MemoryOperand::new(base, index, mem.scale.into(), mem.disp.into(), disp_size, false, Register::None)
+}

@@ -1,0 +1,54 @@
+use roya_masm::*;
+
+fn assemble(emit: impl FnOnce(&mut Assembler)) -> (usize, Vec<String>) {
+    let mut a = Assembler::new();
+    emit(&mut a);
+    let code = a.finish(0x1000);
+    (code.len(), disassemble(&code, 0x1000).map(|(_, text)| text).collect())
+}
+
+#[track_caller]
+fn check(len: usize, text: &str, emit: impl FnOnce(&mut Assembler)) {
+    assert_eq!(assemble(emit), (len, vec![text.to_owned()]));
+}
+
+#[test]
+fn takes_the_shortest_form() {
+    check(3, "add eax, 0x1", |a| a.add(D, RAX, 1));
+    check(3, "and ecx, 0xffffffc0", |a| a.and(D, RCX, 0xffff_ffc0_u32));
+    check(7, "sub rsp, 0x100", |a| a.sub(Q, RSP, 256));
+    check(5, "mov ecx, 0x80000000", |a| a.mov(Q, RCX, 0x8000_0000_i64));
+    check(7, "mov rcx, 0xffffffffffffffff", |a| a.mov(Q, RCX, -1));
+    check(10, "mov rcx, 0x100000000", |a| a.mov(Q, RCX, 1_i64 << 32));
+    check(3, "mov [rax], sil", |a| a.mov(B, RAX.at(0), RSI));
+    check(4, "mov rax, [r13]", |a| a.mov(Q, RAX, R13.at(0)));
+    check(7, "mov eax, [0x2000]", |a| a.mov(D, RAX, Mem::absolute(0x2000)));
+    check(5, "movsx eax, word ptr [rbx+rcx*2+0x10]", |a| a.movsx(D, RAX, W, RBX.at(16).indexed(RCX, 2)));
+    check(4, "cmovg rax, rdx", |a| a.cmov(Cond::G, Q, RAX, RDX));
+    check(4, "setle dil", |a| a.setcc(Cond::LE, RDI));
+    check(4, "lock cmpxchg [rdx], ecx", |a| a.lock().cmpxchg(D, RDX.at(0), RCX));
+    check(4, "vpaddd ymm0, ymm1, ymm2", |a| a.op3(Code::VEX_Vpaddd_ymm_ymm_ymmm256, XMM0.y(), XMM1.y(), XMM2.y()));
+}
+
+#[test]
+fn resolves_labels_and_addresses() {
+    let (_, text) = assemble(|a| {
+        let (top, end) = (a.here(), a.label());
+        a.jcc(Cond::NE, top);
+        a.jmp(end);
+        a.jcc_short(Cond::E, end);
+        a.cmp(D, Mem::label(end).indexed(RAX, 4).offset(4), 1);
+        a.call_address(0x500);
+        a.mov_label(RCX, end);
+        a.bind(end);
+    });
+    let expected = [
+        "jne short 0x0000000000001000",
+        "jmp 0x000000000000101b",
+        "je short 0x000000000000101b",
+        "cmp dword ptr [rax*4+0x101f], 0x1",
+        "call 0x0000000000000500",
+        "mov ecx, 0x101b",
+    ];
+    assert_eq!(text, expected);
+}
