@@ -1,1 +1,32 @@
-//! The `classfile` crate.
+//! Reads class files (JVMS chapter 4) without copying them, and analyses their bytecode.
+//!
+//! Names are modified UTF-8 slices of the class bytes. Every view is `Copy`, and can be rebuilt from the bytes and
+//! the table of offsets that parsing made. This crate knows nothing of a running VM.
+
+mod access;
+mod annotation;
+mod attribute;
+mod bytes;
+mod class;
+mod code;
+mod descriptor;
+mod error;
+mod instruction;
+mod member;
+pub mod mutf8;
+pub mod op;
+mod pool;
+
+pub use access::Access;
+pub use annotation::{Annotation, Annotations};
+pub use attribute::{
+    Attribute, Attributes, BootstrapMethod, EnclosingMethod, InnerClass, MethodParameter, RecordComponent,
+};
+pub use bytes::Indices;
+pub use class::{ClassFile, ClassView, ParseOptions, Version};
+pub use code::{Code, Handler, LineNumber, LocalVariable};
+pub use descriptor::{BasicType, FieldType, MethodDescriptor, Parameters};
+pub use error::{ErrorKind, FormatError};
+pub use instruction::{Instruction, Instructions, Switch};
+pub use member::{FieldInfo, MemberInfo, MethodInfo};
+pub use pool::{Constant, DynamicRef, MemberRef, Pool, RefKind, Tag};
