@@ -1,0 +1,49 @@
+//! Where tier-1 code counts, so that tier 2 can read it.
+//!
+//! Counters are 32-bit words that the host allocates and code updates without synchronisation. A *type cell* is
+//! [`TYPE_ROWS`] pairs of a hub and a count, then the count of all other classes. To record a hub, code looks for it
+//! in the rows in order, takes the first row whose hub is 0 if it is in none, and adds one to that row's count; if no
+//! row is free it adds one to the last word.
+
+use hashbrown::HashMap;
+
+use crate::host::MethodId;
+
+pub const TYPE_ROWS: u32 = 3;
+pub const TYPE_CELL_WORDS: u32 = 2 * TYPE_ROWS + 1;
+
+/// A method as inlined at one place of a tier-1 compilation. The compiled method itself is `Context::ROOT`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Context(u32);
+
+impl Context {
+    pub const ROOT: Context = Context(0);
+}
+
+/// The counters of one tier-1 compilation, by calling context and bytecode.
+#[derive(Default, Debug)]
+pub struct Profile {
+    contexts: HashMap<(Context, u32, MethodId), Context>,
+    sites: HashMap<(Context, u32), u32>,
+}
+
+impl Profile {
+    /// The context of `callee` where it was inlined at `bci` of `caller`.
+    pub fn callee(&self, caller: Context, bci: u32, callee: MethodId) -> Option<Context> {
+        self.contexts.get(&(caller, bci, callee)).copied()
+    }
+
+    pub fn add_callee(&mut self, caller: Context, bci: u32, callee: MethodId) -> Context {
+        let next = Context(self.contexts.len() as u32 + 1);
+        *self.contexts.entry((caller, bci, callee)).or_insert(next)
+    }
+
+    /// The address of a bytecode's counters.
+    pub fn site(&self, context: Context, bci: u32) -> Option<u32> {
+        self.sites.get(&(context, bci)).copied()
+    }
+
+    pub fn add_site(&mut self, context: Context, bci: u32, allocate: impl FnOnce() -> u32) -> u32 {
+        *self.sites.entry((context, bci)).or_insert_with(allocate)
+    }
+}
