@@ -1,0 +1,17 @@
+use crate::table::flags;
+
+flags! {
+    /// Flags of monitoring and diagnosis.
+    ServiceFlags in service;
+
+    /// Publish counters for `jps` and `jstat`.
+    UsePerfData use_perf_data: bool = true;
+    /// Keep the counters out of `/tmp`.
+    PerfDisableSharedMem perf_disable_shared_mem: bool = false;
+    /// Refuse `jcmd`, `jstack` and `jmap`.
+    DisableAttachMechanism disable_attach_mechanism: bool = false;
+    /// Dump the heap at the first `OutOfMemoryError`.
+    HeapDumpOnOutOfMemoryError heap_dump_on_out_of_memory_error: bool = false;
+    /// File or directory for that dump.
+    HeapDumpPath heap_dump_path: Option<String> = None;
+}

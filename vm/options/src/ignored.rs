@@ -1,0 +1,76 @@
+//! HotSpot's flags that have no row in the table: what becomes of each.
+
+/// Flags that ask for what the VM does anyway, or that only unlock others. They are accepted silently.
+pub(crate) const REDUNDANT: &str = "UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseContainerSupport \
+    UseCompressedClassPointers PreserveFramePointer PrintGCTimeStamps ParallelRefProcEnabled UseCountedLoopSafepoints \
+    CMSParallelRemarkEnabled CMSParallelInitialMarkEnabled CMSClassUnloadingEnabled PrintGCCause OmitStackTraceInFastThrow";
+
+/// Flags that tune parts of HotSpot that roya lacks, by group. They are accepted with a warning.
+pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
+    (
+        "The permanent generation and class data sharing",
+        "PermSize MaxPermSize CMSPermGenSweepingEnabled CompressedClassSpaceSize MinMetaspaceFreeRatio \
+         MaxMetaspaceFreeRatio UseSharedSpaces SharedArchiveFile SharedClassListFile ArchiveClassesAtExit \
+         AutoCreateSharedArchive VerifySharedSpaces",
+    ),
+    (
+        "Tuning of C1 and C2",
+        "AggressiveOpts AutoBoxCacheMin CompileCommandFile CompileOnly CompileThresholdScaling DebugNonSafepoints \
+         DontCompileHugeMethods EliminateAllocations EliminateAutoBox EliminateLocks FreqInlineSize InitialCodeCacheSize \
+         InlineSmallCode LoopStripMiningIter LoopUnrollLimit MaxInlineLevel MaxInlineSize MaxNodeLimit \
+         MaxRecursiveInlineLevel MaxTrivialSize MaxVectorSize NodeLimitFudgeFactor NonNMethodCodeHeapSize \
+         NonProfiledCodeHeapSize OptimizeStringConcat ProfiledCodeHeapSize PrintInlining SegmentedCodeCache \
+         Tier3CompileThreshold Tier3InvocationThreshold Tier4CompileThreshold Tier4InvocationThreshold TypeProfileLevel \
+         TypeProfileWidth UseAES UseAESIntrinsics UseAVX UseCodeCacheFlushing UseFastAccessorMethods UseSSE UseSuperWord \
+         UseCondCardMark PerMethodRecompilationCutoff PerBytecodeRecompilationCutoff TrustFinalNonStaticFields",
+    ),
+    (
+        "Tuning of HotSpot's collectors",
+        "AggressiveHeap AdaptiveSizePolicyWeight BindGCTaskThreadsToCPUs CMSEdenChunksRecordAlways CMSIncrementalMode \
+         CMSMaxAbortablePrecleanTime CMSScavengeBeforeRemark CMSWaitDuration ClassUnloadingWithConcurrentMark \
+         ExplicitGCInvokesConcurrentAndUnloadsClasses G1ConcRefinementThreads G1HeapWastePercent G1MaxNewSizePercent \
+         G1MixedGCCountTarget G1MixedGCLiveThresholdPercent G1NewSizePercent G1PeriodicGCInterval \
+         G1RSetUpdatingPauseTimePercent G1ReservePercent G1UseAdaptiveIHOP GCHeapFreeLimit GCLockerRetryAllocationCount \
+         GCPauseIntervalMillis GCTimeLimit InitialSurvivorRatio InitialTenuringThreshold LargePageSizeInBytes \
+         MaxHeapFreeRatio MinHeapFreeRatio MinHeapSize ObjectAlignmentInBytes OldSize ParGCCardsPerStrideChunk ResizePLAB \
+         ResizeTLAB ScavengeBeforeFullGC SoftMaxHeapSize TLABSize UseDynamicNumberOfGCThreads UseLargePages UseNUMA \
+         UseStringDeduplication",
+    ),
+    (
+        "Logs and diagnosis",
+        "AlwaysActAsServerClassMachine CheckJNICalls CreateCoredumpOnCrash DisplayVMOutputToStderr DisplayVMOutputToStdout \
+         EnableDynamicAgentLoading FlightRecorder FlightRecorderOptions GCLogFileSize LogFile LogVMOutput \
+         NativeMemoryTracking NumberOfGCLogFiles OnError PrintClassHistogram PrintConcurrentLocks PrintFLSStatistics \
+         PrintGCApplicationConcurrentTime PrintPromotionFailure PrintSafepointStatistics PrintVMOptions PrintWarnings \
+         StartFlightRecording UseGCLogFileRotation",
+    ),
+    (
+        "Threads and tables",
+        "BiasedLockingStartupDelay CompilerThreadStackSize ContendedPaddingWidth GuaranteedSafepointInterval MaxFDLimit \
+         RestrictContended StackShadowPages StringTableSize ThreadPriorityPolicy UseCGroupMemoryLimitForHeap UseMembar \
+         UseSplitVerifier UseSpinning UseThreadPriorities VMThreadStackSize",
+    ),
+];
+
+/// Collectors that roya lacks. Selecting one is an error.
+pub(crate) const MISSING_COLLECTORS: &str = "UseZGC UseShenandoahGC UseEpsilonGC";
+
+/// Logging flags from before `-Xlog`, with the selection that each stands for.
+pub(crate) const LOG_ALIASES: [(&str, &str); 12] = [
+    ("PrintGC", "gc"),
+    ("PrintGCDetails", "gc*"),
+    ("PrintTenuringDistribution", "gc+age=trace"),
+    ("PrintGCApplicationStoppedTime", "safepoint"),
+    ("PrintAdaptiveSizePolicy", "gc+ergo*=debug"),
+    ("PrintHeapAtGC", "gc+heap=debug"),
+    ("PrintReferenceGC", "gc+ref*=debug"),
+    ("PrintGCDateStamps", ""),
+    ("TraceClassLoading", "class+load"),
+    ("TraceClassUnloading", "class+unload"),
+    ("TraceBiasedLocking", "biasedlocking"),
+    ("TraceExceptions", "exceptions"),
+];
+
+pub(crate) fn lists(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
+}
