@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::ir::{Kind, LeafEffect, Reason, Target};
+use crate::ir::{Kind, Reason, Target};
 use crate::profile::Profile;
 
 /// The address of a class's hub.
@@ -124,16 +124,6 @@ pub struct CallSite {
     pub class: ClassId,
 }
 
-/// A C function that does a method's work, given the method's arguments (receiver first).
-#[derive(Clone, Copy, Debug)]
-pub struct LeafIntrinsic {
-    pub address: usize,
-    pub effect: LeafEffect,
-    /// A result by which the function says that it did nothing, so that the method must be called after all. With
-    /// this, a `void` method's function returns an `i32`.
-    pub declined: Option<i64>,
-}
-
 /// C functions that the compiler calls on its own account.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Helper {
@@ -175,10 +165,16 @@ pub struct Layout {
     pub hub_mirror_slot: i32,
     /// In the hub of an array of references: the 32-bit hub of its elements.
     pub hub_component: i32,
-    /// In a hub: a byte that equals `initialized` once the class is initialised.
-    pub hub_state: i32,
-    pub initialized: u8,
-    /// In a mirror: the 32-bit hub of its class, which is 0 for a primitive type.
+    /// In a hub: the 32-bit hub of arrays of this class, or 0 while there is none.
+    pub hub_array: i32,
+    /// In a hub: 32 bits that are not zero once the class is initialised.
+    pub hub_initialized: i32,
+    /// In a hub: 32 bits of flags, of which three follow.
+    pub hub_flags: i32,
+    pub interface_flag: u32,
+    pub array_flag: u32,
+    pub primitive_flag: u32,
+    /// In a mirror: the 32-bit hub of its class or primitive type.
     pub mirror_hub: i32,
     /// In a `Reference`.
     pub referent: i32,
@@ -214,6 +210,8 @@ pub trait Host {
     fn resolve_call(&self, method: MethodId, bci: u32, index: u16, opcode: u8) -> Option<CallSite>;
     /// The class with this internal name, if the loader of `method` has already loaded it.
     fn loaded_class(&self, method: MethodId, name: &[u8]) -> Option<ClassId>;
+    /// The instance or static field with this name, of `class` or of a superclass.
+    fn field_named(&self, class: ClassId, name: &[u8]) -> Option<FieldInfo>;
     /// The instance field of `class` or of a superclass that starts at `offset`.
     fn field_at(&self, class: ClassId, offset: u32) -> Option<FieldInfo>;
 
@@ -240,7 +238,6 @@ pub trait Host {
     /// The address of a root slot that holds the object for as long as the code lives.
     fn object_slot(&self, object: ObjectId) -> u32;
 
-    fn leaf_intrinsic(&self, method: MethodId) -> Option<LeafIntrinsic>;
     fn helper(&self, helper: Helper) -> usize;
 
     /// Whether code was ever thrown away for deoptimising at this bytecode for this reason.

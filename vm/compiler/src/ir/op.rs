@@ -228,11 +228,24 @@ pub struct Access {
     pub barrier: Barrier,
     pub scale: u8,
     pub offset: i32,
+    /// For a field: the class that declares it, which tells it from other fields at this offset.
+    pub holder: u32,
+    /// For a field: whether no call can change it.
+    pub is_final: bool,
 }
 
 impl Access {
     pub fn new(kind: Kind, location: Location, offset: i32) -> Access {
-        Access { kind, location, order: Order::Plain, barrier: Barrier::Normal, scale: 0, offset }
+        Access {
+            kind,
+            location,
+            order: Order::Plain,
+            barrier: Barrier::Normal,
+            scale: 0,
+            offset,
+            holder: 0,
+            is_final: false,
+        }
     }
 }
 

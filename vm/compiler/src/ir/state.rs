@@ -11,6 +11,8 @@ pub enum Resume {
     /// The invoke at `bci` is in progress and its arguments are off the stack: its result is pushed and the next
     /// bytecode runs. Every caller's state is of this kind.
     InCall,
+    /// By throwing, at `bci`, the exception that is alone on the stack. Only in `Deoptimize`.
+    Throw,
 }
 
 /// One Java frame, with those of the methods it is inlined into behind `caller`.
@@ -49,6 +51,8 @@ pub struct VirtualObject {
     pub class: ClassId,
     /// The length, if it is an array.
     pub length: Option<u32>,
+    /// Whether it is the result of a `valueOf` method, so that a small value must come from the cache of boxes.
+    pub cached_box: bool,
     /// Fields and elements that are not listed are zero.
     pub fields: Vec<VirtualField>,
 }
