@@ -1,0 +1,135 @@
+//! Checked views of primitive Java arrays.
+//!
+//! Other threads may write an array while a leaf runs. A leaf then computes from some mix of old and new elements,
+//! as the Java method would; no address is ever derived from an element.
+
+use std::arch::x86_64::{__m128i, __m256i};
+use std::marker::PhantomData;
+
+const LENGTH_OFFSET: usize = 8;
+/// The size of an array's header, and so how far a load may start before the first element.
+pub(crate) const HEADER: usize = 16;
+
+/// The address of a Java array of `T`, or null. Only generated code makes these.
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Array<T>(usize, PhantomData<T>);
+
+impl<T: Copy> Array<T> {
+    /// All elements; `None` for null.
+    #[inline(always)]
+    pub fn all(self) -> Option<Span<T>> {
+        (self.0 != 0).then(|| {
+            // SAFETY: a non-null `Array` is a live array, which cannot move during a leaf.
+            let len = unsafe { *((self.0 + LENGTH_OFFSET) as *const u32) } as usize;
+            Span { start: (self.0 + HEADER) as *mut T, len }
+        })
+    }
+
+    /// `len` elements from `offset`; `None` unless all exist.
+    #[inline(always)]
+    pub fn range(self, offset: i32, len: i32) -> Option<Span<T>> {
+        self.all()?.range(offset, len)
+    }
+}
+
+/// Some elements of a Java array.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<T> {
+    start: *mut T,
+    len: usize,
+}
+
+impl Span<u8> {
+    /// The bytes of a UTF-16 string as its characters.
+    #[inline(always)]
+    pub fn chars(self) -> Span<u16> {
+        Span { start: self.start.cast(), len: self.len / 2 }
+    }
+}
+
+impl<T: Copy> Span<T> {
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.len * size_of::<T>()
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.start as usize
+    }
+
+    #[inline(always)]
+    pub fn range(self, offset: i32, len: i32) -> Option<Span<T>> {
+        // Negative numbers become too large.
+        let (offset, len) = (offset as u32 as usize, len as u32 as usize);
+        (offset + len <= self.len).then(|| Span { start: self.start.wrapping_add(offset), len })
+    }
+
+    /// The elements from `from` up to `to`.
+    #[inline(always)]
+    pub fn between(self, from: i32, to: i32) -> Option<Span<T>> {
+        self.range(from, to.wrapping_sub(from))
+    }
+
+    #[inline(always)]
+    pub fn overlaps<U: Copy>(self, other: Span<U>) -> bool {
+        self.address() < other.address() + other.size() && other.address() < self.address() + self.size()
+    }
+
+    #[inline(always)]
+    pub fn get(self, index: usize) -> T {
+        assert!(index < self.len);
+        // SAFETY: just checked.
+        unsafe { self.start.add(index).read() }
+    }
+
+    #[inline(always)]
+    pub fn set(self, index: usize, value: T) {
+        assert!(index < self.len);
+        // SAFETY: just checked.
+        unsafe { self.start.add(index).write(value) }
+    }
+
+    /// For library code that wants a slice. Nothing else may write the span through Rust meanwhile.
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[T] {
+        // SAFETY: the span lies within a live array.
+        unsafe { std::slice::from_raw_parts(self.start, self.len) }
+    }
+
+    /// Reads a `V` that starts at element `index`. It must end within the span, but may start in the array's header.
+    #[inline(always)]
+    pub fn load<V: Vector>(self, index: isize) -> V {
+        self.check::<V>(index, -(HEADER as isize));
+        // SAFETY: callers keep to the bounds above, which debug builds check.
+        unsafe { self.start.wrapping_offset(index).cast::<V>().read_unaligned() }
+    }
+
+    /// Writes a `V` that starts at element `index` and lies within the span.
+    #[inline(always)]
+    pub fn store<V: Vector>(self, index: isize, value: V) {
+        self.check::<V>(index, 0);
+        // SAFETY: callers keep to the bounds above, which debug builds check.
+        unsafe { self.start.wrapping_offset(index).cast::<V>().write_unaligned(value) }
+    }
+
+    #[inline(always)]
+    fn check<V>(self, index: isize, lowest: isize) {
+        let offset = index * size_of::<T>() as isize;
+        debug_assert!(offset >= lowest && offset + size_of::<V>() as isize <= self.size() as isize);
+    }
+}
+
+/// Plain bits that are moved as one.
+pub(crate) trait Vector: Copy {}
+
+impl Vector for u32 {}
+impl Vector for u64 {}
+impl Vector for __m128i {}
+impl Vector for __m256i {}

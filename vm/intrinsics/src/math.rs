@@ -1,0 +1,60 @@
+//! Floating-point functions, from the C library, whose results are within the error that `java.lang.Math` allows.
+
+use crate::leaf::{Body, params};
+use crate::{Effect, Leaf, Output};
+
+const fn function(name: &'static str, body: Body) -> Leaf {
+    let binary = matches!(body, Body::Binary(_));
+    Leaf {
+        class: "java/lang/Math",
+        name,
+        descriptor: if binary { "(DD)D" } else { "(D)D" },
+        args: params(1 + binary as usize),
+        result: Output::Value,
+        effect: Effect::Pure,
+        may_decline: false,
+        every_tier: true,
+        body,
+    }
+}
+
+#[link(name = "m")]
+unsafe extern "C" {
+    safe fn sin(x: f64) -> f64;
+    safe fn cos(x: f64) -> f64;
+    safe fn tan(x: f64) -> f64;
+    safe fn exp(x: f64) -> f64;
+    safe fn log(x: f64) -> f64;
+    safe fn log10(x: f64) -> f64;
+}
+
+pub(crate) const LEAVES: &[Leaf] = &[
+    function("sin", Body::Unary(sin)),
+    function("cos", Body::Unary(cos)),
+    function("tan", Body::Unary(tan)),
+    function("exp", Body::Unary(exp)),
+    function("log", Body::Unary(log)),
+    function("log10", Body::Unary(log10)),
+    function("pow", Body::Binary(pow)),
+];
+
+extern "C" fn pow(base: f64, exponent: f64) -> f64 {
+    if exponent == 2.0 {
+        base * base
+    } else if base.abs() == 1.0 && !exponent.is_finite() {
+        // C says 1.
+        f64::NAN
+    } else {
+        base.powf(exponent)
+    }
+}
+
+/// The `frem` instruction.
+pub extern "C" fn frem(dividend: f32, divisor: f32) -> f32 {
+    dividend % divisor
+}
+
+/// The `drem` instruction.
+pub extern "C" fn drem(dividend: f64, divisor: f64) -> f64 {
+    dividend % divisor
+}

@@ -1,0 +1,115 @@
+//! Finds the first element that passes a test, 16 or 32 bytes at a time.
+//!
+//! Short inputs are the common ones. They take one load that ends where they do and starts in the array's header,
+//! so there is no loop over a tail and no branch on their exact length.
+
+use std::arch::x86_64::*;
+
+use crate::array::Span;
+
+/// The first index below `len` whose bytes are flagged. Both tests take an element index and flag each byte from there.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn first<T>(len: usize, test16: impl Fn(isize) -> __m128i, test32: impl Fn(isize) -> __m256i) -> Option<usize> {
+    let (len, lanes) = (len as isize, (16 / size_of::<T>()) as isize);
+    let hit = |at: isize, mask: u32| (mask != 0).then(|| at as usize + mask.trailing_zeros() as usize / size_of::<T>());
+    let mask16 = |at| _mm_movemask_epi8(test16(at)) as u32;
+    let mask32 = |at| _mm256_movemask_epi8(test32(at)) as u32;
+    if len <= lanes {
+        return hit(0, mask16(len - lanes) >> ((lanes - len) as usize * size_of::<T>()));
+    }
+    if len <= 2 * lanes {
+        return hit(0, mask16(0) | mask16(len - lanes) << ((len - lanes) as usize * size_of::<T>()));
+    }
+    let (mut at, last) = (0, len - 2 * lanes);
+    while at < last {
+        if let Some(index) = hit(at, mask32(at)) {
+            return Some(index);
+        }
+        at += 2 * lanes;
+    }
+    hit(last, mask32(last))
+}
+
+/// The first index, within the shorter span, at which the two differ.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(crate) fn mismatch<T: Copy>(a: Span<T>, b: Span<T>) -> Option<usize> {
+    first::<T>(
+        a.len().min(b.len()),
+        |at| _mm_xor_si128(_mm_cmpeq_epi8(a.load(at), b.load(at)), _mm_set1_epi8(-1)),
+        |at| _mm256_xor_si256(_mm256_cmpeq_epi8(a.load(at), b.load(at)), _mm256_set1_epi8(-1)),
+    )
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(crate) fn byte(span: Span<u8>, wanted: u8) -> Option<usize> {
+    first::<u8>(
+        span.len(),
+        |at| _mm_cmpeq_epi8(span.load(at), _mm_set1_epi8(wanted as i8)),
+        |at| _mm256_cmpeq_epi8(span.load(at), _mm256_set1_epi8(wanted as i8)),
+    )
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(crate) fn char(span: Span<u16>, wanted: u16) -> Option<usize> {
+    first::<u16>(
+        span.len(),
+        |at| _mm_cmpeq_epi16(span.load(at), _mm_set1_epi16(wanted as i16)),
+        |at| _mm256_cmpeq_epi16(span.load(at), _mm256_set1_epi16(wanted as i16)),
+    )
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(crate) fn negative(span: Span<u8>) -> Option<usize> {
+    first::<u8>(span.len(), |at| span.load(at), |at| span.load(at))
+}
+
+/// The first character above `limit`, which is below 0x8000.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(crate) fn above(span: Span<u16>, limit: u16) -> Option<usize> {
+    // The saturating sum has its top bit set exactly for those characters.
+    let bias = (0x7fff - limit) as i16;
+    first::<u16>(
+        span.len(),
+        |at| _mm_srai_epi16::<15>(_mm_adds_epu16(span.load(at), _mm_set1_epi16(bias))),
+        |at| _mm256_srai_epi16::<15>(_mm256_adds_epu16(span.load(at), _mm256_set1_epi16(bias))),
+    )
+}
+
+/// Where the non-empty `needle` first occurs. Candidates must match in their first and last bytes.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(crate) fn substring(haystack: Span<u8>, needle: Span<u8>) -> Option<usize> {
+    const LONG: usize = 256;
+    if haystack.len() >= LONG {
+        // Linear in the worst case, for the price of some set-up.
+        return memchr::memmem::find(haystack.as_slice(), needle.as_slice());
+    }
+    let reach = needle.len() - 1;
+    let (head, tail) = (needle.get(0) as i8, needle.get(reach) as i8);
+    let mut from = 0;
+    loop {
+        let rest = haystack.between(from as i32, haystack.len() as i32)?;
+        let ends = |at: isize| at + reach as isize;
+        from += first::<u8>(
+            rest.len().checked_sub(reach)?,
+            |at| {
+                let heads = _mm_cmpeq_epi8(rest.load(at), _mm_set1_epi8(head));
+                _mm_and_si128(heads, _mm_cmpeq_epi8(rest.load(ends(at)), _mm_set1_epi8(tail)))
+            },
+            |at| {
+                let heads = _mm256_cmpeq_epi8(rest.load(at), _mm256_set1_epi8(head));
+                _mm256_and_si256(heads, _mm256_cmpeq_epi8(rest.load(ends(at)), _mm256_set1_epi8(tail)))
+            },
+        )?;
+        if mismatch(haystack.range(from as i32, needle.len() as i32)?, needle).is_none() {
+            return Some(from);
+        }
+        from += 1;
+    }
+}
