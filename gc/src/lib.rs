@@ -1,1 +1,34 @@
-//! The `gc` crate.
+//! The heap and its collectors.
+//!
+//! One region-based heap serves every collector; each is a policy over the same engines. This crate knows nothing of
+//! classes, frames or threads: a [`Shape`] describes objects, and the [`Vm`] trait supplies roots and safepoints.
+
+#![allow(dead_code)]
+
+mod access;
+pub mod barrier;
+mod config;
+mod encoding;
+mod heap;
+pub mod low;
+mod memory;
+mod mutator;
+mod object;
+mod satb;
+mod shape;
+mod slots;
+mod usage;
+mod vm;
+
+pub use barrier::Barriers;
+pub use config::{Collector, ConfigError, HeapConfig, Settings};
+pub use encoding::RefEncoding;
+pub use heap::Heap;
+pub use mutator::Mutator;
+pub use object::{
+    ELEMENTS_OFFSET, FIELDS_OFFSET, HUB_OFFSET, LENGTH_OFFSET, LOCK_OFFSET, OBJECT_ALIGNMENT, Obj, Primitive,
+};
+pub use shape::{MirrorFields, ReferenceKind, Shape, ShapeKind};
+pub use slots::{Slot, SlotSet, Strength};
+pub use usage::{Cause, Collection, CollectorStats, PoolUsage, Usage};
+pub use vm::{ReferenceLayout, Roots, Vm};

@@ -1,0 +1,191 @@
+//! The front door for references in the heap: every load and store from Rust, with its barriers.
+//!
+//! Nothing here reaches a safepoint. Offsets are in bytes from the start of the object.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::{compiler_fence, fence};
+
+use crate::barrier::{CARD_SHIFT, DIRTY_CARD};
+use crate::encoding::{RefEncoding, Width, with_width};
+use crate::heap::Heap;
+use crate::memory::{byte_at, half_at};
+use crate::mutator::Mutator;
+use crate::object::{ELEMENTS_OFFSET, FIELDS_OFFSET, Obj};
+use crate::shape::ShapeKind;
+
+impl Mutator {
+    #[inline(always)]
+    fn dirty_card(&self, field: usize) {
+        // Release keeps the mark after the store that it stands for; refinement reads it after a handshake.
+        byte_at(self.card_base.load(Relaxed).wrapping_add(field >> CARD_SHIFT)).store(DIRTY_CARD, Release);
+    }
+
+    #[inline]
+    pub(crate) fn dirty_cards(&self, fields: Range<usize>) {
+        for card in fields.start >> CARD_SHIFT..fields.end.div_ceil(1 << CARD_SHIFT) {
+            self.dirty_card(card << CARD_SHIFT);
+        }
+    }
+}
+
+impl Heap {
+    #[inline(always)]
+    pub(crate) fn read(&self, field: usize) -> usize {
+        with_width!(self.encoding(), |width| width.load(field))
+    }
+
+    #[inline(always)]
+    pub(crate) fn write(&self, field: usize, target: usize) {
+        with_width!(self.encoding(), |width| width.store(field, target))
+    }
+
+    /// The offset of element `index` of a reference array.
+    #[inline(always)]
+    pub fn element_offset(&self, index: usize) -> usize {
+        ELEMENTS_OFFSET + (index << self.encoding().log2_bytes())
+    }
+
+    /// Loads a reference. On a referent this is `refersTo`'s peek: the result may be compared but not kept.
+    #[inline(always)]
+    pub fn load(&self, obj: Obj, offset: usize) -> Option<Obj> {
+        Obj::nullable(self.read(obj.address() + offset))
+    }
+
+    #[inline(always)]
+    pub fn load_volatile(&self, obj: Obj, offset: usize) -> Option<Obj> {
+        Obj::nullable(match self.encoding() {
+            RefEncoding::Narrow { shift } => (obj.get_volatile::<u32>(offset) as usize) << shift,
+            RefEncoding::Wide => obj.get_volatile(offset),
+        })
+    }
+
+    /// Loads a field that is, or may be, a referent, and keeps the result alive.
+    #[inline]
+    pub fn load_weak(&self, mutator: &Mutator, obj: Obj, offset: usize) -> Option<Obj> {
+        let target = self.load_volatile(obj, offset);
+        mutator.log_for_marking(Obj::address_or_zero(target));
+        target
+    }
+
+    #[inline(always)]
+    pub fn load_element(&self, array: Obj, index: usize) -> Option<Obj> {
+        debug_assert!(index < array.length());
+        self.load(array, self.element_offset(index))
+    }
+
+    #[inline]
+    pub fn store(&self, mutator: &Mutator, obj: Obj, offset: usize, value: Option<Obj>) {
+        let field = obj.address() + offset;
+        if mutator.is_marking() {
+            mutator.log_for_marking(self.read(field));
+        }
+        self.write(field, Obj::address_or_zero(value));
+        mutator.dirty_card(field);
+    }
+
+    #[inline]
+    pub fn store_volatile(&self, mutator: &Mutator, obj: Obj, offset: usize, value: Option<Obj>) {
+        self.store(mutator, obj, offset, value);
+        // A later volatile load must not pass the store.
+        fence(SeqCst);
+    }
+
+    /// Stores without a type check.
+    #[inline]
+    pub fn store_element(&self, mutator: &Mutator, array: Obj, index: usize, value: Option<Obj>) {
+        debug_assert!(index < array.length());
+        self.store(mutator, array, self.element_offset(index), value);
+    }
+
+    /// `Reference.clear`: nulls a referent without keeping it alive.
+    pub fn clear_referent(&self, reference: Obj) {
+        self.write(reference.shape().special_field(reference), 0);
+    }
+
+    /// Returns the reference that was found; the swap happened if that is `expected`.
+    #[inline]
+    pub fn compare_exchange(
+        &self,
+        mutator: &Mutator,
+        obj: Obj,
+        offset: usize,
+        expected: Option<Obj>,
+        value: Option<Obj>,
+    ) -> Option<Obj> {
+        let [expected, value] = [expected, value].map(Obj::address_or_zero);
+        let found = match self.encoding() {
+            RefEncoding::Narrow { shift } => {
+                (obj.compare_exchange(offset, (expected >> shift) as u32, (value >> shift) as u32) as usize) << shift
+            }
+            RefEncoding::Wide => obj.compare_exchange(offset, expected, value),
+        };
+        mutator.log_for_marking(found);
+        mutator.dirty_card(obj.address() + offset);
+        Obj::nullable(found)
+    }
+
+    pub fn swap(&self, mutator: &Mutator, obj: Obj, offset: usize, value: Option<Obj>) -> Option<Obj> {
+        loop {
+            let old = self.load(obj, offset);
+            if self.compare_exchange(mutator, obj, offset, old, value) == old {
+                return old;
+            }
+        }
+    }
+
+    /// Copies between reference arrays, which may be the same, with no bounds or type check.
+    #[inline]
+    pub fn copy_elements(&self, mutator: &Mutator, from: Obj, from_index: usize, to: Obj, to_index: usize, len: usize) {
+        debug_assert!(from_index + len <= from.length() && to_index + len <= to.length());
+        let (from, to) =
+            (from.address() + self.element_offset(from_index), to.address() + self.element_offset(to_index));
+        self.copy_fields(mutator, from, to, len);
+    }
+
+    #[inline]
+    pub(crate) fn copy_fields(&self, mutator: &Mutator, from: usize, to: usize, count: usize) {
+        let fields = to..to + (count << self.encoding().log2_bytes());
+        if mutator.is_marking() && !self.is_young(to) {
+            fields.clone().step_by(self.encoding().bytes()).for_each(|field| mutator.log_for_marking(self.read(field)));
+        }
+        copy_untorn(from, to, fields.len());
+        mutator.dirty_cards(fields);
+    }
+
+    /// The body of `Object.clone`: fills `copy`, freshly allocated with the same class and length, from `original`.
+    pub fn clone_into(&self, mutator: &Mutator, original: Obj, copy: Obj) {
+        let size = original.size();
+        copy_untorn(original.address() + FIELDS_OFFSET, copy.address() + FIELDS_OFFSET, size - FIELDS_OFFSET);
+        if original.shape().kind() != ShapeKind::PrimitiveArray {
+            mutator.dirty_cards(copy.address()..copy.address() + size);
+        }
+    }
+}
+
+/// A `memmove` of 4-aligned fields that never shows half of one to another thread, as a byte-wise copy may.
+#[inline]
+fn copy_untorn(from: usize, to: usize, bytes: usize) {
+    #[inline(always)]
+    fn piece<T>(from: usize, to: usize) {
+        // SAFETY: both pieces lie in live objects. The machine moves them in units that hold whole aligned fields.
+        unsafe { (to as *mut T).write_unaligned((from as *const T).read_unaligned()) };
+        // Keeps the compiler from turning the loop back into `memmove`.
+        compiler_fence(SeqCst);
+    }
+    let (blocks, words) = (bytes & !31, bytes & !7);
+    let half = |at: usize| half_at(to + at).store(half_at(from + at).load(Relaxed), Relaxed);
+    if to.wrapping_sub(from) >= bytes {
+        (0..blocks / 32).for_each(|n| piece::<[u64; 4]>(from + n * 32, to + n * 32));
+        (blocks / 8..words / 8).for_each(|n| piece::<u64>(from + n * 8, to + n * 8));
+        if words < bytes {
+            half(words);
+        }
+    } else {
+        if words < bytes {
+            half(words);
+        }
+        (blocks / 8..words / 8).rev().for_each(|n| piece::<u64>(from + n * 8, to + n * 8));
+        (0..blocks / 32).rev().for_each(|n| piece::<[u64; 4]>(from + n * 32, to + n * 32));
+    }
+}
