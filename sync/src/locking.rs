@@ -1,0 +1,216 @@
+//! The slow paths of `monitorenter`, `monitorexit`, `wait`, `notify` and `identityHashCode`.
+//! Each handles every state of the [lock word](crate::word), so the fast paths are optional.
+
+use crate::deflation::Spare;
+use crate::facade::{Ordering::*, ordered, weakened, yield_now};
+use crate::monitor::{Deflated, Monitor};
+use crate::parker::deadline_after;
+use crate::spin::back_off_until;
+use crate::word::{self, COUNT_ONE, FRESH, MAX_COUNT, MAX_GENERATION, NEUTRAL, State, THIN};
+use crate::{LockWords, Lockable, Locker, Locks, OwnerId};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+const THIN_SPINS: u32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LockError {
+    /// `IllegalMonitorStateException`.
+    NotOwner,
+    /// `InterruptedException`. The caller clears the interrupt status.
+    Interrupted,
+}
+
+/// Reads the word. An unlocked bias that its owner has retired counts as free.
+#[inline]
+fn load(locks: &Locks, object: &impl Lockable) -> (u32, State) {
+    // Acquire: pairs with `Spare::install`, for the monitor.
+    let word = object.word().load(Acquire);
+    match word::decode(word) {
+        // Acquire: pairs with `retire_biases`, after which the owner's plain stores are over.
+        State::Owned { owner, generation, count: 0 } if generation < locks.slot(owner).generation.load(Acquire) => {
+            (word, State::Free)
+        }
+        state => (word, state),
+    }
+}
+
+/// Locks the object. May reach a safepoint.
+pub fn enter<O: Lockable>(thread: &impl Locker, object: &O) {
+    let (locks, words) = (thread.locks(), thread.lock_words());
+    let me = words.id();
+    let mut contended = false;
+    loop {
+        let (word, state) = load(locks, object);
+        match state {
+            State::Free if !contended => {
+                let locked = words.bias.load(Relaxed) | word & THIN | object.class_bias().tag() | COUNT_ONE;
+                // Acquire: pairs with the store in `exit`, for the guarded data.
+                if object.word().compare_exchange(word, locked, Acquire, Relaxed).is_ok() {
+                    return;
+                }
+            }
+            State::Owned { owner, count, .. } if owner == me && count < MAX_COUNT => {
+                return object.word().store(word + COUNT_ONE, Relaxed);
+            }
+            State::Owned { owner, .. } if owner != me => {
+                let thin = word & THIN != 0;
+                if !(thin && back_off_until(THIN_SPINS, || object.word().load(Relaxed) == NEUTRAL)) {
+                    take_from(thread, object, owner);
+                    // Only a monitor has a queue, without which we could lose every race.
+                    contended |= thin;
+                }
+            }
+            State::Inflated(index) => match locks.monitor(index).enter(thread, object) {
+                Ok(()) => return,
+                Err(Deflated) => yield_now(),
+            },
+            _ => inflate(thread, object),
+        }
+    }
+}
+
+/// Tries once to inflate a word that names no other thread. May reach a safepoint.
+fn inflate<O: Lockable>(thread: &impl Locker, object: &O) {
+    let locks = thread.locks();
+    let spare = Spare::new::<O>(thread);
+    let installed = match load(locks, object) {
+        (_, State::Inflated(_)) => false,
+        (_, State::Owned { owner, .. }) if owner != thread.lock_words().id() => false,
+        (word, _) => spare.install(locks, object, word),
+    };
+    spare.settle(locks, object, installed);
+}
+
+/// Removes `owner` from the word, in a handshake: a held lock is inflated, and an unheld bias is revoked.
+fn take_from<O: Lockable>(thread: &impl Locker, object: &O, owner: OwnerId) {
+    let locks = thread.locks();
+    let spare = Spare::new::<O>(thread);
+    let installed = AtomicBool::new(false);
+    let operation = |stopped: Option<&LockWords>| {
+        let (word, State::Owned { owner: current, count, .. }) = load(locks, object) else { return };
+        if current != owner {
+            return;
+        }
+        if count > 0 {
+            installed.store(spare.install(locks, object, word), Relaxed);
+        } else {
+            // A thread that has exited says nothing about how the object will be shared.
+            // Release: passes on what the owner wrote under the lock, which the handshake acquired.
+            object.word().store(if stopped.is_some() { NEUTRAL } else { FRESH }, Release);
+        }
+        if let Some(words) = stopped.filter(|_| word & THIN == 0) {
+            locks.stats.revocations.fetch_add(1, Relaxed);
+            object.class_bias().record_revocation();
+            if !object.class_bias().is_biased() {
+                retire_biases(locks, words);
+            }
+        }
+    };
+    if weakened("revocation-handshake") {
+        operation(None);
+    } else {
+        thread.stop_owner(owner, &operation);
+    }
+    let installed = installed.into_inner();
+    spare.settle(locks, object, installed);
+}
+
+/// Gives up all the biases of a stopped thread at once, so that the many objects it may have
+/// handed on need no handshake each. Those that it still uses cost it one compare-and-swap.
+fn retire_biases(locks: &Locks, words: &LockWords) {
+    let generation = &locks.slot(words.id()).generation;
+    let next = generation.load(Relaxed) + 1;
+    if next <= MAX_GENERATION {
+        words.bias.store(word::biased(words.id(), next), Relaxed);
+        generation.store(next, Release);
+    }
+}
+
+/// How the current thread holds a lock.
+enum Held<'a> {
+    InWord { word: u32, count: u32 },
+    InMonitor(&'a Monitor),
+}
+
+#[inline]
+fn held<'a>(thread: &'a impl Locker, object: &impl Lockable) -> Result<Held<'a>, LockError> {
+    let (locks, me) = (thread.locks(), thread.lock_words().id());
+    let word = object.word().load(Acquire);
+    match word::decode(word) {
+        State::Owned { owner, count, .. } if owner == me && count > 0 => Ok(Held::InWord { word, count }),
+        State::Inflated(index) if locks.monitor(index).is_held_by(me) => Ok(Held::InMonitor(locks.monitor(index))),
+        _ => Err(LockError::NotOwner),
+    }
+}
+
+/// Unlocks the object once. Never reaches a safepoint.
+pub fn exit(thread: &impl Locker, object: &impl Lockable) -> Result<(), LockError> {
+    match held(thread, object)? {
+        Held::InWord { word, count } => {
+            let unlocked = if count == 1 && word & THIN != 0 { NEUTRAL } else { word - COUNT_ONE };
+            object.word().store(unlocked, ordered("thin-release", Release));
+        }
+        Held::InMonitor(monitor) => monitor.exit(thread.locks(), thread.lock_words().id()),
+    }
+    Ok(())
+}
+
+/// `Thread.holdsLock`. Never reaches a safepoint.
+pub fn holds_lock(thread: &impl Locker, object: &impl Lockable) -> bool {
+    held(thread, object).is_ok()
+}
+
+/// `Object.wait`. `interrupted` reads the thread's interrupt status, and is called while it runs.
+pub fn wait(
+    thread: &impl Locker,
+    object: &impl Lockable,
+    timeout: Option<Duration>,
+    interrupted: impl Fn() -> bool,
+) -> Result<(), LockError> {
+    loop {
+        match held(thread, object)? {
+            _ if interrupted() => return Err(LockError::Interrupted),
+            Held::InWord { .. } => inflate(thread, object),
+            Held::InMonitor(monitor) => return monitor.wait(thread, object, deadline_after(timeout), interrupted),
+        }
+    }
+}
+
+/// `Object.notify`. Never reaches a safepoint.
+pub fn notify(thread: &impl Locker, object: &impl Lockable) -> Result<(), LockError> {
+    notify_up_to(thread, object, 1)
+}
+
+/// `Object.notifyAll`. Never reaches a safepoint.
+pub fn notify_all(thread: &impl Locker, object: &impl Lockable) -> Result<(), LockError> {
+    notify_up_to(thread, object, usize::MAX)
+}
+
+fn notify_up_to(thread: &impl Locker, object: &impl Lockable, limit: usize) -> Result<(), LockError> {
+    // Waiting inflates, so a lock that is still in the word has no waiters.
+    if let Held::InMonitor(monitor) = held(thread, object)? {
+        monitor.notify(thread.locks(), object, limit);
+    }
+    Ok(())
+}
+
+/// The object's positive identity hash, chosen on first use. May reach a safepoint.
+pub fn identity_hash(thread: &impl Locker, object: &impl Lockable) -> i32 {
+    let (locks, me) = (thread.locks(), thread.lock_words().id());
+    loop {
+        match load(locks, object) {
+            (_, State::Hashed(hash)) => return hash as i32,
+            (_, State::Owned { owner, .. }) if owner != me => take_from(thread, object, owner),
+            (word, State::Free | State::Owned { count: 0, .. }) => {
+                // Acquires the last unlock, and releases it to the next thread that locks.
+                let _ = object.word().compare_exchange(word, word::hashed(locks.next_hash(me)), AcqRel, Relaxed);
+            }
+            (_, State::Owned { .. }) => inflate(thread, object),
+            (_, State::Inflated(index)) => match locks.monitor(index).hash_or_insert(|| locks.next_hash(me)) {
+                Ok(hash) => return hash as i32,
+                Err(Deflated) => yield_now(),
+            },
+        }
+    }
+}

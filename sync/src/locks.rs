@@ -1,0 +1,118 @@
+//! The state that all locks share: a slot for each owner id, and the table of monitors.
+
+use crate::deflation::Pool;
+use crate::facade::{AtomicU32, Mutex, Ordering::*, Table};
+use crate::monitor::Monitor;
+use crate::parker::Parker;
+use crate::word::{self, State};
+use crate::{LockWords, OwnerId};
+use std::sync::atomic::{self, AtomicBool, AtomicU64, AtomicUsize};
+
+const MAX_MONITORS: usize = 1 << 24;
+
+/// What belongs to an owner id. It outlives threads, so waking one that has just exited is harmless.
+#[derive(Default)]
+#[repr(align(64))]
+pub(crate) struct Slot {
+    /// For `LockSupport`.
+    pub permit: Parker,
+    /// For monitors and sleep.
+    pub wakeup: Parker,
+    /// Biases of any other generation are retired. It only grows, and only in a handshake.
+    pub generation: AtomicU32,
+    /// The thread's place at a monitor. It and the next three change under that monitor's queue lock.
+    pub place: AtomicU32,
+    pub next: atomic::AtomicU32,
+    pub previous: atomic::AtomicU32,
+    pub starving: AtomicBool,
+    pub hash_state: atomic::AtomicU32,
+    pub context: AtomicUsize,
+}
+
+/// Totals since start-up.
+#[derive(Default)]
+pub struct LockStats {
+    /// Biases revoked by a handshake with a live thread.
+    pub revocations: AtomicU64,
+    pub inflations: AtomicU64,
+    pub deflations: AtomicU64,
+}
+
+pub struct Locks {
+    slots: Table<Slot>,
+    pub(crate) monitors: Table<Monitor>,
+    pub(crate) pool: Mutex<Pool>,
+    pub stats: LockStats,
+}
+
+impl Default for Locks {
+    fn default() -> Self {
+        Self {
+            slots: Table::new(OwnerId::LIMIT as usize),
+            monitors: Table::new(MAX_MONITORS),
+            pool: Mutex::default(),
+            stats: LockStats::default(),
+        }
+    }
+}
+
+impl Locks {
+    /// Gives `id`, and any biases that its last thread left, to the thread that has `words`.
+    /// No handshake with `id` may run meanwhile. `context` is for [`Lockable::blocks`](crate::Lockable::blocks).
+    pub fn adopt(&self, id: OwnerId, words: &LockWords, context: usize) {
+        self.slots.grow_to(id.index());
+        let slot = self.slot(id);
+        slot.permit.reset();
+        slot.context.store(context, Relaxed);
+        words.id.store(id.get(), Relaxed);
+        words.bias.store(word::biased(id, slot.generation.load(Relaxed)), Relaxed);
+        words.monitors.store(self.monitors.address() - word::INFLATED as usize, Relaxed);
+    }
+
+    /// `LockSupport.unpark`. The thread may have exited: the id's next one then wakes spuriously at worst.
+    pub fn unpark(&self, thread: OwnerId) {
+        self.slot(thread).permit.unpark();
+    }
+
+    /// Wakes a thread from park, sleep or wait, after its interrupt status has been set.
+    pub fn interrupt(&self, thread: OwnerId) {
+        self.slot(thread).wakeup.unpark();
+        self.unpark(thread);
+    }
+
+    /// Who holds the lock with this word, and how many times. The answer is stable for the
+    /// caller's own locks and at a safepoint. There must be no safepoint since `word` was read.
+    pub fn owner(&self, word: u32) -> Option<(OwnerId, u32)> {
+        match word::decode(word) {
+            State::Owned { owner, count, .. } if count > 0 => Some((owner, count)),
+            State::Inflated(index) => self.monitor(index).holder(),
+            _ => None,
+        }
+    }
+
+    /// The bytes that inflated monitors have occupied at most.
+    pub fn monitor_bytes(&self) -> usize {
+        self.pool.lock().created as usize * size_of::<Monitor>()
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self, id: OwnerId) -> &Slot {
+        self.slots.get(id.index())
+    }
+
+    #[inline]
+    pub(crate) fn monitor(&self, index: u32) -> &Monitor {
+        self.monitors.get(index as usize)
+    }
+
+    /// A non-zero 31-bit hash from the thread's own generator: a Weyl sequence through MurmurHash3's finaliser.
+    pub(crate) fn next_hash(&self, id: OwnerId) -> u32 {
+        let state = &self.slot(id).hash_state;
+        let step = state.load(Relaxed).wrapping_add(0x9e37_79b9);
+        state.store(step, Relaxed);
+        let mut hash = step ^ id.get().wrapping_mul(0x7feb_352d);
+        hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
+        hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
+        ((hash ^ hash >> 16) >> 1).max(1)
+    }
+}

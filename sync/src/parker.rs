@@ -1,0 +1,97 @@
+//! A thread's permit: `LockSupport.park` and `Thread.sleep`.
+//!
+//! ```text
+//! EMPTY --park--> ASLEEP --unpark--> PERMIT --park returns--> EMPTY
+//! ```
+
+use crate::facade::{Futex, Ordering::*, ordered};
+use crate::{LockError, Locker, spin_until};
+use std::sync::atomic::AtomicU8;
+use std::time::{Duration, Instant};
+
+const EMPTY: u32 = 0;
+const PERMIT: u32 = 1;
+const ASLEEP: u32 = u32::MAX;
+
+/// About what it costs to sleep and be woken.
+const SPIN: Duration = Duration::from_micros(20);
+
+/// Only its own thread parks on it.
+#[derive(Default)]
+pub(crate) struct Parker {
+    state: Futex,
+    /// Spins that failed in a row, and parks left before the next spin.
+    failures: AtomicU8,
+    skips: AtomicU8,
+}
+
+impl Parker {
+    /// Consumes the permit, waiting for it if need be. Returns false if the deadline came first.
+    pub(crate) fn park(&self, deadline: Option<Instant>) -> bool {
+        self.spin(deadline);
+        // Acquire, here and below: pairs with `unpark`, for what the waker wrote.
+        if self.state.fetch_sub(1, Acquire) == PERMIT {
+            return true;
+        }
+        while self.state.wait(ASLEEP, deadline) {
+            if self.state.compare_exchange(PERMIT, EMPTY, Acquire, Relaxed).is_ok() {
+                return true;
+            }
+        }
+        self.state.swap(EMPTY, Acquire) == PERMIT
+    }
+
+    /// Spins while that catches permits, and exponentially less often while it does not.
+    fn spin(&self, deadline: Option<Instant>) {
+        let skips = self.skips.load(Relaxed);
+        if skips > 0 {
+            return self.skips.store(skips - 1, Relaxed);
+        }
+        let limit = deadline.map_or(SPIN, |deadline| deadline.saturating_duration_since(Instant::now()).min(SPIN));
+        let caught = spin_until(limit, || self.state.load(Relaxed) == PERMIT);
+        let failures = if caught { 0 } else { (self.failures.load(Relaxed) + 1).min(7) };
+        self.failures.store(failures, Relaxed);
+        self.skips.store((1 << failures) - 1, Relaxed);
+    }
+
+    fn take_permit(&self) -> bool {
+        self.state.compare_exchange(PERMIT, EMPTY, Acquire, Relaxed).is_ok()
+    }
+
+    pub(crate) fn unpark(&self) {
+        if self.state.swap(PERMIT, ordered("parker-publish", Release)) == ASLEEP {
+            self.state.wake_all();
+        }
+    }
+
+    /// Drops a permit that was meant for the id's last thread.
+    pub(crate) fn reset(&self) {
+        self.state.swap(EMPTY, Relaxed);
+    }
+}
+
+/// A timeout too long for the clock never expires.
+pub(crate) fn deadline_after(timeout: Option<Duration>) -> Option<Instant> {
+    Instant::now().checked_add(timeout?)
+}
+
+/// `LockSupport.park`. `interrupted` reads the thread's interrupt status, and is called while it runs.
+pub fn park(thread: &impl Locker, timeout: Option<Duration>, interrupted: impl Fn() -> bool) {
+    let parker = &thread.locks().slot(thread.lock_words().id()).permit;
+    if !parker.take_permit() && !interrupted() {
+        let deadline = deadline_after(timeout);
+        thread.blocked(|| parker.park(deadline));
+    }
+}
+
+/// `Thread.sleep`. It leaves the permit alone, and the caller clears the interrupt status.
+pub fn sleep(thread: &impl Locker, duration: Duration, interrupted: impl Fn() -> bool) -> Result<(), LockError> {
+    let parker = &thread.locks().slot(thread.lock_words().id()).wakeup;
+    let deadline = deadline_after(Some(duration));
+    while !interrupted() {
+        if !thread.blocked(|| parker.park(deadline)) {
+            return Ok(());
+        }
+    }
+    Err(LockError::Interrupted)
+}

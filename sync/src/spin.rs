@@ -1,0 +1,44 @@
+//! Bounded spinning, which stops when it does not pay.
+
+use crate::facade::{MODEL, spin_loop};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+static UNIPROCESSOR: AtomicBool = AtomicBool::new(false);
+
+/// Tells the locks how many processors there are. With one, nothing spins.
+pub fn set_processors(count: usize) {
+    UNIPROCESSOR.store(count <= 1, Relaxed);
+}
+
+pub(crate) fn may_spin() -> bool {
+    !MODEL && !UNIPROCESSOR.load(Relaxed)
+}
+
+/// Tries `done` for about `limit`, and returns whether it came true.
+pub fn spin_until(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
+    if !may_spin() {
+        return false;
+    }
+    let start = Instant::now();
+    loop {
+        for _ in 0..8 {
+            if done() {
+                return true;
+            }
+            spin_loop();
+        }
+        if start.elapsed() >= limit {
+            return false;
+        }
+    }
+}
+
+/// Tries `done` up to `tries` times, with pauses that double, so that the owner of a lock keeps its cache line.
+pub(crate) fn back_off_until(tries: u32, mut done: impl FnMut() -> bool) -> bool {
+    may_spin()
+        && (0..tries).any(|attempt| {
+            (0..4u32 << attempt).for_each(|_| spin_loop());
+            done()
+        })
+}
