@@ -1,6 +1,6 @@
 //! The description of a leaf, and the macro that turns a Rust function into one.
 
-use crate::{checksum, math, memory, string, transcode};
+use crate::{bignum, checksum, cipher, digest, math, memory, string, transcode};
 
 /// What a leaf that [may decline](Leaf::may_decline) returns when it has done nothing.
 pub const DECLINED: i64 = i64::MIN;
@@ -81,7 +81,16 @@ impl Leaf {
     }
 }
 
-const TABLES: &[&[Leaf]] = &[math::LEAVES, string::LEAVES, transcode::LEAVES, memory::LEAVES, checksum::LEAVES];
+pub(crate) const TABLES: &[&[Leaf]] = &[
+    math::LEAVES,
+    string::LEAVES,
+    transcode::LEAVES,
+    memory::LEAVES,
+    checksum::LEAVES,
+    digest::LEAVES,
+    cipher::LEAVES,
+    bignum::LEAVES,
+];
 
 /// The leaf for a method of the boot loader, if there is one and this processor can run it.
 pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<&'static Leaf> {

@@ -5,12 +5,17 @@
 //! the layout of an array and nothing else about the VM, and a caller needs no code for any particular leaf.
 
 mod array;
+mod bignum;
 mod checksum;
+mod cipher;
+mod digest;
 mod leaf;
 mod math;
 mod memory;
 mod scan;
 mod string;
+#[cfg(test)]
+mod tests;
 mod transcode;
 
 pub use leaf::{Arg, DECLINED, Effect, Leaf, Output, find};

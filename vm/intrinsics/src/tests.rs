@@ -1,0 +1,261 @@
+//! Every leaf, called as generated code calls it, against a plain version on seeded random input.
+
+use fastrand::Rng;
+
+use crate::array::HEADER;
+use crate::string::{ARRAYS, LATIN1, UTF16};
+use crate::{DECLINED, copy, find};
+
+/// A Java array with noise in its header and after its end.
+struct Java(Vec<u64>, usize);
+
+impl Java {
+    fn new<T: Copy>(elements: &[T]) -> Java {
+        let mut words = vec![0x8061_ff62_6180_6261; 3 + size_of_val(elements).div_ceil(8)];
+        words[1] = words[1] << 32 | elements.len() as u64;
+        let array = Java(words, elements.len());
+        // SAFETY: there is room for the elements.
+        unsafe { elements.as_ptr().copy_to((array.at() as usize + HEADER) as *mut T, elements.len()) };
+        array
+    }
+
+    fn at(&self) -> i64 {
+        self.0.as_ptr() as i64
+    }
+
+    fn elements<T>(&self) -> &[T] {
+        // SAFETY: callers name the type that the array was made with.
+        unsafe { std::slice::from_raw_parts((self.at() as usize + HEADER) as *const T, self.1) }
+    }
+}
+
+/// Runs `check` on a leaf many times, unless this processor lacks what the leaf needs.
+fn trials(class: &str, name: &str, descriptor: &str, check: impl Fn(&dyn Fn(&[i64]) -> i64, &mut Rng)) {
+    let listed = |leaf: &crate::Leaf| (leaf.class, leaf.name, leaf.descriptor) == (class, name, descriptor);
+    assert!(crate::leaf::TABLES.iter().copied().flatten().any(listed));
+    let Some(leaf) = find(class.as_bytes(), name.as_bytes(), descriptor.as_bytes()) else { return };
+    // SAFETY: integer leaves take up to six registers and ignore the others.
+    let function: extern "C" fn(i64, i64, i64, i64, i64, i64) -> i64 = unsafe { std::mem::transmute(leaf.address()) };
+    let call = |args: &[i64]| {
+        let arg = |index| args.get(index).copied().unwrap_or(0);
+        function(arg(0), arg(1), arg(2), arg(3), arg(4), arg(5))
+    };
+    let mut rng = Rng::with_seed(7);
+    (0..2000).for_each(|_| check(&call, &mut rng));
+}
+
+/// Mostly `a`, so that matches and mismatches fall everywhere.
+fn text<T: Copy>(rng: &mut Rng, alphabet: [T; 3]) -> Vec<T> {
+    let (limit, rarity) = (rng.choice([8, 40, 400]).unwrap(), rng.usize(3..200));
+    (0..rng.usize(..limit)).map(|_| *alphabet.get(rng.usize(..rarity)).unwrap_or(&alphabet[0])).collect()
+}
+
+const BYTES: [u8; 3] = [b'a', b'b', 0x80];
+const CHARS: [u16; 3] = [0x61, 0xe9, 0x8061];
+
+fn utf16(chars: &[u16]) -> Java {
+    Java::new(&chars.iter().flat_map(|char| char.to_le_bytes()).collect::<Vec<_>>())
+}
+
+fn difference<T: Copy + Into<i64> + Eq>(a: &[T], b: &[T]) -> i64 {
+    a.iter().zip(b).find(|(a, b)| a != b).map_or(a.len() as i64 - b.len() as i64, |(&a, &b)| a.into() - b.into())
+}
+
+fn hash(first: i32, elements: impl Iterator<Item = i32>) -> i64 {
+    elements.fold(first, |hash, element| hash.wrapping_mul(31).wrapping_add(element)).into()
+}
+
+#[test]
+fn strings_compare() {
+    trials(LATIN1, "equals", "([B[B)Z", |call, rng| {
+        let a = text(rng, BYTES);
+        let b: Vec<_> = a.iter().map(|&byte| byte ^ u8::from(rng.usize(..=a.len()) == 0)).collect();
+        assert_eq!(call(&[Java::new(&a).at(), Java::new(&b).at()]), i64::from(a == b));
+        assert_eq!(call(&[Java::new(&a).at(), 0]), DECLINED);
+    });
+    trials(LATIN1, "compareTo", "([B[B)I", |call, rng| {
+        let (a, b) = (text(rng, BYTES), text(rng, BYTES));
+        assert_eq!(call(&[Java::new(&a).at(), Java::new(&b).at()]), difference(&a, &b));
+    });
+    trials(UTF16, "compareTo", "([B[B)I", |call, rng| {
+        let (a, b) = (text(rng, CHARS), text(rng, CHARS));
+        assert_eq!(call(&[utf16(&a).at(), utf16(&b).at()]), difference(&a, &b));
+    });
+    let descriptor = "(Ljava/lang/Object;JLjava/lang/Object;JII)I";
+    trials("jdk/internal/util/ArraysSupport", "vectorizedMismatch", descriptor, |call, rng| {
+        let (a, b) = (text(rng, CHARS), text(rng, CHARS));
+        let expected = a.iter().zip(&b).position(|(a, b)| a != b).map_or(-1, |at| at as i64);
+        assert_eq!(call(&[Java::new(&a).at(), 16, 0, b.as_ptr() as i64, a.len().min(b.len()) as i64, 1]), expected);
+    });
+}
+
+#[test]
+fn strings_are_searched() {
+    trials(LATIN1, "indexOf", "([BI[BII)I", |call, rng| {
+        let haystack = text(rng, BYTES);
+        let needle: Vec<_> = (0..rng.usize(1..20)).map(|_| BYTES[usize::from(rng.u8(..8) == 0)]).collect();
+        let from = rng.usize(..haystack.len() + 3);
+        let expected = (from..haystack.len()).find(|&at| haystack[at..].starts_with(&needle));
+        let (text, wanted) = (Java::new(&haystack), Java::new(&needle));
+        let found = call(&[text.at(), haystack.len() as i64, wanted.at(), needle.len() as i64, from as i64]);
+        assert_eq!(found, expected.map_or(-1, |at| at as i64));
+    });
+    trials(UTF16, "indexOfChar", "([BIII)I", |call, rng| {
+        let chars = text(rng, CHARS);
+        let from = rng.usize(..=chars.len());
+        let expected = (from..chars.len()).find(|&at| chars[at] == CHARS[2]).map_or(-1, |at| at as i64);
+        assert_eq!(call(&[utf16(&chars).at(), CHARS[2].into(), from as i64, chars.len() as i64]), expected);
+    });
+    trials("java/lang/StringCoding", "hasNegatives", "([BII)Z", |call, rng| {
+        let (bytes, at, len) = (text(rng, BYTES), rng.i64(-1..20), rng.i64(-1..80));
+        let range = usize::try_from(at).ok().zip(usize::try_from(len).ok());
+        let part = range.and_then(|(at, len)| bytes.get(at..at + len));
+        assert_eq!(call(&[Java::new(&bytes).at(), at, len]), part.map_or(DECLINED, |part| (!part.is_ascii()).into()));
+    });
+}
+
+#[test]
+fn hashes_match_the_specified_polynomial() {
+    trials(LATIN1, "hashCode", "([B)I", |call, rng| {
+        let bytes = text(rng, BYTES);
+        assert_eq!(call(&[Java::new(&bytes).at()]), hash(0, bytes.iter().map(|&byte| byte.into())));
+    });
+    trials(ARRAYS, "hashCode", "([B)I", |call, rng| {
+        let bytes = text(rng, BYTES);
+        assert_eq!(call(&[Java::new(&bytes).at()]), hash(1, bytes.iter().map(|&byte| (byte as i8).into())));
+    });
+    trials(UTF16, "hashCode", "([B)I", |call, rng| {
+        let chars = text(rng, CHARS);
+        assert_eq!(call(&[utf16(&chars).at()]), hash(0, chars.iter().map(|&char| char.into())));
+    });
+}
+
+#[test]
+fn transcoding_writes_exactly_its_range() {
+    trials(LATIN1, "inflate", "([BI[CII)V", |call, rng| {
+        let bytes = text(rng, BYTES);
+        let chars = Java::new(&vec![9u16; bytes.len() + 2]);
+        assert_eq!(call(&[Java::new(&bytes).at(), 0, chars.at(), 1, bytes.len() as i64]), 0);
+        let expected: Vec<u16> = [9].into_iter().chain(bytes.iter().map(|&byte| byte.into())).chain([9]).collect();
+        assert_eq!(chars.elements::<u16>(), expected);
+    });
+    for (class, name, limit) in [
+        ("sun/nio/cs/ISO_8859_1$Encoder", "implEncodeISOArray", 0xff),
+        ("java/lang/StringCoding", "implEncodeAsciiArray", 0x7f),
+    ] {
+        trials(class, name, "([CI[BII)I", |call, rng| {
+            let chars = text(rng, CHARS);
+            let bytes = Java::new(&vec![9u8; chars.len()]);
+            let mut expected: Vec<u8> = chars.iter().take_while(|&&char| char <= limit).map(|&c| c as u8).collect();
+            assert_eq!(call(&[Java::new(&chars).at(), 0, bytes.at(), 0, chars.len() as i64]), expected.len() as i64);
+            expected.resize(chars.len(), 9);
+            assert_eq!(bytes.elements::<u8>(), expected);
+        });
+    }
+}
+
+#[test]
+fn copies_and_fills_write_exactly_their_range() {
+    let mut rng = Rng::with_seed(11);
+    for _ in 0..5000 {
+        let mut bytes: Vec<u8> = (0..700).map(|_| rng.u8(..)).collect();
+        let mut expected = bytes.clone();
+        let (from, to, size) = (rng.usize(..200), rng.usize(..200), rng.usize(..500) >> rng.u32(..6));
+        expected.copy_within(from..from + size, to);
+        let base = bytes.as_mut_ptr() as usize;
+        // SAFETY: both ranges lie within `bytes`.
+        unsafe { copy(base + from, base + to, size) };
+        assert_eq!(bytes, expected);
+    }
+    trials(ARRAYS, "fill", "([CIIC)V", |call, rng| {
+        let mut chars = text(rng, CHARS);
+        let (array, to) = (Java::new(&chars), rng.usize(..=chars.len()));
+        let from = rng.usize(..=to);
+        assert_eq!(call(&[array.at(), from as i64, to as i64, -0x1234]), 0);
+        chars[from..to].fill(-0x1234i16 as u16);
+        assert_eq!(array.elements::<u16>(), chars);
+    });
+}
+
+#[test]
+fn checksums_give_their_check_values() {
+    let digits = Java::new(b"123456789");
+    for (class, name, first, expected) in [
+        ("java/util/zip/CRC32", "updateBytes0", 0, 0xcbf4_3926u32),
+        ("java/util/zip/CRC32C", "updateBytes", -1, !0xe306_9283),
+        ("java/util/zip/Adler32", "updateBytes", 1, 0x091e_01de),
+    ] {
+        trials(class, name, "(I[BII)I", |call, _| assert_eq!(call(&[first, digits.at(), 0, 9]) as u32, expected));
+    }
+}
+
+#[test]
+fn digests_give_the_published_hashes_of_abc() {
+    let mut block = [0u8; 64];
+    block[..4].copy_from_slice(b"abc\x80");
+    block[63] = 24;
+    let check = |class, first: &[u32], expected: &str| {
+        trials(class, "implCompress0", "([BI)V", |call, _| {
+            let state = Java::new(first);
+            assert_eq!(call(&[state.at(), Java::new(&block).at(), 0]), 0);
+            assert_eq!(state.elements::<u32>().iter().map(|word| format!("{word:08x}")).collect::<String>(), expected);
+        })
+    };
+    let sha1 = [0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0];
+    check("sun/security/provider/SHA", &sha1, "a9993e364706816aba3e25717850c26c9cd0d89d");
+    let sha256 = [2u128, 3, 5, 7, 11, 13, 17, 19].map(|prime| (prime << 64).isqrt() as u32);
+    check("sun/security/provider/SHA2", &sha256, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+#[test]
+fn ghash_matches_bitwise_multiplication() {
+    let multiply = |x: u128, mut v: u128| {
+        (0..128).rev().fold(0, |sum, bit| {
+            let term = if x >> bit & 1 != 0 { v } else { 0 };
+            v = v >> 1 ^ if v & 1 != 0 { 0xe1 << 120 } else { 0 };
+            sum ^ term
+        })
+    };
+    let halves = |bits: u128| [(bits >> 64) as u64, bits as u64];
+    trials("com/sun/crypto/provider/GHASH", "processBlocks", "([BII[J[J)V", |call, rng| {
+        let (first, key) = (rng.u128(..), rng.u128(..));
+        let blocks: Vec<u128> = (0..rng.usize(..14)).map(|_| rng.u128(..)).collect();
+        let data = Java::new(&blocks.iter().flat_map(|block| block.to_be_bytes()).collect::<Vec<_>>());
+        let state = Java::new(&halves(first));
+        assert_eq!(call(&[data.at(), 0, blocks.len() as i64, state.at(), Java::new(&halves(key)).at()]), 0);
+        assert_eq!(
+            state.elements::<u64>(),
+            halves(blocks.iter().fold(first, |hash, block| multiply(hash ^ block, key)))
+        );
+    });
+}
+
+#[test]
+fn big_products_match_wide_arithmetic() {
+    let words = |bits: u64| [(bits >> 32) as u32, bits as u32];
+    trials("java/math/BigInteger", "implMontgomeryMultiply", "([I[I[IIJ[I)[I", |call, rng| {
+        let modulus = rng.u64(..) | 1;
+        let (a, b) = (rng.u64(..modulus), rng.u64(..modulus));
+        let inverse = (0..6).fold(1u64, |x, _| x.wrapping_mul(2u64.wrapping_sub(modulus.wrapping_mul(x))));
+        let [x, y, n, product] = [a, b, modulus, 0].map(|number| Java::new(&words(number)));
+        assert_eq!(call(&[x.at(), y.at(), n.at(), 2, inverse.wrapping_neg() as i64, product.at()]), 0);
+        let product = product.elements::<u32>().iter().fold(0, |sum, &word| sum << 32 | u128::from(word));
+        assert_eq!((product << 64) % u128::from(modulus), u128::from(a) * u128::from(b) % u128::from(modulus));
+    });
+    trials("java/math/BigInteger", "implSquareToLen", "([II[II)[I", |call, rng| {
+        const PRIME: u128 = (1 << 61) - 1;
+        let residue = |words: &[u32]| words.iter().fold(0, |sum, &word| (sum << 32 | u128::from(word)) % PRIME);
+        let x: Vec<u32> = (0..rng.usize(1..80)).map(|_| rng.u32(..)).collect();
+        let square = Java::new(&vec![0u32; 2 * x.len()]);
+        assert_eq!(call(&[Java::new(&x).at(), x.len() as i64, square.at(), 2 * x.len() as i64]), 0);
+        assert_eq!(residue(square.elements()), residue(&x).pow(2) % PRIME);
+    });
+}
+
+#[test]
+fn pow_has_javas_special_cases() {
+    let leaf = find(b"java/lang/Math", b"pow", b"(DD)D").unwrap();
+    let pow = |base: f64, exponent: f64| f64::from_bits(leaf.invoke(&[base.to_bits(), 0, exponent.to_bits(), 0]));
+    assert!(pow(1.0, f64::NAN).is_nan() && pow(-1.0, f64::INFINITY).is_nan());
+    assert_eq!([pow(f64::NAN, 0.0), pow(3.0, 2.0), pow(2.0, 10.0)], [1.0, 9.0, 1024.0]);
+}
