@@ -1,0 +1,11 @@
+//! Makes both the library and the executable pass for `libjvm.so`, which the JDK's libraries link against.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libjvm.so");
+    // glibc matches a needed library against the soname of the program too.
+    println!("cargo::rustc-link-arg-bin=roya=-Wl,-soname,libjvm.so");
+    for pattern in ["JVM_*", "JNI_*", "jio_*"] {
+        println!("cargo::rustc-link-arg-bin=roya=-Wl,--export-dynamic-symbol={pattern}");
+    }
+}
