@@ -10,6 +10,8 @@ mod ignored;
 mod parse;
 mod report;
 mod table;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::sync::OnceLock;

@@ -1,0 +1,93 @@
+//! Finding the JDK and reading which release it is.
+
+use std::env;
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// The feature release whose interface to the VM this crate implements.
+pub const SUPPORTED_RELEASE: u32 = 17;
+
+/// The file in a home made by `roya-tool home` that holds the JDK's path and then its version.
+pub const OVERLAY_MARKER: &str = "roya-home";
+
+/// Why there is no JDK to run on.
+#[derive(Debug, thiserror::Error)]
+pub enum HomeError {
+    #[error("no JDK found: set JAVA_HOME to an OpenJDK {SUPPORTED_RELEASE}, or put its java on PATH")]
+    NotFound,
+    #[error("{0} is not a JDK: it has no {1}. Set JAVA_HOME to an OpenJDK {SUPPORTED_RELEASE}")]
+    NotAJdk(PathBuf, &'static str),
+    #[error("{0} is JDK {1}, which is not supported. Set JAVA_HOME to an OpenJDK {SUPPORTED_RELEASE}")]
+    Unsupported(PathBuf, String),
+    #[error("the JDK at {jdk} has been changed or removed since {home} was made. Run: roya-tool home {home}")]
+    StaleOverlay { home: PathBuf, jdk: String },
+}
+
+/// An installed JDK or runtime image.
+#[derive(Clone, Debug)]
+pub struct Home {
+    pub path: PathBuf,
+    /// Such as `17.0.15`.
+    pub version: String,
+}
+
+impl Home {
+    /// Tries the home that the VM's own file is in, the home of the launcher that loaded it, `JAVA_HOME`, and `PATH`.
+    pub fn find() -> Result<Home, HomeError> {
+        let is_home = |path: &Path| path.join("lib/modules").exists() || path.join(OVERLAY_MARKER).exists();
+        // The executable is in bin; the library is in lib/server, and the stock launcher's in lib.
+        let around = |file: PathBuf| {
+            let directory = file.parent()?.canonicalize().ok()?;
+            let levels = if directory.ends_with("lib/server") { 2 } else { 1 };
+            directory.ancestors().nth(levels).filter(|path| is_home(path)).map(PathBuf::from)
+        };
+        let on_path = || {
+            let path = env::var_os("PATH")?;
+            env::split_paths(&path).find_map(|directory| around(directory.join("java").canonicalize().ok()?))
+        };
+        let path = (library_of(c"JLI_Launch").and_then(around))
+            .or_else(|| around(env::current_exe().ok()?))
+            .or_else(|| around(library_of(c"JNI_CreateJavaVM")?))
+            .or_else(|| env::var_os("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from))
+            .or_else(on_path);
+        Home::at(&path.ok_or(HomeError::NotFound)?)
+    }
+
+    pub fn at(path: &Path) -> Result<Home, HomeError> {
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        let release = std::fs::read_to_string(path.join("release")).unwrap_or_default();
+        let version =
+            release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=")).map(|v| v.trim().trim_matches('"'));
+        if let Some((jdk, made_for)) = Home::overlaid(&path)
+            && version != Some(&made_for)
+        {
+            return Err(HomeError::StaleOverlay { home: path, jdk });
+        }
+        match version {
+            None => Err(HomeError::NotAJdk(path, "release file")),
+            Some(version) if version.split(['.', '-']).next() != Some(&SUPPORTED_RELEASE.to_string()) => {
+                Err(HomeError::Unsupported(path, version.into()))
+            }
+            Some(_) if !path.join("lib/modules").is_file() => Err(HomeError::NotAJdk(path, "lib/modules")),
+            Some(version) => Ok(Home { path, version: version.into() }),
+        }
+    }
+
+    /// The path and version of the JDK beneath a home that `roya-tool home` made.
+    pub fn overlaid(path: &Path) -> Option<(String, String)> {
+        let marker = std::fs::read_to_string(path.join(OVERLAY_MARKER)).ok()?;
+        marker.trim_end().rsplit_once('\n').map(|(jdk, version)| (jdk.into(), version.into()))
+    }
+}
+
+/// The file that defines a symbol, if it is loaded.
+fn library_of(symbol: &CStr) -> Option<PathBuf> {
+    // SAFETY: `Dl_info` is plain data, and on success its file name is a C string that lives as long as the library.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let address = libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr());
+        (!address.is_null() && libc::dladdr(address, &mut info) != 0)
+            .then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
+    }
+}
