@@ -65,13 +65,25 @@ impl CodeCache {
     }
 
     /// Copies the code in and makes it findable. `None` if the cache is full.
-    pub fn install(&self, identity: Identity, mut assembly: Assembly) -> Option<&'static CompiledMethod> {
+    pub fn install(
+        &self,
+        identity: Identity,
+        mut assembly: Assembly,
+        slot_sets: &[u32],
+    ) -> Option<&'static CompiledMethod> {
         let size = assembly.code.len();
         let start = self.ranges.lock().allocate(footprint(size))?;
         assembly.relocate(start as u32);
         // SAFETY: the range was free, so nothing reads or executes it.
         unsafe { ptr::copy_nonoverlapping(assembly.code.as_ptr(), start as *mut u8, size) };
-        let method = CompiledMethod { identity, metadata: assembly.metadata, start, size, retired: false.into() };
+        let method = CompiledMethod {
+            identity,
+            metadata: assembly.metadata,
+            slot_sets: slot_sets.into(),
+            start,
+            size,
+            retired: false.into(),
+        };
         let method = Box::into_raw(Box::new(method));
         self.set_owner(start, size, method);
         // SAFETY: the box lives until `free`.

@@ -52,6 +52,8 @@ pub struct Identity {
 pub struct CompiledMethod {
     pub identity: Identity,
     pub metadata: Metadata,
+    /// The root slot sets of the unloadable classes that the code refers to, which its frames keep alive.
+    pub slot_sets: Box<[u32]>,
     pub(crate) start: usize,
     pub(crate) size: usize,
     pub(crate) retired: AtomicBool,

@@ -83,6 +83,7 @@ fn the_cache_finds_live_code_and_reuses_freed_memory() {
         cache.install(
             Identity { id, ..Default::default() },
             Assembly { code: vec![0; size], relocations, ..Default::default() },
+            &[],
         )
     };
     let free = |method: &CompiledMethod| {
