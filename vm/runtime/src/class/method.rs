@@ -1,0 +1,265 @@
+//! A method of a loaded class.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicUsize, Ordering};
+
+use roya_abi::{LowAddress, MethodBlock, MethodFlags};
+use roya_classfile::{Access, BasicType, Code, FieldType, MethodDescriptor, MethodInfo, ReferenceMaps};
+
+use super::field::Name;
+use super::{Class, ClassRef, compare_by_address, subtype, text};
+use crate::loader::Space;
+use crate::{natives, vm};
+
+pub type MethodRef = &'static Method;
+
+/// It prints as Java source would declare it, with its class.
+#[repr(C)]
+pub struct Method {
+    pub block: MethodBlock,
+    name: Name,
+    descriptor: Name,
+    pub access: Access,
+    pub result: BasicType,
+    pub(super) overridden: AtomicBool,
+    /// Where the method is described in the class file; 0 for one that the VM made.
+    info_offset: u32,
+    /// Where its code is there, or 0.
+    code_offset: u32,
+    /// For whoever runs the method: the compiler's record of one with code, or what a native body needs.
+    pub data: AtomicUsize,
+    reference_maps: AtomicPtr<ReferenceMaps>,
+}
+
+compare_by_address!(Method);
+
+impl Method {
+    fn new(
+        holder: LowAddress,
+        access: Access,
+        name: &'static [u8],
+        descriptor: &'static [u8],
+        mut flags: MethodFlags,
+    ) -> Method {
+        flags.set(MethodFlags::STATIC, access.contains(Access::STATIC));
+        flags.set(MethodFlags::SYNCHRONIZED, access.contains(Access::SYNCHRONIZED));
+        flags.set(MethodFlags::NATIVE, access.contains(Access::NATIVE));
+        let (parameter_slots, result) = MethodDescriptor(descriptor).shape();
+        Method {
+            block: MethodBlock {
+                entry: AtomicUsize::new(0),
+                native: AtomicUsize::new(0),
+                code: AtomicU32::new(0),
+                countdown: AtomicI32::new(vm().first_countdown()),
+                holder,
+                vtable_offset: 0,
+                cache_hash: 0,
+                flags,
+                arg_slots: (parameter_slots + usize::from(!access.contains(Access::STATIC))) as u8,
+                result_slots: result.basic().slots() as u8,
+            },
+            name: Name::new(name),
+            descriptor: Name::new(descriptor),
+            access,
+            result: result.basic(),
+            overridden: AtomicBool::new(false),
+            info_offset: 0,
+            code_offset: 0,
+            data: AtomicUsize::new(0),
+            reference_maps: AtomicPtr::default(),
+        }
+    }
+
+    pub(super) fn declared(holder: LowAddress, info: &MethodInfo<'static>, flags: MethodFlags) -> Method {
+        // JVMS 4.6: the other flags of a class initialiser are ignored.
+        let access = if info.name == b"<clinit>" { Access::STATIC } else { info.access & Access::METHOD_BITS };
+        let method = Method::new(holder, access, info.name, info.descriptor, flags);
+        Method { info_offset: info.offset, code_offset: info.code().map_or(0, |code| code.offset), ..method }
+    }
+
+    /// A native method that no class file declares. `entry` is its stub.
+    pub(crate) fn synthesize(
+        space: &Space,
+        like: MethodRef,
+        descriptor: &[u8],
+        flags: MethodFlags,
+        entry: usize,
+    ) -> MethodRef {
+        let access = (like.access - Access::SYNCHRONIZED - Access::ABSTRACT - Access::VARARGS)
+            | Access::NATIVE
+            | Access::SYNTHETIC;
+        let method = Method::new(
+            like.block.holder,
+            access,
+            like.name(),
+            space.arena.copy(descriptor),
+            flags | MethodFlags::HIDDEN,
+        );
+        method.block.entry.store(entry, Ordering::Relaxed);
+        space.arena.put(method)
+    }
+
+    /// A method that takes the same arguments, and throws the reason why none could be selected for this one.
+    pub(crate) fn stand_in(&'static self, space: &Space) -> MethodRef {
+        let method = Method::synthesize(space, self, self.descriptor(), MethodFlags::empty(), vm().stubs().native);
+        method.data.store(self.address() as usize, Ordering::Relaxed);
+        method.bind(natives::unselectable());
+        method
+    }
+
+    /// The method itself, unless it is a stand-in for one that could not be selected.
+    pub fn stands_for(&'static self) -> MethodRef {
+        if self.info_offset != 0 || self.block.flags.contains(MethodFlags::HANDLE_INTRINSIC) {
+            return self;
+        }
+        // SAFETY: `stand_in` stored a method of a class that outlives it.
+        unsafe { Method::at(self.data.load(Ordering::Relaxed) as LowAddress) }
+    }
+
+    /// Completes a method once it is at its final address.
+    pub(super) fn settle(&mut self) {
+        self.block.cache_hash = subtype::cache_hash(self.address());
+    }
+
+    /// Lets a method of a class that is being linked be called.
+    pub(super) fn open(&'static self) {
+        let stubs = vm().stubs();
+        let entry = if self.is_abstract() {
+            self.bind(natives::unselectable());
+            stubs.native
+        } else if self.is_native() {
+            // A library may have registered a body before the class was linked.
+            let unbound = natives::unbound as roya_abi::NativeEntry as usize;
+            _ = self.block.native.compare_exchange(0, unbound, Ordering::Relaxed, Ordering::Relaxed);
+            stubs.native
+        } else {
+            stubs.prepare
+        };
+        // Another thread may have linked the class, and run the method, meanwhile.
+        _ = self.block.entry.compare_exchange(0, entry, Ordering::Release, Ordering::Relaxed);
+    }
+
+    /// # Safety
+    /// `address` must be that of a method whose class is still loaded.
+    pub unsafe fn at(address: LowAddress) -> MethodRef {
+        // SAFETY: the caller vouches for the address.
+        unsafe { &*(address as usize as *const Method) }
+    }
+
+    pub fn of(block: &MethodBlock) -> MethodRef {
+        // SAFETY: every block is the first field of a method.
+        unsafe { Method::at(block.address()) }
+    }
+
+    pub fn address(&self) -> LowAddress {
+        self.block.address()
+    }
+
+    pub fn name(&self) -> &'static [u8] {
+        self.name.get()
+    }
+
+    pub fn descriptor(&self) -> &'static [u8] {
+        self.descriptor.get()
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = FieldType<'static>> + use<> {
+        MethodDescriptor(self.descriptor()).parameters()
+    }
+
+    #[inline]
+    pub fn holder(&self) -> ClassRef {
+        // SAFETY: a method is freed no later than its holder.
+        unsafe { Class::at_hub(self.block.holder) }
+    }
+
+    /// `None` for a method that the VM made.
+    pub fn info(&self) -> Option<MethodInfo<'static>> {
+        (self.info_offset != 0).then(|| MethodInfo::at(self.holder().pool(), self.info_offset))
+    }
+
+    /// The original bytecode.
+    pub fn code(&self) -> Option<Code<'static>> {
+        (self.code_offset != 0).then(|| Code::at(self.holder().pool(), self.code_offset))
+    }
+
+    /// The position of a declared method in its holder's `methods`.
+    pub fn index(&self) -> usize {
+        (self.address() as usize - self.holder().methods.as_ptr() as usize) / size_of::<Method>()
+    }
+
+    /// Which slots of an interpreted frame hold references. It is computed at the first need, often in a pause.
+    pub fn reference_maps(&self) -> &'static ReferenceMaps {
+        // Acquire and release: the exchange publishes the maps to these loads.
+        let mut maps = self.reference_maps.load(Ordering::Acquire);
+        if maps.is_null() {
+            let fresh = self.holder().space.keep(ReferenceMaps::new(&self.info().expect("an interpreted method")));
+            let fresh = std::ptr::from_ref(fresh).cast_mut();
+            let exchanged = self.reference_maps.compare_exchange(maps, fresh, Ordering::AcqRel, Ordering::Acquire);
+            maps = exchanged.err().unwrap_or(fresh);
+        }
+        // SAFETY: the maps live as long as the holder's space.
+        unsafe { &*maps }
+    }
+
+    pub fn has(&self, flag: MethodFlags) -> bool {
+        self.block.flags.contains(flag)
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.access.contains(Access::STATIC)
+    }
+
+    pub fn is_public(&self) -> bool {
+        self.access.contains(Access::PUBLIC)
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.access.contains(Access::PRIVATE)
+    }
+
+    pub fn is_abstract(&self) -> bool {
+        self.access.contains(Access::ABSTRACT)
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.access.contains(Access::NATIVE)
+    }
+
+    pub fn is_synchronized(&self) -> bool {
+        self.access.contains(Access::SYNCHRONIZED)
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        self.name() == b"<init>"
+    }
+
+    /// Whether every call that resolves to this method runs it.
+    pub fn is_statically_bound(&self) -> bool {
+        self.access.intersects(Access::STATIC | Access::PRIVATE | Access::FINAL)
+            || self.holder().is_final()
+            || self.is_constructor()
+    }
+
+    /// Whether a loaded class overrides this method of a class. It says nothing of an interface's methods.
+    /// It changes only under [`Vm::hierarchy`](crate::Vm::hierarchy).
+    pub fn is_overridden(&self) -> bool {
+        self.overridden.load(Ordering::Relaxed)
+    }
+
+    /// As if `class` declared it.
+    pub fn signature_in(&self, class: &Class) -> String {
+        MethodDescriptor(self.descriptor()).java_signature(class.name, self.name())
+    }
+
+    pub fn unqualified_signature(&self) -> String {
+        let descriptor = MethodDescriptor(self.descriptor());
+        format!("{} {}({})", descriptor.return_type().java_name(), text(self.name()), descriptor.java_parameters())
+    }
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.signature_in(self.holder()))
+    }
+}

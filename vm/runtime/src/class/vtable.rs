@@ -1,0 +1,141 @@
+//! Virtual method tables (JVMS 5.4.5). They hold the methods of classes alone: whatever resolves to an
+//! interface's method goes through the receiver's cache.
+
+use hashbrown::HashMap;
+use roya_abi::{Hub, LowAddress};
+use roya_classfile::{Access, MethodInfo};
+use smallvec::SmallVec;
+
+use super::{Class, ClassRef, Method, MethodRef, package_of};
+use crate::exceptions::{INCOMPATIBLE_CLASS_CHANGE_ERROR, Problem};
+use crate::loader::LoaderRef;
+
+/// Which of a new class's methods go where in its vtable.
+pub(super) struct Plan {
+    pub length: u32,
+    /// Pairs of a method's position and an entry. A method's last pair gives its own entry.
+    pub placements: Vec<(usize, u32)>,
+    /// The inherited methods that the class overrides.
+    pub overridden: Vec<MethodRef>,
+}
+
+pub(super) fn is_virtual(access: Access, name: &[u8]) -> bool {
+    !access.intersects(Access::STATIC | Access::PRIVATE) && name.first() != Some(&b'<')
+}
+
+fn index_of(method: &Method) -> Option<u32> {
+    method.block.vtable_offset.checked_sub(Hub::VTABLE_OFFSET).map(|offset| offset / 4)
+}
+
+impl Plan {
+    pub fn new(
+        name: &[u8],
+        access: Access,
+        loader: LoaderRef,
+        parent: Option<ClassRef>,
+        methods: &[MethodInfo],
+    ) -> Result<Plan, Problem> {
+        let mut plan = Plan {
+            length: parent.map_or(0, |parent| parent.vtable_length),
+            placements: Vec::new(),
+            overridden: Vec::new(),
+        };
+        if access.contains(Access::INTERFACE) {
+            return Ok(plan);
+        }
+        let is_near =
+            |method: MethodRef| method.holder().loader == loader && method.holder().package() == package_of(name);
+        let is_reachable = |method: MethodRef| !method.access.is_package_private() || is_near(method);
+
+        let own = methods.iter().enumerate().filter(|(_, method)| is_virtual(method.access, method.name));
+        let hashed = own.map(|(position, method)| (super::member_hash(method.name, method.descriptor), position));
+        let mut by_hash: HashMap<u32, SmallVec<[usize; 1]>> = HashMap::with_capacity(methods.len());
+        hashed.for_each(|(hash, position)| by_hash.entry(hash).or_default().push(position));
+
+        // Whether a method can be called through an inherited entry, and so needs none of its own.
+        let mut inherits_entry = vec![None; methods.len()];
+        for ancestor in parent.into_iter().flat_map(Class::ancestry) {
+            for (hash, inherited) in ancestor.method_hashes.iter().zip(ancestor.methods) {
+                let mut candidates = by_hash.get(hash).into_iter().flatten().copied();
+                let same = |&at: &usize| {
+                    methods[at].name == inherited.name() && methods[at].descriptor == inherited.descriptor()
+                };
+                let Some(position) = candidates.find(same) else { continue };
+                if !is_virtual(inherited.access, inherited.name()) {
+                    continue;
+                }
+                // A package-private method is also overridden through the method that now fills its entry.
+                let entry = index_of(inherited);
+                let occupant = entry.zip(parent).map(|(entry, parent)| parent.vtable_method(entry));
+                if !is_reachable(inherited) && !occupant.is_some_and(is_reachable) {
+                    continue;
+                }
+                let Some(entry) = entry.filter(|_| !inherited.access.contains(Access::FINAL)) else {
+                    let (class, method) = (roya_classfile::mutf8::dotted(name), super::text(inherited.name()));
+                    let descriptor = super::text(inherited.descriptor());
+                    let message = format_args!("class {class} overrides final method {ancestor}.{method}{descriptor}");
+                    return Err(Problem::new(INCOMPATIBLE_CLASS_CHANGE_ERROR, message));
+                };
+                plan.placements.push((position, entry));
+                plan.overridden.push(inherited);
+                if !inherited.access.is_package_private() {
+                    inherits_entry[position].get_or_insert(entry);
+                }
+            }
+        }
+        let mut overrides = vec![false; methods.len()];
+        plan.placements.iter().for_each(|&(position, _)| overrides[position] = true);
+        for (position, method) in
+            methods.iter().enumerate().filter(|(_, method)| is_virtual(method.access, method.name))
+        {
+            if let Some(entry) = inherits_entry[position] {
+                plan.placements.push((position, entry));
+            } else if !(access | method.access).contains(Access::FINAL)
+                && !(overrides[position] && method.access.is_package_private())
+            {
+                plan.placements.push((position, plan.length));
+                plan.length += 1;
+            }
+        }
+        Ok(plan)
+    }
+
+    /// Fills `vtable`, which starts as a copy of the parent's, and tells each method its entry.
+    pub fn apply(&self, methods: &mut [Method], vtable: &mut [LowAddress]) {
+        for &(position, entry) in &self.placements {
+            vtable[entry as usize] = methods[position].address();
+            methods[position].block.vtable_offset = Hub::VTABLE_OFFSET + entry * 4;
+        }
+    }
+}
+
+impl Class {
+    pub(super) fn vtable(&self) -> &'static [LowAddress] {
+        // SAFETY: the hub was allocated with this many entries after it.
+        unsafe {
+            std::slice::from_raw_parts(
+                (self.hub.address() + Hub::VTABLE_OFFSET) as usize as *const _,
+                self.vtable_length as usize,
+            )
+        }
+    }
+
+    fn vtable_method(&self, entry: u32) -> MethodRef {
+        // SAFETY: the entries are methods of this class and its superclasses.
+        unsafe { Method::at(self.vtable()[entry as usize]) }
+    }
+
+    /// What fills the vtable entry of `resolved`, a method of a superclass that has one. It may be abstract.
+    pub fn virtual_target(&self, resolved: &Method) -> MethodRef {
+        self.vtable_method(index_of(resolved).expect("a method with a vtable entry"))
+    }
+
+    /// The inherited entries that this class fills anew, as pairs of its own method and the one replaced.
+    pub(super) fn overrides(&self) -> impl Iterator<Item = (MethodRef, MethodRef)> {
+        let parents =
+            self.superclass.into_iter().flat_map(|parent| (0..parent.vtable_length).map(move |entry| (entry, parent)));
+        parents
+            .map(|(entry, parent)| (self.vtable_method(entry), parent.vtable_method(entry)))
+            .filter(|(own, old)| own != old)
+    }
+}

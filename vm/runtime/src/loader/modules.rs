@@ -1,0 +1,148 @@
+//! Run-time modules: which packages they hold, and whom they read and export to (JVMS 5.3.6).
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use hashbrown::{HashMap, HashSet};
+use parking_lot::RwLock;
+use roya_gc::Slot;
+
+use super::LoaderRef;
+use crate::{ClassRef, Local, Thread, known, vm};
+
+pub type ModuleRef = &'static Module;
+
+/// Lives as long as its loader. Modules name each other by id, so that neither keeps the other loaded.
+pub struct Module {
+    id: u64,
+    /// `None` for a loader's unnamed module.
+    pub name: Option<String>,
+    pub details: OnceLock<ModuleDetails>,
+    object: OnceLock<Slot>,
+    reads_all_unnamed: AtomicBool,
+    reads: RwLock<HashSet<u64>>,
+    /// By package, in internal form.
+    exports: RwLock<HashMap<Box<[u8]>, Export>>,
+}
+
+#[derive(Default)]
+pub struct ModuleDetails {
+    pub version: Option<String>,
+    pub location: Option<String>,
+    pub is_open: bool,
+}
+
+#[derive(Default)]
+struct Export {
+    to_all: bool,
+    to_all_unnamed: bool,
+    to: Vec<u64>,
+}
+
+/// Whom a package is exported to.
+#[derive(Clone, Copy)]
+pub enum Audience {
+    All,
+    AllUnnamed,
+    Module(ModuleRef),
+}
+
+impl Module {
+    pub(super) fn new(name: Option<String>) -> Module {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Module {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            name,
+            details: OnceLock::new(),
+            object: OnceLock::new(),
+            reads_all_unnamed: AtomicBool::new(false),
+            reads: RwLock::default(),
+            exports: RwLock::default(),
+        }
+    }
+
+    /// The module behind a `java.lang.Module`, or `None` if it is named and has not been defined.
+    pub fn of(t: &Thread, object: Local) -> Option<ModuleRef> {
+        let fields = &known().fields;
+        if object.get_ref(t, fields.module_name).is_none() {
+            return Some(super::Loader::of(t, object.get_ref(t, fields.module_loader)).unnamed_module());
+        }
+        // SAFETY: only `attach` writes the field, and the object keeps the module's loader alive.
+        unsafe { (object.get::<i64>(fields.module_data) as *const Module).as_ref() }
+    }
+
+    /// The `java.lang.Module`, once Java code has made it.
+    pub fn object(&self) -> Option<Local> {
+        self.object.get().and_then(|&slot| Local::of_root(slot))
+    }
+
+    /// Ties the module to its Java object, and tells the classes that were loaded into it before.
+    pub fn attach(&'static self, t: &Thread, loader: LoaderRef, object: Local) {
+        object.set(known().fields.module_data, std::ptr::from_ref(self) as i64);
+        self.object.get_or_init(|| loader.space.hold(Some(object)));
+        if loader.is_boot() {
+            for class in vm().all_classes().into_iter().filter(|class| std::ptr::eq(class.module, self)) {
+                class.mirror().set_ref(t, known().fields.class_module, Some(object));
+            }
+        }
+    }
+
+    pub fn is_named(&self) -> bool {
+        self.name.is_some()
+    }
+
+    /// `None` stands for all unnamed modules.
+    pub fn add_reads(&self, other: Option<ModuleRef>) {
+        match other {
+            Some(other) => drop(self.reads.write().insert(other.id)),
+            None => self.reads_all_unnamed.store(true, Ordering::Relaxed),
+        }
+    }
+
+    pub fn add_export(&self, package: &[u8], audience: Audience) {
+        let mut exports = self.exports.write();
+        let export = exports.entry_ref(package).or_default();
+        match audience {
+            Audience::All => export.to_all = true,
+            Audience::AllUnnamed => export.to_all_unnamed = true,
+            Audience::Module(module) if !export.to.contains(&module.id) => export.to.push(module.id),
+            Audience::Module(_) => {}
+        }
+    }
+
+    pub fn reads(&self, other: &Module) -> bool {
+        !self.is_named()
+            || other.id == self.id
+            || other.id == vm().java_base.id
+            || (!other.is_named() && self.reads_all_unnamed.load(Ordering::Relaxed))
+            || self.reads.read().contains(&other.id)
+    }
+
+    pub fn exports(&self, package: &[u8], to: &Module) -> bool {
+        !self.is_named()
+            || self.id == to.id
+            || self.details.get().is_none_or(|details| details.is_open)
+            || self.exports.read().get(package).is_some_and(|export| {
+                export.to_all || (export.to_all_unnamed && !to.is_named()) || export.to.contains(&to.id)
+            })
+    }
+}
+
+impl std::fmt::Display for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match &self.name {
+            Some(name) => write!(f, "module {name}"),
+            None => f.write_str("unnamed module"),
+        }
+    }
+}
+
+/// Where one class is, or two are, in the words that error messages use.
+pub fn describe_origins(first: ClassRef, second: ClassRef) -> String {
+    let origin = |class: ClassRef| format!("{} of loader {}", class.module, class.loader.description);
+    if std::ptr::eq(first.module, second.module) {
+        format!("{first} and {second} are in {}", origin(first))
+    } else {
+        format!("{first} is in {}; {second} is in {}", origin(first), origin(second))
+    }
+}

@@ -1,0 +1,142 @@
+//! Arenas for class metadata, in low memory.
+//!
+//! Only plain data goes here: nothing in an arena is dropped, and unloading frees it whole. References
+//! into an arena are `'static` for convenience, and valid for as long as its classes stay loaded.
+
+use std::alloc::Layout;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+
+const RESERVED: usize = 512 << 20;
+const FIRST_CHUNK: usize = 2 << 10;
+const LARGEST_CHUNK: usize = 256 << 10;
+const CHUNK_ALIGNMENT: usize = 64;
+/// Room kept for what must not fail once a class is defined: its code, sites and caches.
+const HEADROOM: usize = 64 << 20;
+
+static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks { top: 0, end: 0, free: BTreeMap::new() });
+static COMMITTED: AtomicUsize = AtomicUsize::new(0);
+
+/// The bytes that all arenas hold.
+pub fn committed() -> usize {
+    COMMITTED.load(Ordering::Relaxed)
+}
+
+/// The most that [`committed`] may be when a class is defined.
+pub const CAPACITY: usize = RESERVED - HEADROOM;
+
+/// The reserved range: never used above `top`, and below it free where `free` (start to size) says so.
+struct Chunks {
+    top: usize,
+    end: usize,
+    free: BTreeMap<usize, usize>,
+}
+
+impl Chunks {
+    /// Returns zeroed memory.
+    fn take(&mut self, size: usize) -> usize {
+        COMMITTED.fetch_add(size, Ordering::Relaxed);
+        if let Some((&start, &available)) = self.free.iter().find(|&(_, &available)| available >= size) {
+            self.free.remove(&start);
+            if available > size {
+                self.free.insert(start + size, available - size);
+            }
+            // SAFETY: the range was free, and is now ours alone.
+            unsafe { std::ptr::write_bytes(start as *mut u8, 0, size) };
+            return start;
+        }
+        if self.end == 0 {
+            self.top = roya_gc::low::reserve(RESERVED);
+            self.end = self.top + RESERVED;
+        }
+        assert!(self.end - self.top >= size, "the address range for class metadata is exhausted");
+        self.top += size;
+        self.top - size
+    }
+
+    fn give_back(&mut self, mut start: usize, mut size: usize) {
+        COMMITTED.fetch_sub(size, Ordering::Relaxed);
+        size += self.free.remove(&(start + size)).unwrap_or(0);
+        if let Some((&before, &length)) = self.free.range(..start).next_back()
+            && before + length == start
+        {
+            (start, size) = (before, size + length);
+        }
+        self.free.insert(start, size);
+    }
+}
+
+#[derive(Default)]
+pub struct Arena(Mutex<Bump>);
+
+#[derive(Default)]
+struct Bump {
+    top: usize,
+    end: usize,
+    chunks: Vec<(usize, usize)>,
+}
+
+impl Arena {
+    /// Zeroed memory, aligned to at most 64 bytes.
+    pub fn allocate(&self, layout: Layout) -> *mut u8 {
+        let mut bump = self.0.lock();
+        let start = bump.top.next_multiple_of(layout.align());
+        if bump.end != 0 && start + layout.size() <= bump.end {
+            bump.top = start + layout.size();
+            return start as *mut u8;
+        }
+        let usual = (FIRST_CHUNK << (bump.chunks.len() / 2).min(16)).min(LARGEST_CHUNK);
+        let size = layout.size().next_multiple_of(CHUNK_ALIGNMENT).max(usual);
+        let chunk = CHUNKS.lock().take(size);
+        bump.chunks.push((chunk, size));
+        if size - layout.size() >= bump.end - bump.top {
+            (bump.top, bump.end) = (chunk + layout.size(), chunk + size);
+        }
+        chunk as *mut u8
+    }
+
+    pub fn put<T>(&self, value: T) -> &'static mut T {
+        const { assert!(!std::mem::needs_drop::<T>()) };
+        let place = self.allocate(Layout::new::<T>()).cast::<T>();
+        // SAFETY: the memory is fresh, and has the layout of a `T`.
+        unsafe {
+            place.write(value);
+            &mut *place
+        }
+    }
+
+    /// `len` values, made in order from their indices.
+    pub fn slice_with<T>(&self, len: usize, mut make: impl FnMut(usize) -> T) -> &'static mut [T] {
+        const { assert!(!std::mem::needs_drop::<T>()) };
+        if len == 0 {
+            return &mut [];
+        }
+        let place = self.allocate(Layout::array::<T>(len).expect("metadata is small")).cast::<T>();
+        // SAFETY: the memory is fresh and has room for `len` values, which are all written first.
+        unsafe {
+            (0..len).for_each(|index| place.add(index).write(make(index)));
+            std::slice::from_raw_parts_mut(place, len)
+        }
+    }
+
+    pub fn copy<T: Copy>(&self, values: &[T]) -> &'static [T] {
+        self.slice_with(values.len(), |index| values[index])
+    }
+
+    /// `len` zero bytes.
+    pub fn bytes(&self, len: usize) -> &'static mut [u8] {
+        // SAFETY: the memory is fresh and zeroed.
+        unsafe { std::slice::from_raw_parts_mut(self.allocate(Layout::array::<u8>(len).expect("a size")), len) }
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        let mut chunks = CHUNKS.lock();
+        for &(start, size) in &self.0.get_mut().chunks {
+            chunks.give_back(start, size);
+        }
+    }
+}
