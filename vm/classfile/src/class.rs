@@ -61,7 +61,11 @@ impl<'a> ClassFile<'a> {
         if skip_attributes(bytes, attributes)? != bytes.len() {
             return Err(FormatError::new(format!("Extra bytes at the end of class file {}", options.display_name())));
         }
-        Ok(Self { bytes, offsets })
+        let class = Self { bytes, offsets };
+        if options.checked {
+            crate::check::check_class(class.view(), &options)?;
+        }
+        Ok(class)
     }
 
     /// What [`ClassView::new`] and [`Pool::new`] need beside the bytes. It stays valid for a copy of the bytes.

@@ -1,0 +1,189 @@
+//! The type rule of each instruction (JVMS 4.10.1.9). Those that name fields and methods are in `members`.
+
+use roya_classfile::names::MAX_DIMENSIONS;
+use roya_classfile::op::*;
+use roya_classfile::{BasicType, FieldType, Instruction, Signature, StackEffect, Switch, Tag};
+
+use crate::error::{Verified, refuse, refuse_because, require};
+use crate::hierarchy::Hierarchy;
+use crate::method::{JAVA_7, MethodVerifier};
+use crate::types::Type;
+
+const JAVA_5: u16 = 49;
+/// The types of the instructions in a family, in the order of their opcodes.
+const FAMILY: [BasicType; 8] = {
+    use BasicType::*;
+    [Int, Long, Float, Double, Reference, Byte, Char, Short]
+};
+
+impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
+    /// Applies an instruction to the frame. Where control goes next is left to the caller.
+    pub fn execute(&mut self, instruction: &Instruction<'a>) -> Verified<(), H::Error> {
+        let Instruction { opcode, index, value, .. } = *instruction;
+        let kind = |first: u8| FAMILY[usize::from(opcode - first)];
+        match opcode {
+            ACONST_NULL => self.push(Type::Null),
+            LDC | LDC2_W => self.load_constant(index, opcode == LDC2_W),
+            ILOAD..=ALOAD => self.push(self.read_local(index, kind(ILOAD))?),
+            ISTORE..=ASTORE => self.store(index, kind(ISTORE)),
+            IINC => self.read_local(index, BasicType::Int).map(drop),
+            IALOAD..=SALOAD => {
+                let element = self.pop_array_and_index(kind(IALOAD))?;
+                self.push(element)
+            }
+            IASTORE..=SASTORE => {
+                self.pop(Type::of_basic(kind(IASTORE)))?;
+                self.pop_array_and_index(kind(IASTORE)).map(drop)
+            }
+            POP..=SWAP => self.shuffle(instruction),
+            IF_ACMPEQ | IF_ACMPNE => self.pop_reference().and_then(|()| self.pop_reference()),
+            IFNULL | IFNONNULL | MONITORENTER | MONITOREXIT => self.pop_reference(),
+            JSR => self.push(Type::ReturnAddress(instruction.next as u16)),
+            IRETURN..=ARETURN => self.return_value(kind(IRETURN)),
+            RETURN => {
+                require(self.result.basic() == BasicType::Void, "Method expects a return value")?;
+                require(!self.frame.this_uninitialized, "Constructor must call super() or this() before return")
+            }
+            GETSTATIC..=PUTFIELD => self.access_field(instruction),
+            INVOKEVIRTUAL..=INVOKEDYNAMIC => self.invoke(instruction),
+            NEW => self.new_object(instruction),
+            NEWARRAY => match BasicType::from_atype(value as u8) {
+                Some(element) => self.new_array(Type::PrimitiveArray(1, element), 1),
+                None => refuse("Illegal primitive array type"),
+            },
+            ANEWARRAY => {
+                let component = self.class_constant(index)?;
+                self.new_array(component.with_dimensions(component.dimensions() + 1), 1)
+            }
+            MULTIANEWARRAY => self.new_array(self.class_constant(index)?, value as u16),
+            ARRAYLENGTH => {
+                self.pop_if("an array type", |array| array == Type::Null || array.dimensions() > 0)?;
+                self.push(Type::Int)
+            }
+            ATHROW => self.pop(Type::THROWABLE),
+            CHECKCAST | INSTANCEOF => {
+                let target = self.class_constant(index)?;
+                self.pop(Type::OBJECT)?;
+                self.push(if opcode == CHECKCAST { target } else { Type::Int })
+            }
+            _ => {
+                instruction.switch().map_or(Ok(()), |switch| self.check_switch(switch))?;
+                let Some(Signature { operands, result }) = Signature::of(opcode) else {
+                    return refuse("Bad instruction");
+                };
+                operands.iter().rev().try_for_each(|&operand| self.pop(Type::of_basic(operand)))?;
+                if result == BasicType::Void { Ok(()) } else { self.push(Type::of_basic(result)) }
+            }
+        }
+    }
+
+    fn pop_reference(&mut self) -> Verified<(), H::Error> {
+        self.pop_if("reference type", Type::is_reference).map(drop)
+    }
+
+    fn load_constant(&mut self, index: u16, is_wide: bool) -> Verified<(), H::Error> {
+        let pool = self.code.pool;
+        let value = match pool.tag(index) {
+            Tag::Integer | Tag::Float | Tag::Long | Tag::Double => Type::of_basic(pool.constant_type(index)),
+            Tag::String => Type::Class(0, b"java/lang/String"),
+            Tag::Class if self.major >= JAVA_5 => Type::Class(0, b"java/lang/Class"),
+            Tag::MethodType => Type::Class(0, b"java/lang/invoke/MethodType"),
+            Tag::MethodHandle => Type::Class(0, b"java/lang/invoke/MethodHandle"),
+            Tag::Dynamic => Type::of_descriptor(FieldType(pool.descriptor(index))),
+            _ => Type::Top,
+        };
+        self.check_constant(index, |_| value != Type::Top && value.is_wide() == is_wide)?;
+        self.push(value)
+    }
+
+    fn store(&mut self, slot: u16, kind: BasicType) -> Verified<(), H::Error> {
+        let slot = self.check_local_index(slot, kind)?;
+        let value = if kind.is_reference() {
+            self.pop_if("reference type", |value| value.is_reference() || matches!(value, Type::ReturnAddress(_)))?
+        } else {
+            self.pop(Type::of_basic(kind))?;
+            Type::of_basic(kind)
+        };
+        self.frame.set_local(slot, value);
+        self.locals_changed = true;
+        Ok(())
+    }
+
+    /// Returns the type of the array's components on the operand stack.
+    fn pop_array_and_index(&mut self, kind: BasicType) -> Verified<Type<'a>, H::Error> {
+        self.pop(Type::Int)?;
+        let array = self.pop_if("an array of that type", |array| match array {
+            Type::Null => true,
+            Type::PrimitiveArray(1, BasicType::Boolean) => kind == BasicType::Byte,
+            Type::PrimitiveArray(1, element) => kind == element,
+            _ => kind.is_reference() && array.dimensions() > 0,
+        })?;
+        Ok(if kind.is_reference() {
+            array.with_dimensions(array.dimensions().saturating_sub(1))
+        } else {
+            Type::of_basic(kind)
+        })
+    }
+
+    fn shuffle(&mut self, instruction: &Instruction<'_>) -> Verified<(), H::Error> {
+        let StackEffect::Shuffle { pops, pushes } = instruction.stack_effect(&self.code.pool) else { return Ok(()) };
+        let base = self.below_top(pops)?;
+        // Neither the slots that move nor those that they pass may start in the middle of a long or a double.
+        let moved = pushes.first().map_or(0, |&first| first.into());
+        let mut popped = [Type::Top; 4];
+        for (offset, &value) in self.frame.stack[base..].iter().enumerate() {
+            if value == Type::Top || value == Type::SecondHalf && (offset == 0 || offset == moved) {
+                return self.bad_operand("Bad type on operand stack", base + offset, "category1 type");
+            }
+            popped[offset] = value;
+        }
+        self.frame.stack.truncate(base);
+        self.frame.stack.extend(pushes.iter().map(|&source| popped[usize::from(source)]));
+        self.check_stack_size()
+    }
+
+    fn return_value(&mut self, kind: BasicType) -> Verified<(), H::Error> {
+        let (position, expected) = (self.below_top(kind.slots())?, Type::of_descriptor(self.result));
+        if kind.is_reference() && !self.frame.stack[position].is_reference() {
+            return self.bad_operand("Bad type on operand stack", position, "reference type");
+        } else if !kind.is_reference() {
+            self.check_operand(position, Type::of_basic(kind))?;
+        }
+        require(self.result.basic() != BasicType::Void, "Method does not expect a return value")?;
+        if self.classes.is_assignable(self.frame.stack[position], expected)? {
+            return Ok(());
+        }
+        self.bad_operand("Bad return type", position, format_args!("{expected} (from method signature)"))
+    }
+
+    fn new_object(&mut self, instruction: &Instruction<'_>) -> Verified<(), H::Error> {
+        require(self.class_constant(instruction.index)?.dimensions() == 0, "Illegal new instruction")?;
+        // An object left from an earlier run of this instruction must not pass for the new one.
+        let object = Type::Uninitialized(instruction.bci as u16);
+        self.frame.substitute(object, Type::Top);
+        self.locals_changed = true;
+        self.push(object)
+    }
+
+    fn new_array(&mut self, array: Type<'a>, lengths: u16) -> Verified<(), H::Error> {
+        require(
+            usize::from(array.dimensions()) <= MAX_DIMENSIONS,
+            "Illegal anewarray instruction, array has more than 255 dimensions",
+        )?;
+        require(array.dimensions() > 0, "Illegal constant pool index in multianewarray instruction")?;
+        if !(1..=array.dimensions()).contains(&lengths) {
+            return refuse(format!("Illegal dimension in multianewarray instruction: {lengths}"));
+        }
+        (0..lengths).try_for_each(|_| self.pop(Type::Int))?;
+        self.push(array)
+    }
+
+    fn check_switch(&self, switch: Switch<'_>) -> Verified<(), H::Error> {
+        let is_padded = self.major >= JAVA_7 || switch.padding().iter().all(|&byte| byte == 0);
+        require(is_padded, "Nonzero padding byte in lookupswitch or tableswitch")?;
+        if switch.cases().is_sorted_by(|(a, _), (b, _)| a < b) {
+            return Ok(());
+        }
+        refuse_because("Bad lookupswitch instruction", "The keys are not in ascending order.")
+    }
+}
