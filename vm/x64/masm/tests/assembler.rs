@@ -43,11 +43,11 @@ fn resolves_labels_and_addresses() {
         a.bind(end);
     });
     let expected = [
-        "jne short 0x0000000000001000",
-        "jmp 0x000000000000101b",
-        "je short 0x000000000000101b",
+        "jne 0x1000",
+        "jmp 0x101b",
+        "je 0x101b",
         "cmp dword ptr [rax*4+0x101f], 0x1",
-        "call 0x0000000000000500",
+        "call 0x500",
         "mov ecx, 0x101b",
     ];
     assert_eq!(text, expected);
