@@ -2,10 +2,17 @@
 //!
 //! It knows the memory layouts of `roya-abi`, but nothing of bytecode, the compiler's IR or the runtime's types.
 
+mod allocation;
 mod assembler;
 mod disassembler;
 mod instructions;
+pub mod layout;
+mod locking;
+mod macro_assembler;
 mod operand;
+mod references;
+mod stubs;
+mod subtyping;
 
 pub use assembler::{Assembler, Label};
 pub use disassembler::disassemble;
@@ -13,3 +20,6 @@ pub use iced_x86::{Code, Register};
 pub use instructions::{Alu, Shift};
 pub use operand::Size::{B, D, Q, W};
 pub use operand::*;
+pub use macro_assembler::{MacroAssembler, Target};
+pub use layout::STUB_RESULT;
+pub use stubs::{Deoptimizer, StackImage, Stubs, saved_register, set_deoptimizer};
