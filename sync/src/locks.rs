@@ -1,7 +1,7 @@
 //! The state that all locks share: a slot for each owner id, and the table of monitors.
 
 use crate::deflation::Pool;
-use crate::facade::{AtomicU32, Mutex, Ordering::*, Table};
+use crate::facade::{AtomicU32, Mutex, Ordering::*, Table, weakened};
 use crate::monitor::Monitor;
 use crate::parker::Parker;
 use crate::word::{self, State};
@@ -76,7 +76,9 @@ impl Locks {
 
     /// Wakes a thread from park, sleep or wait, after its interrupt status has been set.
     pub fn interrupt(&self, thread: OwnerId) {
-        self.slot(thread).wakeup.unpark();
+        if !weakened("interrupt-wakes") {
+            self.slot(thread).wakeup.unpark();
+        }
         self.unpark(thread);
     }
 

@@ -79,13 +79,16 @@ impl Monitor {
     /// Also true if an exit has handed the lock to `me`.
     fn try_acquire(&self, me: OwnerId) -> bool {
         // Acquire: pairs with the stores in `release` and `release_and_wake`, for the guarded data.
-        self.owner.compare_exchange(0, me.get(), Acquire, Acquire).map_or_else(|owner| owner == me.get(), |_| true)
+        match self.owner.load(Acquire) {
+            0 => self.owner.compare_exchange(0, me.get(), Acquire, Relaxed).is_ok(),
+            owner => owner == me.get(),
+        }
     }
 
     /// Spins for longer while that works on this monitor.
     fn spin(&self, me: OwnerId) -> bool {
         let spins = self.spins.load(Relaxed);
-        let acquired = back_off_until(spins.into(), || self.owner.load(Relaxed) == 0 && self.try_acquire(me));
+        let acquired = back_off_until(spins.into(), || self.try_acquire(me));
         let next = if acquired { (spins + 1).min(MAX_SPINS) } else { (spins - 1).max(2) };
         if next != spins {
             self.spins.store(next, Relaxed);
@@ -220,9 +223,8 @@ impl Monitor {
         let waiting = || slot.place.load(Relaxed) == WAITING;
         while waiting() && !interrupted() && thread.blocked(|| slot.wakeup.park(deadline)) {}
 
-        let gave_up = waiting();
         let mut queues = self.queues.lock();
-        let gave_up = gave_up && (waiting() || weakened("wait-recheck"));
+        let gave_up = waiting();
         let unfenced = gave_up && {
             queues.waiters.remove(locks, me);
             self.enqueue(&mut queues, locks, me)
@@ -242,7 +244,9 @@ impl Monitor {
             locks.slot(waiter).place.store(QUEUED, Relaxed);
             object.blocks(locks.slot(waiter).context.load(Relaxed));
         }
-        self.update_wake(&queues);
+        if !weakened("notify-arms-exit") {
+            self.update_wake(&queues);
+        }
     }
 
     pub fn hash_or_insert(&self, new_hash: impl FnOnce() -> u32) -> Result<u32, Deflated> {

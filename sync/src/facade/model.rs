@@ -42,8 +42,9 @@ impl<T> Mutex<T> {
         self.0.lock().unwrap()
     }
 
+    /// Always fails: loom's own blocks a thread that is about to try, and reports a false deadlock.
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.0.try_lock().ok()
+        None
     }
 }
 
