@@ -46,8 +46,8 @@ pub struct Stubs {
     pub deopt_return: usize,
 }
 
-/// Called by both deoptimisation stubs, whose frame is the thread's `last_fp`. `threw` says that the saved `rax` is an
-/// exception from the frame's callee. It must leave the address of a [`StackImage`] in the thread's `transfer`.
+/// Called by both deoptimisation stubs, whose frame is the thread's `last_fp`. `threw` says that the frame's callee threw:
+/// a Java method into the saved `rax`, a stub into [`STUB_RESULT`]. It must leave the address of a [`StackImage`] in the thread's `transfer`.
 pub type Deoptimizer = extern "C" fn(thread: &ThreadBlock, threw: bool);
 
 static DEOPTIMIZER: OnceLock<Deoptimizer> = OnceLock::new();
@@ -100,7 +100,7 @@ impl Stubs {
         a.enter();
         a.call_runtime();
         a.leave();
-        take_exception(a, RAX.into());
+        take_exception(a, true);
 
         a.bind(preserving);
         preserving_call(a, target, false);
@@ -151,15 +151,18 @@ impl Assembler {
     }
 }
 
-/// Returns, with the pending exception in `result` and the carry flag set if there is one.
-fn take_exception(a: &mut Assembler, result: Op) {
+/// Returns, with the pending exception in [`STUB_RESULT`] and the carry flag set if there is one.
+fn take_exception(a: &mut Assembler, also_in_rax: bool) {
     let threw = a.label();
     a.cmp(Q, PENDING_EXCEPTION, 0);
     a.jcc_short(Cond::NE, threw);
     a.ret();
     a.bind(threw);
     a.push(PENDING_EXCEPTION);
-    a.pop(result);
+    a.pop(STUB_RESULT);
+    if also_in_rax {
+        a.mov(Q, RAX, STUB_RESULT);
+    }
     a.mov(Q, PENDING_EXCEPTION, 0);
     a.stc();
     a.ret();
@@ -189,7 +192,7 @@ fn preserving_call(a: &mut Assembler, target: &Target, is_leaf: bool) {
     a.mov(Q, STUB_RESULT, RAX);
     restore_registers(a, target);
     a.leave();
-    if is_leaf { a.ret() } else { take_exception(a, STUB_RESULT.into()) }
+    if is_leaf { a.ret() } else { take_exception(a, false) }
 }
 
 fn saved_general_registers() -> impl Iterator<Item = Reg> {
@@ -236,8 +239,10 @@ fn restore_registers(a: &mut Assembler, target: &Target) {
 fn deoptimization(a: &mut Assembler, target: &Target, trap: Label, returned: Label) {
     let body = a.label();
     a.bind(returned);
-    a.mov_label(RCX, returned);
+    // Pushes this address, and changes no register.
     a.push(RCX);
+    a.mov_label(RCX, returned);
+    a.xchg(Q, RSP.at(0), RCX);
     a.jmp_short(body);
     a.bind(trap);
     a.clc();
