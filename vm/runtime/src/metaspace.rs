@@ -97,6 +97,10 @@ impl Arena {
         chunk as *mut u8
     }
 
+    pub fn size(&self) -> usize {
+        self.0.lock().chunks.iter().map(|&(_, size)| size).sum()
+    }
+
     pub fn put<T>(&self, value: T) -> &'static mut T {
         const { assert!(!std::mem::needs_drop::<T>()) };
         let place = self.allocate(Layout::new::<T>()).cast::<T>();
@@ -123,6 +127,11 @@ impl Arena {
 
     pub fn copy<T: Copy>(&self, values: &[T]) -> &'static [T] {
         self.slice_with(values.len(), |index| values[index])
+    }
+
+    /// The address of that many zero bytes, aligned to 8.
+    pub fn words(&self, bytes: usize) -> roya_abi::LowAddress {
+        self.allocate(Layout::from_size_align(bytes, 8).expect("a size")) as roya_abi::LowAddress
     }
 
     /// `len` zero bytes.

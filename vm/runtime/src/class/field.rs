@@ -6,6 +6,7 @@ use roya_abi::{FieldKind, LowAddress};
 use roya_classfile::{Access, BasicType, FieldInfo};
 
 use super::{Class, ClassRef, compare_by_address, text};
+use crate::Value;
 
 pub type FieldRef = &'static Field;
 
@@ -84,6 +85,21 @@ impl Field {
     /// Whether not even reflection may change it.
     pub fn is_trusted_final(&self) -> bool {
         self.is_final() && (self.is_static() || self.holder().is_hidden() || self.holder().is_record())
+    }
+
+    /// The value of a primitive field in `object`.
+    pub fn primitive_in(&self, object: roya_gc::Obj) -> Value {
+        let offset = self.offset as usize;
+        match self.basic {
+            BasicType::Boolean | BasicType::Byte => object.get::<i8>(offset).into(),
+            BasicType::Char => (object.get::<i16>(offset) as u16).into(),
+            BasicType::Short => object.get::<i16>(offset).into(),
+            BasicType::Int => object.get::<i32>(offset).into(),
+            BasicType::Float => object.get::<f32>(offset).into(),
+            BasicType::Long => object.get::<i64>(offset).into(),
+            BasicType::Double => object.get::<f64>(offset).into(),
+            BasicType::Reference | BasicType::Void => unreachable!("{self} is not primitive"),
+        }
     }
 
     pub fn kind(&self) -> FieldKind {

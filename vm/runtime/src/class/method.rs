@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicUsize, Ordering};
 
 use roya_abi::{LowAddress, MethodBlock, MethodFlags};
-use roya_classfile::{Access, BasicType, Code, FieldType, MethodDescriptor, MethodInfo, ReferenceMaps};
+use roya_classfile::{Access, BasicType, Code, FieldType, MethodDescriptor, MethodInfo, Pool};
 
 use super::field::Name;
 use super::{Class, ClassRef, compare_by_address, subtype, text};
+use crate::heap::FrameMaps;
 use crate::loader::Space;
 use crate::{natives, vm};
 
@@ -28,7 +29,7 @@ pub struct Method {
     code_offset: u32,
     /// For whoever runs the method: the compiler's record of one with code, or what a native body needs.
     pub data: AtomicUsize,
-    reference_maps: AtomicPtr<ReferenceMaps>,
+    frame_maps: AtomicPtr<FrameMaps>,
 }
 
 compare_by_address!(Method);
@@ -66,7 +67,7 @@ impl Method {
             info_offset: 0,
             code_offset: 0,
             data: AtomicUsize::new(0),
-            reference_maps: AtomicPtr::default(),
+            frame_maps: AtomicPtr::default(),
         }
     }
 
@@ -101,7 +102,7 @@ impl Method {
 
     /// A method that takes the same arguments, and throws the reason why none could be selected for this one.
     pub(crate) fn stand_in(&'static self, space: &Space) -> MethodRef {
-        let method = Method::synthesize(space, self, self.descriptor(), MethodFlags::empty(), vm().stubs().native);
+        let method = Method::synthesize(space, self, self.descriptor(), MethodFlags::empty(), vm().stubs().native_stub);
         method.data.store(self.address() as usize, Ordering::Relaxed);
         method.bind(natives::unselectable());
         method
@@ -126,15 +127,20 @@ impl Method {
         let stubs = vm().stubs();
         let entry = if self.is_abstract() {
             self.bind(natives::unselectable());
-            stubs.native
+            stubs.native_stub
         } else if self.is_native() {
             // A library may have registered a body before the class was linked.
             let unbound = natives::unbound as roya_abi::NativeEntry as usize;
             _ = self.block.native.compare_exchange(0, unbound, Ordering::Relaxed, Ordering::Relaxed);
-            stubs.native
+            stubs.native_stub
         } else {
-            stubs.prepare
+            stubs.prepare_stub
         };
+        let is_candidate = self.has(MethodFlags::INTRINSIC_CANDIDATE) && self.holder().loader.is_boot();
+        let entry = is_candidate
+            .then(|| stubs.intrinsic(self.holder().name, self.name(), self.descriptor()))
+            .flatten()
+            .unwrap_or(entry);
         // Another thread may have linked the class, and run the method, meanwhile.
         _ = self.block.entry.compare_exchange(0, entry, Ordering::Release, Ordering::Relaxed);
     }
@@ -180,7 +186,11 @@ impl Method {
 
     /// The original bytecode.
     pub fn code(&self) -> Option<Code<'static>> {
-        (self.code_offset != 0).then(|| Code::at(self.holder().pool(), self.code_offset))
+        self.code_in(self.holder().pool())
+    }
+
+    pub(super) fn code_in(&self, pool: Pool<'static>) -> Option<Code<'static>> {
+        (self.code_offset != 0).then(|| Code::at(pool, self.code_offset))
     }
 
     /// The position of a declared method in its holder's `methods`.
@@ -189,13 +199,13 @@ impl Method {
     }
 
     /// Which slots of an interpreted frame hold references. It is computed at the first need, often in a pause.
-    pub fn reference_maps(&self) -> &'static ReferenceMaps {
+    pub(crate) fn frame_maps(&self) -> &'static FrameMaps {
         // Acquire and release: the exchange publishes the maps to these loads.
-        let mut maps = self.reference_maps.load(Ordering::Acquire);
+        let mut maps = self.frame_maps.load(Ordering::Acquire);
         if maps.is_null() {
-            let fresh = self.holder().space.keep(ReferenceMaps::new(&self.info().expect("an interpreted method")));
+            let fresh = self.holder().space.keep(FrameMaps::new(&self.info().expect("an interpreted method")));
             let fresh = std::ptr::from_ref(fresh).cast_mut();
-            let exchanged = self.reference_maps.compare_exchange(maps, fresh, Ordering::AcqRel, Ordering::Acquire);
+            let exchanged = self.frame_maps.compare_exchange(maps, fresh, Ordering::AcqRel, Ordering::Acquire);
             maps = exchanged.err().unwrap_or(fresh);
         }
         // SAFETY: the maps live as long as the holder's space.

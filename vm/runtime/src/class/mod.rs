@@ -1,6 +1,7 @@
 //! Loaded classes and their members: plain data in their loader's arena.
 
 mod arrays;
+mod build;
 mod define;
 mod field;
 mod hierarchy;
@@ -12,6 +13,7 @@ mod nest;
 mod prepare;
 mod selection;
 mod subtype;
+mod verify;
 mod vtable;
 
 use std::fmt;
@@ -28,6 +30,7 @@ pub use field::{Field, FieldRef};
 pub use hierarchy::Implementors;
 pub use method::{Method, MethodRef};
 pub use roya_classfile::mutf8::to_string as text;
+pub use roya_classfile::names::package_of;
 pub(crate) use selection::not_implementing;
 pub use selection::select;
 
@@ -91,6 +94,8 @@ pub struct Class {
     depth: u32,
     /// Whether the VM heeds the annotations that the JDK addresses to it.
     pub privileged: bool,
+    /// Whether it had format checks, and is verified when it is linked.
+    untrusted: bool,
     state: State,
 }
 
@@ -98,7 +103,7 @@ pub struct Class {
 #[derive(Default)]
 struct State {
     linked: AtomicBool,
-    initialization: roya_sync::ClassInit,
+    initialization: roya_sync::InitState,
     /// The table of resolved constants, made on first use.
     resolved: AtomicU32,
     nest_host: AtomicU32,
@@ -255,11 +260,6 @@ impl fmt::Display for Class {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&mutf8::to_string(&self.java_name()))
     }
-}
-
-/// The package of a class name in internal form.
-pub fn package_of(name: &[u8]) -> &[u8] {
-    &name[..memchr::memrchr(b'/', name).unwrap_or(0)]
 }
 
 fn member_hash(name: &[u8], descriptor: &[u8]) -> u32 {

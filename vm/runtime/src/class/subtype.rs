@@ -91,7 +91,7 @@ impl Class {
 
     fn learn_subtype(&self, target: &Class) -> bool {
         let answer = match (self.component, target.component) {
-            _ if target.is_interface() => self.all_interfaces.iter().any(|&interface| interface == target),
+            _ if target.is_interface() => self.all_interfaces.contains(&target),
             (Some(own), Some(other)) => own.is_subtype_of(other),
             _ => std::iter::successors(self.superclass, |class| class.superclass).any(|class| class == target),
         };

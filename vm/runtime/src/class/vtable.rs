@@ -6,9 +6,9 @@ use roya_abi::{Hub, LowAddress};
 use roya_classfile::{Access, MethodInfo};
 use smallvec::SmallVec;
 
-use super::{Class, ClassRef, Method, MethodRef, package_of};
+use super::build::Blueprint;
+use super::{Class, Method, MethodRef, package_of};
 use crate::exceptions::{INCOMPATIBLE_CLASS_CHANGE_ERROR, Problem};
-use crate::loader::LoaderRef;
 
 /// Which of a new class's methods go where in its vtable.
 pub(super) struct Plan {
@@ -28,13 +28,9 @@ fn index_of(method: &Method) -> Option<u32> {
 }
 
 impl Plan {
-    pub fn new(
-        name: &[u8],
-        access: Access,
-        loader: LoaderRef,
-        parent: Option<ClassRef>,
-        methods: &[MethodInfo],
-    ) -> Result<Plan, Problem> {
+    pub fn new(blueprint: &Blueprint, methods: &[MethodInfo], hashes: &[u32]) -> Result<Plan, Problem> {
+        let (name, access, loader, parent) =
+            (blueprint.name, blueprint.view.access(), blueprint.loader, blueprint.superclass);
         let mut plan = Plan {
             length: parent.map_or(0, |parent| parent.vtable_length),
             placements: Vec::new(),
@@ -48,7 +44,7 @@ impl Plan {
         let is_reachable = |method: MethodRef| !method.access.is_package_private() || is_near(method);
 
         let own = methods.iter().enumerate().filter(|(_, method)| is_virtual(method.access, method.name));
-        let hashed = own.map(|(position, method)| (super::member_hash(method.name, method.descriptor), position));
+        let hashed = own.map(|(position, _)| (hashes[position], position));
         let mut by_hash: HashMap<u32, SmallVec<[usize; 1]>> = HashMap::with_capacity(methods.len());
         hashed.for_each(|(hash, position)| by_hash.entry(hash).or_default().push(position));
 
@@ -90,8 +86,8 @@ impl Plan {
         {
             if let Some(entry) = inherits_entry[position] {
                 plan.placements.push((position, entry));
-            } else if !(access | method.access).contains(Access::FINAL)
-                && !(overrides[position] && method.access.is_package_private())
+            } else if !((access | method.access).contains(Access::FINAL)
+                || overrides[position] && method.access.is_package_private())
             {
                 plan.placements.push((position, plan.length));
                 plan.length += 1;

@@ -136,11 +136,11 @@ pub struct BootPath {
 }
 
 impl BootPath {
-    /// `patches` are the values of `--patch-module`: `module=path:path`.
-    pub fn open<'a>(java_home: &Path, patches: impl Iterator<Item = &'a str>) -> Result<BootPath, String> {
+    /// `patches` are the modules and class paths of `--patch-module`.
+    pub fn open(java_home: &Path, patches: &[(String, String)]) -> Result<BootPath, String> {
         let patches = patches
-            .filter_map(|patch| patch.split_once('='))
-            .flat_map(|(module, paths)| std::env::split_paths(paths).map(|path| (module.to_owned(), Entry::new(path))))
+            .iter()
+            .flat_map(|(module, paths)| std::env::split_paths(paths).map(|path| (module.clone(), Entry::new(path))))
             .collect();
         Ok(BootPath {
             java_home: java_home.into(),

@@ -6,7 +6,7 @@ use super::LoaderRef;
 use crate::{ClassRef, vm};
 
 #[derive(Default)]
-pub(crate) struct Constraints(HashMap<Box<[u8]>, Vec<Agreement>>);
+pub(crate) struct Constraints(HashMap<Vec<u8>, Vec<Agreement>>);
 
 struct Agreement {
     loaders: Vec<LoaderRef>,
@@ -61,20 +61,25 @@ impl Constraints {
     }
 }
 
+/// The classes in a descriptor on which loaders could disagree. Only the JDK's own may define a class under `java/`.
+fn user_classes(mut descriptor: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let names = std::iter::from_fn(move || {
+        let rest = &descriptor[memchr::memchr(b'L', descriptor)? + 1..];
+        let name;
+        (name, descriptor) = rest.split_at(memchr::memchr(b';', rest)?);
+        Some(name)
+    });
+    names.filter(|name| !name.starts_with(b"java/"))
+}
+
+pub(crate) fn names_user_class(descriptor: &[u8]) -> bool {
+    user_classes(descriptor).next().is_some()
+}
+
 /// Makes two loaders agree on every class in a descriptor, or returns the name on which they cannot.
 pub fn agree_on(descriptor: &[u8], first: LoaderRef, second: LoaderRef) -> Result<(), &[u8]> {
     if first == second {
         return Ok(());
     }
-    let mut rest = descriptor;
-    while let Some(start) = memchr::memchr(b'L', rest) {
-        let end = start + memchr::memchr(b';', &rest[start..]).unwrap_or(rest.len() - start);
-        let name = &rest[(start + 1).min(end)..end];
-        // Only the JDK's own loaders may define a class under `java/`, and they never disagree.
-        if !name.starts_with(b"java/") && !vm().constraints.lock().impose(name, [first, second]) {
-            return Err(name);
-        }
-        rest = &rest[end..];
-    }
-    Ok(())
+    user_classes(descriptor).find(|name| !vm().constraints.lock().impose(name, [first, second])).map_or(Ok(()), Err)
 }

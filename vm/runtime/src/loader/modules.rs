@@ -22,7 +22,7 @@ pub struct Module {
     reads_all_unnamed: AtomicBool,
     reads: RwLock<HashSet<u64>>,
     /// By package, in internal form.
-    exports: RwLock<HashMap<Box<[u8]>, Export>>,
+    exports: RwLock<HashMap<Vec<u8>, Export>>,
 }
 
 #[derive(Default)]

@@ -1,0 +1,272 @@
+//! Deriving a class from a class file (JVMS 5.3.5).
+
+use std::sync::atomic::Ordering;
+
+use roya_classfile::{Access, ClassFile, ClassView, ParseOptions, mutf8};
+use roya_log::log;
+
+use super::build::{Blueprint, build};
+use super::{Class, ClassRef, mirror, package_of, text};
+use crate::exceptions::*;
+use crate::link::access;
+use crate::loader::{LoaderKind, LoaderRef, Space};
+use crate::{Local, Res, Thread, metaspace, vm};
+
+/// A request to define a class.
+#[derive(Clone, Copy)]
+pub struct Definition<'a> {
+    pub loader: LoaderRef,
+    /// The internal name that the class must have; or, for a hidden class, that it is given.
+    pub name: Option<&'a [u8]>,
+    pub protection_domain: Option<Local>,
+    pub class_data: Option<Local>,
+    /// For the log.
+    pub source: Option<&'a str>,
+    pub hidden: Option<Hidden>,
+    /// Heed the JDK's annotations even though the loader is not one of the JDK's.
+    pub privileged: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hidden {
+    /// The host of the nest that it joins. Otherwise it is its own.
+    pub nest_host: Option<ClassRef>,
+    /// Unloaded only with its loader.
+    pub strong: bool,
+}
+
+impl Definition<'_> {
+    pub fn new(loader: LoaderRef) -> Self {
+        Definition {
+            loader,
+            name: None,
+            protection_domain: None,
+            class_data: None,
+            source: None,
+            hidden: None,
+            privileged: false,
+        }
+    }
+
+    /// `bytes` must not be in the Java heap. The handle is to the class's mirror: an unloadable hidden class lasts
+    /// only while something holds that.
+    pub fn define(&self, t: &Thread, bytes: &[u8]) -> Res<(ClassRef, Local)> {
+        make_room(t, bytes.len())?;
+        let space = match self.hidden {
+            Some(Hidden { strong: false, .. }) => Space::register(true),
+            _ => self.loader.space,
+        };
+        space.slots.hold();
+        if !std::ptr::eq(space, self.loader.space) {
+            space.hold(self.loader.object());
+        }
+        let checked = self.loader.must_verify() && !self.privileged;
+        let result = t.scope(|| self.derive(t, space, space.arena.copy(bytes), checked));
+        let result =
+            result.and_then(
+                |(class, is_new)| {
+                    if is_new { Ok((class, t.local(class.mirror().raw()))) } else { Err(duplicate(t, class)) }
+                },
+            );
+        space.slots.release();
+        result
+    }
+
+    /// Threads may race to load a boot class; all get the one that was defined first.
+    pub(crate) fn define_from_boot_path(&self, t: &Thread, bytes: &'static [u8], trusted: bool) -> Res<ClassRef> {
+        Ok(self
+            .derive(
+                t,
+                self.loader.space,
+                bytes,
+                self.loader.must_verify() || (!trusted && vm().options.runtime.bytecode_verification_remote),
+            )?
+            .0)
+    }
+
+    /// Returns the class that now has the name, and whether that is the new one.
+    fn derive(&self, t: &Thread, space: &'static Space, bytes: &'static [u8], checked: bool) -> Res<(ClassRef, bool)> {
+        let vm = vm();
+        let options = ParseOptions {
+            checked,
+            max_major: vm.hooks.class_version,
+            enable_preview: vm.options.runtime.enable_preview,
+            name: self.name.filter(|_| self.hidden.is_none()),
+        };
+        let file = ClassFile::parse(bytes, options).map_err(|error| t.throw(error.kind.class_name(), error.message))?;
+        let view = ClassView::new(bytes, space.arena.copy(file.offsets()));
+        let name = match self.hidden {
+            Some(_) => {
+                let suffix = format!("+{:#018x}", bytes.as_ptr() as usize);
+                space.arena.copy(&[self.name.unwrap_or(view.name()), suffix.as_bytes()].concat())
+            }
+            None => view.name(),
+        };
+        let is_jdk = matches!(self.loader.kind, LoaderKind::Boot | LoaderKind::Platform);
+        if !is_jdk && name.starts_with(b"java/") {
+            return Err(t.throw(SECURITY, format_args!("Prohibited package name: {}", mutf8::dotted(package_of(name)))));
+        }
+        let (superclass, interfaces) = self.load_parents(t, name, view)?;
+        let is_early = self.loader.is_boot() && vm.java_base.object().is_none();
+        let module = self
+            .loader
+            .claim_package(package_of(name), if is_early { vm.java_base } else { self.loader.unnamed_module() });
+        let blueprint = Blueprint {
+            name,
+            view,
+            loader: self.loader,
+            space,
+            module,
+            superclass,
+            interfaces: space.arena.copy(&interfaces),
+            hidden: self.hidden.is_some(),
+            privileged: is_jdk || self.privileged,
+            untrusted: checked,
+        };
+        let (class, overridden) = build(&blueprint).map_err(|problem| problem.throw(t))?;
+        if checked {
+            check_parents(class).map_err(|problem| problem.throw(t))?;
+        }
+        if let Some(hidden) = self.hidden {
+            hidden.nest_host.inspect(|&host| space.depend_on(host));
+            Class::set_link(&class.state.nest_host, Some(hidden.nest_host.unwrap_or(class)));
+        }
+        if vm.known.get().is_some() {
+            mirror::create(t, class, self.protection_domain, self.class_data)?;
+        }
+        let winner = self.publish(t, class, &overridden).map_err(|problem| problem.throw(t))?;
+        if winner == class {
+            self.announce(t, class)?;
+        }
+        Ok((winner, winner == class))
+    }
+
+    fn load_parents(
+        &self,
+        t: &Thread,
+        name: &'static [u8],
+        view: ClassView<'static>,
+    ) -> Res<(Option<ClassRef>, Vec<ClassRef>)> {
+        t.check_stack()?;
+        if t.defining.borrow().contains(&(self.loader, name)) {
+            return Err(t.throw(CLASS_CIRCULARITY_ERROR, text(name)));
+        }
+        t.defining.borrow_mut().push((self.loader, name));
+        let load = |name| self.loader.load(t, name);
+        let interfaces = view.interfaces().map(|index| load(view.pool().class_name(index))).collect::<Res<Vec<_>>>();
+        let parents = interfaces.and_then(|interfaces| Ok((view.super_name().map(load).transpose()?, interfaces)));
+        t.defining.borrow_mut().pop();
+        parents
+    }
+
+    fn publish(&self, t: &Thread, class: ClassRef, overridden: &[super::MethodRef]) -> Result<ClassRef, Problem> {
+        let _hierarchy = vm().hierarchy.lock();
+        if let Some(first) = self.loader.find_loaded(class.name) {
+            return Ok(first);
+        }
+        class.space.adopt(&[class]);
+        class.join_hierarchy(overridden);
+        if let Some(compiler) = vm().compiler() {
+            compiler.class_added(t, class, overridden);
+        }
+        if class.is_hidden() { Ok(class) } else { self.loader.record(class) }
+    }
+
+    fn announce(&self, t: &Thread, class: ClassRef) -> Res<()> {
+        vm().classes_loaded.fetch_add(1, Ordering::Relaxed);
+        match (self.source, &class.module.name) {
+            (None, Some(module)) => log!(Info, [Class, Load], "{class} source: jrt:/{module}"),
+            (source, _) => log!(Info, [Class, Load], "{class} source: {}", source.unwrap_or("__JVM_DefineClass__")),
+        }
+        // Some programs read the list that this adds to.
+        if let Some(loader) = self.loader.object().filter(|_| !class.is_hidden()) {
+            let add = t.method(crate::known().class_loader, "addClass", "(Ljava/lang/Class;)V")?;
+            t.call(add, &[loader.into(), class.mirror().into()])?;
+        }
+        Ok(())
+    }
+}
+
+impl crate::Loader {
+    /// Whether its classes get format checks and verification.
+    pub(crate) fn must_verify(&self) -> bool {
+        let flags = &vm().options.runtime;
+        match self.kind {
+            LoaderKind::Boot => flags.bytecode_verification_local,
+            LoaderKind::Reflection => false,
+            _ => flags.bytecode_verification_remote,
+        }
+    }
+}
+
+/// Collects when metadata has grown enough for unloading to be worth a look, and keeps it within its limit.
+fn make_room(t: &Thread, class_bytes: usize) -> Res<()> {
+    static THRESHOLD: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+    let flags = &vm().options.runtime;
+    let limit = flags.max_metaspace_size.unwrap_or(usize::MAX).min(metaspace::CAPACITY);
+    let needed = || metaspace::committed() + 2 * class_bytes;
+    if needed() > limit {
+        crate::heap::collect_for_metadata(true);
+        return if needed() > limit { Err(t.throw_out_of_memory("Metaspace")) } else { Ok(()) };
+    }
+    if needed() > THRESHOLD.load(Ordering::Relaxed).max(flags.metaspace_size) {
+        // Permanent metadata alone is no reason to pause.
+        if Space::unloadable_bytes() * 4 > needed() {
+            crate::heap::collect_for_metadata(false);
+        }
+        THRESHOLD.store(needed() * 3 / 2, Ordering::Relaxed);
+    }
+    Ok(())
+}
+
+fn duplicate(t: &Thread, class: ClassRef) -> Thrown {
+    let (loader, kind) = (class.loader, class.kind_name());
+    t.throw(
+        LINKAGE_ERROR,
+        format_args!(
+            "loader {loader} attempted duplicate {kind} definition for {class}. ({class} is in {} of loader {loader})",
+            class.module
+        ),
+    )
+}
+
+/// Steps 3 and 4 of JVMS 5.3.5, apart from what `build` cannot do without.
+fn check_parents(class: ClassRef) -> Result<(), Problem> {
+    for &parent in class.superclass.iter().chain(class.interfaces) {
+        let (verb, relation) = match (parent.is_interface(), class.is_interface()) {
+            (false, _) => ("inherit from sealed class", "superclass"),
+            (true, false) => ("implement sealed interface", "superinterface"),
+            (true, true) => ("extend sealed interface", "superinterface"),
+        };
+        if !permits(parent, class) {
+            return Err(Problem::new(
+                INCOMPATIBLE_CLASS_CHANGE_ERROR,
+                format_args!("class {class} cannot {verb} {parent}"),
+            ));
+        }
+        if let Err(denial) = access::to_class(class, parent) {
+            let message = match denial {
+                access::Denial::NotPublic => {
+                    let modifier = if parent.is_abstract() && !parent.is_interface() { "abstract " } else { "" };
+                    let origins = crate::loader::describe_origins(class, parent);
+                    format!("class {class} cannot access its {modifier}{relation} {parent} ({origins})")
+                }
+                modular => format!(
+                    "{relation} {}check failed: {}",
+                    if parent.is_interface() { "" } else { "access " },
+                    modular.explain(class, parent)
+                ),
+            };
+            return Err(Problem::new(ILLEGAL_ACCESS_ERROR, message));
+        }
+    }
+    Ok(())
+}
+
+fn permits(parent: ClassRef, class: ClassRef) -> bool {
+    parent.attributes().and_then(|attributes| attributes.permitted_subclasses()).is_none_or(|mut permitted| {
+        std::ptr::eq(parent.module, class.module)
+            && (class.access.contains(Access::PUBLIC) || parent.shares_package(class))
+            && permitted.any(|index| parent.pool().class_name(index) == class.name)
+    })
+}

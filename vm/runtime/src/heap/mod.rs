@@ -1,0 +1,88 @@
+//! The runtime as the collector sees it.
+
+mod config;
+mod roots;
+
+use parking_lot::RwLock;
+use roya_gc::{Cause, Heap, ReferenceLayout, Roots, SlotSet};
+use roya_options::Options;
+use roya_threads::{Condvar, Mutex};
+
+pub use config::processors;
+pub(crate) use roots::FrameMaps;
+
+use crate::{Thread, known, vm};
+
+/// The addresses of the Java threads, during a pause.
+static STOPPED: RwLock<Vec<usize>> = RwLock::new(Vec::new());
+static PENDING: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
+
+pub(crate) fn create(options: &Options) -> Result<&'static Heap, String> {
+    config::heap_config(options).resolve().and_then(|settings| Heap::new(settings, &Binding)).map_err(|error| error.0)
+}
+
+/// Blocks until a collection has left references for the reference handler.
+pub fn wait_for_pending_references() {
+    let mut guard = PENDING.0.lock();
+    while !vm().heap.has_pending_references() {
+        PENDING.1.wait(&mut guard);
+    }
+}
+
+/// Looks for classes to unload; as a last resort, with soft references cleared.
+pub(crate) fn collect_for_metadata(last_resort: bool) {
+    vm().heap.collect(if last_resort { Cause::MetadataExhausted } else { Cause::MetadataThreshold });
+}
+
+struct Binding;
+
+impl roya_gc::Vm for Binding {
+    fn stop_the_world(&self, operation: &mut dyn FnMut()) {
+        roya_threads::safepoint("GC", |stopped| {
+            *STOPPED.write() =
+                stopped.threads().filter_map(Thread::of_control).map(|t| std::ptr::from_ref(t) as usize).collect();
+            operation();
+        });
+    }
+
+    fn blocking(&self, wait: &mut dyn FnMut()) {
+        roya_threads::blocked(wait);
+    }
+
+    fn handshake_all(&self) {
+        roya_threads::handshake_all(|_| {});
+    }
+
+    fn thread_count(&self) -> usize {
+        STOPPED.read().len()
+    }
+
+    fn scan_thread(&self, index: usize, roots: &mut dyn Roots) {
+        let address = STOPPED.read()[index];
+        // SAFETY: the thread stays stopped and attached throughout the pause, and one worker scans it at a time.
+        roots::scan(unsafe { &*(address as *const Thread) }, roots);
+    }
+
+    fn reference_layout(&self) -> ReferenceLayout {
+        let fields = &known().fields;
+        let [next, discovered, timestamp] =
+            [fields.reference_next, fields.reference_discovered, fields.soft_reference_timestamp]
+                .map(|offset| offset as usize);
+        ReferenceLayout { next, discovered, timestamp }
+    }
+
+    fn set_soft_reference_clock(&self, millis: i64) {
+        if let Some(known) = vm().known.get().filter(|known| known.soft_reference.is_initialized()) {
+            known.soft_reference.mirror().set(known.fields.soft_reference_clock, millis);
+        }
+    }
+
+    fn references_pending(&self) {
+        let _guard = PENDING.0.lock();
+        PENDING.1.notify_all();
+    }
+
+    fn unload(&self, dead: &[SlotSet]) {
+        crate::loader::unload(dead);
+    }
+}

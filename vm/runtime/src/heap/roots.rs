@@ -1,0 +1,120 @@
+//! The references that a stopped thread holds.
+
+use parking_lot::RwLock;
+use roya_classfile::{FrameMap, MethodInfo, ReferenceMaps};
+use roya_gc::{Obj, Roots};
+
+use crate::frames::{Frame, InterpretedFrame, NativeFrame};
+use crate::{Method, Thread};
+
+/// The reference maps of one method's interpreted frames, with those that have been needed so far.
+pub(crate) struct FrameMaps {
+    maps: ReferenceMaps<'static>,
+    by_bci: RwLock<hashbrown::HashMap<u32, FrameMap>>,
+}
+
+impl FrameMaps {
+    pub fn new(method: &MethodInfo<'static>) -> FrameMaps {
+        FrameMaps { maps: ReferenceMaps::new(method).expect("a method with code"), by_bci: RwLock::default() }
+    }
+
+    fn with(&self, bci: u32, return_bci: impl Fn(usize) -> u32, apply: impl FnOnce(&FrameMap)) {
+        if let Some(map) = self.by_bci.read().get(&bci) {
+            return apply(map);
+        }
+        let map = self.maps.at(bci, return_bci).expect("a frame is at a reachable instruction");
+        apply(&map);
+        if !self.maps.has_subroutines() {
+            self.by_bci.write().insert(bci, map);
+        }
+    }
+}
+
+struct Scan<'a> {
+    roots: &'a mut dyn Roots,
+    keeps_classes: bool,
+    found_young: bool,
+}
+
+pub(super) fn scan(t: &Thread, roots: &mut dyn Roots) {
+    let mut scan = Scan { keeps_classes: !roots.young_only(), roots, found_young: false };
+    // Other threads may set the last of these.
+    [&t.block.java_thread, &t.block.pending_exception, &t.asynchronous_exception]
+        .iter()
+        .for_each(|cell| scan.visit(cell.as_ptr()));
+    t.handles.for_each(|slot| scan.visit(slot));
+    t.frame_locks().iter().for_each(|entry| scan.visit(entry.as_ptr()));
+
+    let has_run = t.control().take_ran();
+    if !(has_run || scan.keeps_classes || t.holds_young.get()) {
+        return;
+    }
+    scan.found_young = false;
+    for frame in t.frames() {
+        match frame {
+            Frame::Interpreted(frame) => scan.interpreted(frame),
+            Frame::Native(frame) => scan.native(frame),
+            Frame::Compiled(frame, callee) => {
+                if scan.keeps_classes {
+                    // SAFETY: code is freed before the classes whose sets it lists.
+                    let sets =
+                        frame.method.slot_sets.iter().filter_map(|&set| unsafe { roya_gc::SlotSet::from_address(set) });
+                    sets.for_each(|set| scan.roots.keep(set));
+                }
+                frame.references(|register| callee.saved(register), |slot| scan.visit(slot.cast()));
+            }
+        }
+    }
+    t.holds_young.set(scan.found_young);
+}
+
+impl Scan<'_> {
+    #[inline]
+    fn visit(&mut self, slot: *mut Option<Obj>) {
+        // SAFETY: callers pass roots of a stopped thread, which only this worker touches.
+        let root = unsafe { &mut *slot };
+        if root.is_some() {
+            self.found_young |= self.roots.visit(root);
+        }
+    }
+
+    fn keep_class(&mut self, method: &Method) {
+        if let Some(set) = method.holder().space.unloadable_slots().filter(|_| self.keeps_classes) {
+            self.roots.keep(set);
+        }
+    }
+
+    fn interpreted(&mut self, frame: InterpretedFrame) {
+        let method = Method::of(frame.method());
+        self.keep_class(method);
+        let return_bci = |slot: usize| {
+            let locals = method.code().map_or(0, |code| usize::from(code.max_locals));
+            // SAFETY: the maps name only slots that the frame has.
+            unsafe { (if slot < locals { frame.local(slot) } else { frame.stack(slot - locals) }).read() as u32 }
+        };
+        method.frame_maps().with(frame.bci(), return_bci, |map| {
+            map.local_refs().iter().for_each(|index| self.visit(frame.local(index).cast()));
+            // The arguments of a call belong to the callee by now.
+            let depth = frame.stack_depth();
+            map.stack_refs()
+                .iter()
+                .filter(|&index| index < depth)
+                .for_each(|index| self.visit(frame.stack(index).cast()));
+        });
+    }
+
+    fn native(&mut self, frame: NativeFrame) {
+        let method = Method::of(frame.method());
+        self.keep_class(method);
+        let mut slot = usize::from(!method.is_static());
+        if slot == 1 {
+            self.visit(frame.slot(0).cast());
+        }
+        for parameter in method.parameters() {
+            if parameter.basic().is_reference() {
+                self.visit(frame.slot(slot).cast());
+            }
+            slot += parameter.basic().slots();
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Resolving loadable constants (JVMS 5.1), dynamically computed ones included.
+
+use roya_classfile::{BasicType, Constant, DynamicRef, FieldType, RefKind};
+use roya_gc::Slot;
+
+use super::Linker;
+use super::handles::{method_type, upcall};
+use crate::exceptions::{BOOTSTRAP_METHOD_ERROR, ERROR};
+use crate::{Local, Res, Thread, Thrown, Value, known, strings};
+
+/// The arguments that the JDK's linking methods for `invokedynamic` and dynamic constants share.
+pub(super) struct Bootstrap {
+    pub method: Value,
+    pub name: Value,
+    pub arguments: Value,
+}
+
+impl Linker<'_> {
+    /// The root slot with a loadable constant's object, which may be null. A number is boxed.
+    pub fn constant(self, index: u16) -> Res<Slot> {
+        let constant = self.current.pool().constant(index).expect("a loadable constant");
+        if let Constant::Class(_) = constant {
+            return Ok(self.class(index)?.mirror_slot());
+        }
+        let address = self.settle(self.word(index), || {
+            let t = self.thread()?;
+            t.scope(|| Ok(self.current.space.hold(self.compute(t, index, constant)?).address()))
+        })?;
+        Ok(self.slot(address))
+    }
+
+    fn compute(self, t: &Thread, index: u16, constant: Constant) -> Res<Option<Local>> {
+        match constant {
+            Constant::Integer(value) => t.boxed(BasicType::Int, value.into()),
+            Constant::Float(value) => t.boxed(BasicType::Float, value.into()),
+            Constant::Long(value) => t.boxed(BasicType::Long, value.into()),
+            Constant::Double(value) => t.boxed(BasicType::Double, value.into()),
+            Constant::Class(_) => Ok(Some(self.class(index)?.mirror())),
+            Constant::String(text) => strings::intern_mutf8(t, text).map(Some),
+            Constant::MethodType(descriptor) => method_type(t, descriptor, self.current).map(Some),
+            Constant::MethodHandle(kind, member) => self.method_handle(t, kind, member),
+            Constant::Dynamic(dynamic) => self.dynamic_constant(t, index, dynamic),
+        }
+    }
+
+    fn method_handle(self, t: &Thread, kind: RefKind, index: u16) -> Res<Option<Local>> {
+        let member = self.current.pool().member(index);
+        let class = self.class(member.class_index)?;
+        let member_type = if kind.is_field() {
+            self.current.loader.load_type(t, FieldType(member.descriptor))?.mirror()
+        } else {
+            if class.is_interface() != (member.tag == roya_classfile::Tag::InterfaceMethodref) {
+                self.method(index)?;
+            }
+            method_type(t, member.descriptor, self.current)?
+        };
+        let name = strings::intern_mutf8(t, member.name)?;
+        let descriptor =
+            "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;)Ljava/lang/invoke/MethodHandle;";
+        let arguments = [
+            self.current.mirror().into(),
+            (kind as i32).into(),
+            class.mirror().into(),
+            name.into(),
+            member_type.into(),
+        ];
+        Ok(upcall(t, "linkMethodHandleConstant", descriptor, &arguments)?.obj())
+    }
+
+    fn dynamic_constant(self, t: &Thread, index: u16, dynamic: DynamicRef) -> Res<Option<Local>> {
+        let link = || {
+            let class = self
+                .current
+                .loader
+                .load_type(t, FieldType(dynamic.descriptor))
+                .and_then(|class| self.check_class_access(class))?;
+            let Bootstrap { method, name, arguments } = self.bootstrap(t, dynamic)?;
+            let descriptor = "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;";
+            let all =
+                [self.current.mirror().into(), i32::from(index).into(), method, name, class.mirror().into(), arguments];
+            Ok(upcall(t, "linkDynamicConstant", descriptor, &all)?.obj())
+        };
+        link().map_err(|thrown| as_bootstrap_error(t, thrown))
+    }
+
+    pub(super) fn bootstrap(self, t: &Thread, dynamic: DynamicRef) -> Res<Bootstrap> {
+        // A constant may depend on itself.
+        t.check_stack()?;
+        let specifier = self
+            .current
+            .attributes()
+            .and_then(|attributes| attributes.bootstrap_methods().nth(dynamic.bootstrap.into()));
+        let specifier = specifier.expect("format checks saw the bootstrap method");
+        let load = |index| self.constant(index).map(Local::of_root);
+        let method = load(specifier.method)?;
+        let arguments = t.collect_array(known().object, specifier.arguments, load)?;
+        let arguments = Some(arguments).filter(|array| array.length() > 0);
+        Ok(Bootstrap {
+            method: method.into(),
+            name: strings::intern_mutf8(t, dynamic.name)?.into(),
+            arguments: arguments.into(),
+        })
+    }
+}
+
+/// Wraps the pending exception unless it is an `Error`.
+pub(super) fn as_bootstrap_error(t: &Thread, thrown: Thrown) -> Thrown {
+    if t.exception_is(ERROR) { thrown } else { t.throw_named(BOOTSTRAP_METHOD_ERROR, None, Some(t.catch(thrown))) }
+}

@@ -1,0 +1,141 @@
+//! Resolving fields and methods (JVMS 5.4.3.2 to 5.4.3.4).
+
+use roya_abi::low_address;
+use roya_classfile::{Access, MethodDescriptor, Tag, mutf8};
+
+use super::Linker;
+use crate::class::text;
+use crate::exceptions::*;
+use crate::loader::{agree_on, describe_origins};
+use crate::{ClassRef, Field, FieldRef, Method, MethodRef, Res};
+
+fn modifiers(access: Access) -> String {
+    let words = [(Access::ABSTRACT, "abstract "), (Access::PROTECTED, "protected "), (Access::PRIVATE, "private ")];
+    words.iter().filter(|(flag, _)| access.contains(*flag)).map(|(_, word)| *word).collect()
+}
+
+impl Linker<'_> {
+    /// The field of a `Fieldref` constant.
+    pub fn field(self, index: u16) -> Res<FieldRef> {
+        let address = self.settle(self.word(index), || {
+            let member = self.current.pool().member(index);
+            self.field_in(self.class(member.class_index)?, member.name, member.descriptor).map(low_address)
+        })?;
+        // SAFETY: the referenced class, which the loader keeps, keeps its parents and their fields.
+        Ok(unsafe { &*(address as usize as *const Field) })
+    }
+
+    /// Looks a field up, and checks access and loader constraints.
+    pub fn field_in(self, class: ClassRef, name: &[u8], descriptor: &[u8]) -> Res<FieldRef> {
+        let field = class.find_field(name, descriptor).ok_or_else(|| self.fail(NO_SUCH_FIELD_ERROR, text(name)))?;
+        let (current, holder) = (self.current, field.holder());
+        if !self.may_access(class, holder, field.access)? {
+            let (modifiers, origins) = (modifiers(field.access), describe_origins(current, holder));
+            return Err(self.fail(
+                ILLEGAL_ACCESS_ERROR,
+                format_args!("class {current} tried to access {modifiers}field {field} ({origins})"),
+            ));
+        }
+        agree_on(descriptor, current.loader, holder.loader).map_err(|culprit| {
+            let message = format_args!(
+                "loader constraint violation: when resolving field \"{}\" of type {culprit}, the class loader {} of the current \
+                 class, {current}, and the class loader {} for the field's defining {}, {holder}, have different Class objects for \
+                 type {culprit} ({})",
+                text(name),
+                current.loader,
+                holder.loader,
+                holder.kind_name(),
+                describe_origins(current, holder),
+                culprit = mutf8::dotted(culprit),
+            );
+            self.fail(LINKAGE_ERROR, message)
+        })?;
+        Ok(field)
+    }
+
+    /// The method of a `Methodref` or `InterfaceMethodref` constant that is not signature polymorphic.
+    pub fn method(self, index: u16) -> Res<MethodRef> {
+        let address = self.settle(self.word(index), || {
+            let member = self.current.pool().member(index);
+            let class = self.class(member.class_index)?;
+            self.method_in(class, member.name, member.descriptor, member.tag == Tag::InterfaceMethodref)
+                .map(Method::address)
+        })?;
+        // SAFETY: the referenced class, which the loader keeps, keeps its parents and their methods.
+        Ok(unsafe { Method::at(address) })
+    }
+
+    /// Looks a method up, and checks access and loader constraints.
+    pub fn method_in(self, class: ClassRef, name: &[u8], descriptor: &[u8], in_interface: bool) -> Res<MethodRef> {
+        if class.is_interface() != in_interface {
+            let (found, expected) = if in_interface { ("class", "interface") } else { ("interface", "class") };
+            return Err(self.fail(
+                INCOMPATIBLE_CLASS_CHANGE_ERROR,
+                format_args!("Found {found} {class}, but {expected} was expected"),
+            ));
+        }
+        let method =
+            class.find_method(name, descriptor).filter(|method| !method.is_constructor() || method.holder() == class);
+        let missing = || {
+            self.fail(
+                NO_SUCH_METHOD_ERROR,
+                format_args!("'{}'", MethodDescriptor(descriptor).java_signature(class.name, name)),
+            )
+        };
+        let method = method.ok_or_else(missing)?;
+        let (current, holder) = (self.current, method.holder());
+        let is_array_clone = class.is_array() && name == b"clone";
+        if !is_array_clone && !self.may_access(class, holder, method.access)? {
+            let (modifiers, origins) = (modifiers(method.access), describe_origins(current, holder));
+            return Err(self.fail(
+                ILLEGAL_ACCESS_ERROR,
+                format_args!("class {current} tried to access {modifiers}method '{method}' ({origins})"),
+            ));
+        }
+        agree_on(descriptor, current.loader, holder.loader).map_err(|culprit| {
+            let message = format_args!(
+                "loader constraint violation: when resolving {}method '{method}' the class loader {} of the current class, {}, \
+                 and the class loader {} for the method's defining class, {}, have different Class objects for the type {} used \
+                 in the signature ({})",
+                if in_interface { "interface " } else { "" },
+                current.loader,
+                text(current.name),
+                holder.loader,
+                text(holder.name),
+                text(culprit),
+                describe_origins(current, holder),
+            );
+            self.fail(LINKAGE_ERROR, message)
+        })?;
+        Ok(method)
+    }
+
+    /// The method that `invokespecial` runs for `resolved`, which was named through `referenced` (JVMS 6.5).
+    pub fn special_target(self, referenced: ClassRef, resolved: MethodRef) -> Res<MethodRef> {
+        let current = self.current;
+        if resolved.is_constructor() || resolved.is_private() {
+            return Ok(resolved);
+        }
+        let is_direct = referenced == current || current.interfaces.contains(&referenced);
+        if referenced.is_interface() && !is_direct && current.loader.must_verify() {
+            let message = format_args!(
+                "Interface method reference: '{}', is in an indirect superinterface of {current}",
+                resolved.signature_in(referenced)
+            );
+            return Err(self.fail(INCOMPATIBLE_CLASS_CHANGE_ERROR, message));
+        }
+        let is_super_call = !referenced.is_interface() && referenced != current && current.is_subtype_of(referenced);
+        let start = current.superclass.filter(|_| is_super_call).unwrap_or(referenced);
+        let mut declared =
+            start.ancestry().filter_map(|class| class.declared_method(resolved.name(), resolved.descriptor()));
+        let selected =
+            match declared.find(|method| !method.is_static() && (method.is_public() || !start.is_interface())) {
+                Some(method) => method,
+                None => start.select_default(resolved).map_err(|problem| self.report(problem))?,
+            };
+        if selected.is_abstract() {
+            return Err(self.fail(ABSTRACT_METHOD_ERROR, format_args!("'{}'", selected.signature_in(referenced))));
+        }
+        Ok(selected)
+    }
+}
