@@ -26,6 +26,9 @@ pub struct Stubs {
     /// A method jumps here instead of building its frame.
     pub stack_overflow: usize,
 
+    /// What makes a register-preserving stub of any `VmEntry`: `enter; push rax; mov rax, entry; jmp preserving`.
+    pub preserving: usize,
+
     // Register-preserving calls to the entries of the same names.
     pub raise: usize,
     pub poll: usize,
@@ -124,6 +127,7 @@ impl Stubs {
             call_vm: address(call_vm),
             throw: address(throw),
             stack_overflow: address(stack_overflow),
+            preserving: address(preserving),
             raise,
             poll,
             new_instance,
