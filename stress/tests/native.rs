@@ -159,3 +159,17 @@ fn spawned_thread_has_the_stack_asked_for() {
     assert!((bounds.low..bounds.high).contains(&local));
     assert!(bounds.high - bounds.low >= 3 << 20);
 }
+
+#[test]
+fn reused_os_threads_run_every_body_once() {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    for wave in 0..50 {
+        for number in 0..8 {
+            let sender = sender.clone();
+            roya_threads::spawn(1 << 20, move || sender.send(wave * 8 + number).unwrap()).unwrap();
+        }
+        let mut numbers: Vec<_> = receiver.iter().take(8).collect();
+        numbers.sort();
+        assert_eq!(numbers, Vec::from_iter(wave * 8..wave * 8 + 8));
+    }
+}

@@ -73,7 +73,10 @@ impl InitState {
                 InitStatus::Running(owner) if owner == me => return InitStep::Recursive,
                 InitStatus::Running(_) => {
                     if self.0.compare_exchange(word, word | WAITERS, Relaxed, Relaxed).is_ok() {
+                        let awaited = &thread.locks().contention(me).awaited_init;
+                        awaited.store(std::ptr::from_ref(self) as usize, Relaxed);
                         thread.blocked(|| self.0.wait(word | WAITERS, None));
+                        awaited.store(0, Relaxed);
                     }
                 }
                 InitStatus::Uninitialized => {

@@ -8,6 +8,7 @@
 
 mod bias;
 mod class_init;
+mod contention;
 mod deflation;
 mod event;
 pub mod facade;
@@ -22,6 +23,7 @@ pub mod word;
 
 pub use bias::ClassBias;
 pub use class_init::{InitState, InitStatus, InitStep};
+pub use contention::{Contention, Tally};
 pub use deflation::deflate_idle;
 pub use event::Event;
 pub use host::{LockWords, Lockable, Locker, OwnerId};

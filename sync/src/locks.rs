@@ -5,7 +5,7 @@ use crate::facade::{AtomicU32, Mutex, Ordering::*, Table, weakened};
 use crate::monitor::Monitor;
 use crate::parker::Parker;
 use crate::word::{self, State};
-use crate::{LockWords, OwnerId};
+use crate::{Contention, LockWords, OwnerId};
 use std::sync::atomic::{self, AtomicBool, AtomicU64, AtomicUsize};
 
 const MAX_MONITORS: usize = 1 << 24;
@@ -27,6 +27,7 @@ pub(crate) struct Slot {
     pub starving: AtomicBool,
     pub hash_state: atomic::AtomicU32,
     pub context: AtomicUsize,
+    pub contention: Contention,
 }
 
 /// Totals since start-up.
@@ -63,6 +64,8 @@ impl Locks {
         self.slots.grow_to(id.index());
         let slot = self.slot(id);
         slot.permit.reset();
+        slot.contention.blocked.reset();
+        slot.contention.waited.reset();
         slot.context.store(context, Relaxed);
         words.id.store(id.get(), Relaxed);
         words.bias.store(word::biased(id, slot.generation.load(Relaxed)), Relaxed);
@@ -90,6 +93,10 @@ impl Locks {
             State::Inflated(index) => self.monitor(index).holder(),
             _ => None,
         }
+    }
+
+    pub fn contention(&self, thread: OwnerId) -> &Contention {
+        &self.slot(thread).contention
     }
 
     /// The bytes that inflated monitors have occupied at most.

@@ -129,8 +129,7 @@ impl Monitor {
         let (locks, me) = (thread.locks(), thread.lock_words().id());
         let slot = locks.slot(me);
         object.blocks(slot.context.load(Relaxed));
-        thread.blocked(|| {
-            let since = Instant::now();
+        let mut acquire = |since: Instant| {
             while !self.try_acquire(me) {
                 if slot.place.load(Relaxed) == HEIR {
                     if self.spin(me) {
@@ -156,7 +155,8 @@ impl Monitor {
             slot.starving.store(false, Relaxed);
             queues.users -= 1;
             self.update_wake(&queues);
-        });
+        };
+        slot.contention.blocked.record(|since| thread.blocked(|| acquire(since)));
     }
 
     /// For the owner, whose own exit is the next to read `wake`.
@@ -221,7 +221,8 @@ impl Monitor {
         self.release(locks, me);
 
         let waiting = || slot.place.load(Relaxed) == WAITING;
-        while waiting() && !interrupted() && thread.blocked(|| slot.wakeup.park(deadline)) {}
+        let sleep = |_| while waiting() && !interrupted() && thread.blocked(|| slot.wakeup.park(deadline)) {};
+        slot.contention.waited.record(sleep);
 
         let mut queues = self.queues.lock();
         let gave_up = waiting();

@@ -5,7 +5,8 @@
 //! ```
 
 use crate::facade::{Futex, Ordering::*, ordered};
-use crate::{LockError, Locker, spin_until};
+use crate::spin::yield_until;
+use crate::{LockError, Locker};
 use std::sync::atomic::AtomicU8;
 use std::time::{Duration, Instant};
 
@@ -41,14 +42,14 @@ impl Parker {
         self.state.swap(EMPTY, Acquire) == PERMIT
     }
 
-    /// Spins while that catches permits, and exponentially less often while it does not.
+    /// Spins and yields while that catches permits, and exponentially less often while it does not.
     fn spin(&self, deadline: Option<Instant>) {
         let skips = self.skips.load(Relaxed);
         if skips > 0 {
             return self.skips.store(skips - 1, Relaxed);
         }
         let limit = deadline.map_or(SPIN, |deadline| deadline.saturating_duration_since(Instant::now()).min(SPIN));
-        let caught = spin_until(limit, || self.state.load(Relaxed) == PERMIT);
+        let caught = yield_until(limit, || self.state.load(Relaxed) == PERMIT);
         let failures = if caught { 0 } else { (self.failures.load(Relaxed) + 1).min(7) };
         self.failures.store(failures, Relaxed);
         self.skips.store((1 << failures) - 1, Relaxed);
@@ -77,21 +78,23 @@ pub(crate) fn deadline_after(timeout: Option<Duration>) -> Option<Instant> {
 
 /// `LockSupport.park`. `interrupted` reads the thread's interrupt status, and is called while it runs.
 pub fn park(thread: &impl Locker, timeout: Option<Duration>, interrupted: impl Fn() -> bool) {
-    let parker = &thread.locks().slot(thread.lock_words().id()).permit;
-    if !parker.take_permit() && !interrupted() {
+    let slot = thread.locks().slot(thread.lock_words().id());
+    if !slot.permit.take_permit() && !interrupted() {
         let deadline = deadline_after(timeout);
-        thread.blocked(|| parker.park(deadline));
+        slot.contention.waited.record(|_| thread.blocked(|| slot.permit.park(deadline)));
     }
 }
 
 /// `Thread.sleep`. It leaves the permit alone, and the caller clears the interrupt status.
 pub fn sleep(thread: &impl Locker, duration: Duration, interrupted: impl Fn() -> bool) -> Result<(), LockError> {
-    let parker = &thread.locks().slot(thread.lock_words().id()).wakeup;
+    let slot = thread.locks().slot(thread.lock_words().id());
     let deadline = deadline_after(Some(duration));
-    while !interrupted() {
-        if !thread.blocked(|| parker.park(deadline)) {
-            return Ok(());
+    slot.contention.waited.record(|_| {
+        while !interrupted() {
+            if !thread.blocked(|| slot.wakeup.park(deadline)) {
+                return Ok(());
+            }
         }
-    }
-    Err(LockError::Interrupted)
+        Err(LockError::Interrupted)
+    })
 }

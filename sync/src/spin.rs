@@ -34,6 +34,19 @@ pub fn spin_until(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     }
 }
 
+/// As [`spin_until`], but offers the processor between tries, since the thread that would make
+/// `done` true may be waiting for it. False if that took longer than `limit`.
+pub(crate) fn yield_until(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !MODEL && start.elapsed() < limit {
+        if done() {
+            return true;
+        }
+        std::thread::yield_now();
+    }
+    false
+}
+
 /// Tries `done` up to `tries` times, with pauses that double, so that the owner of a lock keeps its cache line.
 pub(crate) fn back_off_until(tries: u32, mut done: impl FnMut() -> bool) -> bool {
     may_spin()

@@ -12,7 +12,7 @@
 //! transitions use the light fence, which is free; a stopper issues the heavy one before it trusts
 //! `Native`, and before it sleeps waiting for a thread to leave `Running`.
 
-use crate::Registry;
+use crate::{OsThread, Registry};
 use roya_sync::facade::{AtomicU32, Ordering::*, fence, light_fence, ordered, weakened};
 use roya_sync::{LockWords, Locker, Locks, OwnerId};
 use std::mem::offset_of;
@@ -45,6 +45,7 @@ pub struct ThreadControl {
     /// Its place in the registry's list, under that list's lock.
     pub(crate) position: AtomicUsize,
     ran: AtomicBool,
+    pub os: OsThread,
 }
 
 impl ThreadControl {

@@ -28,6 +28,7 @@ pub fn locks() -> &'static Locks {
 /// `thread` neither moves nor is freed until [`detach`], after which no reference from [`current`] is used.
 pub unsafe fn attach(thread: &ThreadControl, owner: *mut ()) -> Result<(), TooManyThreads> {
     assert!(current().is_none(), "the thread is already attached");
+    thread.os.bind_to_current();
     // SAFETY: the caller keeps `thread` in place, and the registry is static.
     unsafe { registry().attach(thread, owner) }?;
     CURRENT.set(thread);

@@ -11,6 +11,7 @@ mod global;
 mod handshake;
 mod mutex;
 mod os;
+mod pool;
 mod registry;
 mod safepoint;
 
@@ -20,7 +21,8 @@ pub use global::{
     safepoint, safepoint_if,
 };
 pub use mutex::{Condvar, Mutex, MutexGuard};
-pub use os::{StackBounds, set_os_name, spawn};
+pub use os::{OsThread, StackBounds, set_os_name};
+pub use pool::spawn;
 pub use registry::{Registry, TooManyThreads};
 pub use roya_sync::OwnerId;
 pub use roya_sync::facade::register_membarrier;

@@ -1,14 +1,77 @@
 //! OS threads and their stacks.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 use std::{io, ptr};
 
-/// Starts a detached thread with a stack of about `stack_bytes`. It makes fewer system calls than
-/// `std::thread`, which also maps a signal stack for each thread.
-pub fn spawn<F: FnOnce() + Send + 'static>(stack_bytes: usize, body: F) -> io::Result<()> {
+thread_local! {
+    static TID: Cell<i32> = const { Cell::new(0) };
+    static CPU_CLOCK_START: Cell<u64> = const { Cell::new(0) };
+    static STACK: Cell<Option<StackBounds>> = const { Cell::new(None) };
+}
+
+/// The OS thread beneath an attached thread. Any thread may ask about it while it stays attached.
+#[derive(Default)]
+pub struct OsThread {
+    tid: AtomicI32,
+    /// What the OS thread had used, in nanoseconds, before this thread began.
+    cpu_clock_start: AtomicU64,
+}
+
+impl OsThread {
+    pub(crate) fn bind_to_current(&self) {
+        if TID.get() == 0 {
+            // SAFETY: it has no preconditions.
+            TID.set(unsafe { libc::gettid() });
+        }
+        self.tid.store(TID.get(), Relaxed);
+        self.cpu_clock_start.store(CPU_CLOCK_START.get(), Relaxed);
+    }
+
+    pub fn tid(&self) -> i32 {
+        self.tid.load(Relaxed)
+    }
+
+    pub fn cpu_time(&self) -> Duration {
+        self.read_cpu_clock(SCHEDULED_TIME)
+    }
+
+    /// The part of [`cpu_time`](Self::cpu_time) outside the kernel, to the nearest clock tick.
+    pub fn user_time(&self) -> Duration {
+        self.read_cpu_clock(USER_TIME).min(self.cpu_time())
+    }
+
+    fn read_cpu_clock(&self, kind: libc::clockid_t) -> Duration {
+        Duration::from_nanos(
+            clock_nanos(!self.tid() << 3 | PER_THREAD | kind).saturating_sub(self.cpu_clock_start.load(Relaxed)),
+        )
+    }
+}
+
+/// The low bits of Linux's ids for processor-time clocks.
+const USER_TIME: libc::clockid_t = 1;
+const SCHEDULED_TIME: libc::clockid_t = 2;
+const PER_THREAD: libc::clockid_t = 4;
+
+fn clock_nanos(clock: libc::clockid_t) -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes only to `time`.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// Leaves the time used so far out of what the next thread to attach here reports.
+pub(crate) fn restart_cpu_clock() {
+    CPU_CLOCK_START.set(clock_nanos(libc::CLOCK_THREAD_CPUTIME_ID));
+}
+
+/// It makes fewer system calls than `std::thread`, which also maps a signal stack for each thread.
+pub(crate) fn create_thread<F: FnOnce() + Send + 'static>(stack_bytes: usize, body: F) -> io::Result<()> {
     extern "C" fn start<F: FnOnce()>(body: *mut c_void) -> *mut c_void {
-        // SAFETY: `spawn` gave this thread the box.
+        // SAFETY: `create_thread` gave this thread the box.
         (unsafe { Box::from_raw(body.cast::<F>()) })();
         ptr::null_mut()
     }
@@ -50,6 +113,10 @@ pub struct StackBounds {
 impl StackBounds {
     /// The calling thread's. For the process's first thread this reads `/proc/self/maps`.
     pub fn current() -> io::Result<Self> {
+        STACK.get().map_or_else(Self::query, Ok).inspect(|&bounds| STACK.set(Some(bounds)))
+    }
+
+    fn query() -> io::Result<Self> {
         let mut attributes = MaybeUninit::uninit();
         let (mut low, mut size) = (ptr::null_mut(), 0);
         // SAFETY: the attributes are read and destroyed only once they are initialised.
