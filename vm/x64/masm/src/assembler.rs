@@ -1,5 +1,7 @@
 //! The code buffer: encoding of any instruction, labels, branches and placement.
 
+mod placement;
+
 use iced_x86::{Code, Encoder, Instruction, MemoryOperand, Register};
 
 use crate::{Cond, Mem, Operand, Reg};
@@ -13,7 +15,14 @@ const UNBOUND: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 enum Fixup {
     Relative8(Label),
-    Relative32(Label),
+    /// A long `jmp` or, if `conditional`, `jcc`.
+    Branch {
+        label: Label,
+        conditional: bool,
+    },
+    Call(Label),
+    /// Not a field but room for [`Assembler::relax`] to reach this alignment in.
+    Padding(u32),
     /// Adds the label's address to the 32 bits in place.
     Absolute32(Label),
     External32(usize),
@@ -21,12 +30,13 @@ enum Fixup {
 
 /// Assembles code whose address is chosen afterwards, in [`Assembler::finish`].
 ///
-/// Instructions never move once emitted, so [`Assembler::offset`] is final. Backward branches take their shortest form;
-/// forward branches are long unless the `_short` method is used. A malformed instruction is a bug in the caller and panics.
+/// Backward branches take their shortest form. Forward branches are long unless the `_short` method is used or
+/// [`Assembler::relax`] shortens them, which is the only thing that moves code. A malformed instruction is a bug in the caller and panics.
 pub struct Assembler {
     encoder: Encoder,
     len: u32,
     labels: Vec<u32>,
+    /// In the order of the code.
     fixups: Vec<(u32, Fixup)>,
 }
 
@@ -77,27 +87,10 @@ impl Assembler {
         Some(self.labels[label.0 as usize]).filter(|&offset| offset != UNBOUND)
     }
 
-    /// Returns the machine code as it must be when placed at `origin`, which is below 2 GB.
-    /// [`Assembler::label_offset`] keeps working afterwards.
-    pub fn finish(&mut self, origin: usize) -> Vec<u8> {
-        let mut code = self.encoder.take_buffer();
-        let target = |label| i64::from(self.label_offset(label).expect("every label in use is bound"));
-        for &(at, fixup) in &self.fixups {
-            let (field, at) = (&mut code[at as usize..], i64::from(at));
-            let value = match fixup {
-                Fixup::Relative8(label) => {
-                    field[0] = i8::try_from(target(label) - at - 1).expect("a short branch reaches its label") as u8;
-                    continue;
-                }
-                Fixup::Relative32(label) => target(label) - at - 4,
-                Fixup::Absolute32(label) => {
-                    origin as i64 + target(label) + i64::from(i32::from_le_bytes([0, 1, 2, 3].map(|i| field[i])))
-                }
-                Fixup::External32(address) => address as i64 - origin as i64 - at - 4,
-            };
-            field[..4].copy_from_slice(&i32::try_from(value).expect("code lies below 2 GB").to_le_bytes());
-        }
-        code
+    /// A new label bound to an earlier [`Assembler::offset`].
+    pub fn label_at(&mut self, offset: u32) -> Label {
+        self.labels.push(offset);
+        Label(self.labels.len() as u32 - 1)
     }
 
     /// Emits any instruction.
@@ -171,21 +164,14 @@ impl Assembler {
 
     /// Pads with as few `nop`s as possible. The origin must be at least as aligned.
     pub fn align(&mut self, alignment: u32) {
-        const NOPS: [&[u8]; 9] = [
-            &[0x90],
-            &[0x66, 0x90],
-            &[0x0f, 0x1f, 0],
-            &[0x0f, 0x1f, 0x40, 0],
-            &[0x0f, 0x1f, 0x44, 0, 0],
-            &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
-            &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
-            &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-            &[0x66, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-        ];
-        let end = self.len.next_multiple_of(alignment);
-        while self.len < end {
-            self.bytes(NOPS[NOPS.len().min((end - self.len) as usize) - 1]);
-        }
+        let length = self.len.next_multiple_of(alignment) - self.len;
+        nops(length).for_each(|nop| self.bytes(nop));
+    }
+
+    /// As [`Assembler::align`], for code that will be relaxed.
+    pub fn align_when_relaxed(&mut self, alignment: u32) {
+        self.fixups.push((self.len, Fixup::Padding(alignment)));
+        nops(alignment - 1).for_each(|nop| self.bytes(nop));
     }
 
     pub fn jmp(&mut self, label: Label) {
@@ -193,7 +179,7 @@ impl Assembler {
             return self.jmp_short(label);
         }
         self.bytes(&[0xe9]);
-        self.field32(Fixup::Relative32(label));
+        self.field32(Fixup::Branch { label, conditional: false });
     }
 
     pub fn jcc(&mut self, cond: Cond, label: Label) {
@@ -201,7 +187,7 @@ impl Assembler {
             return self.jcc_short(cond, label);
         }
         self.bytes(&[0x0f, 0x80 | cond as u8]);
-        self.field32(Fixup::Relative32(label));
+        self.field32(Fixup::Branch { label, conditional: true });
     }
 
     /// A jump to a label at most 127 bytes ahead.
@@ -216,7 +202,7 @@ impl Assembler {
 
     pub fn call(&mut self, label: Label) {
         self.bytes(&[0xe8]);
-        self.field32(Fixup::Relative32(label));
+        self.field32(Fixup::Call(label));
     }
 
     /// Calls other generated code, which lies below 2 GB.
@@ -262,4 +248,21 @@ fn memory(mem: Mem) -> MemoryOperand {
     let disp_size = if mem.label.is_some() || mem.base.is_none() { 8 } else { u32::from(mem.disp != 0) };
     let (base, index) = (register(mem.base), register(mem.index));
     MemoryOperand::new(base, index, mem.scale.into(), mem.disp.into(), disp_size, false, Register::None)
+}
+
+/// As few `nop`s as fill `length` bytes.
+fn nops(length: u32) -> impl Iterator<Item = &'static [u8]> {
+    const NOPS: [&[u8]; 9] = [
+        &[0x90],
+        &[0x66, 0x90],
+        &[0x0f, 0x1f, 0],
+        &[0x0f, 0x1f, 0x40, 0],
+        &[0x0f, 0x1f, 0x44, 0, 0],
+        &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
+        &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
+        &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+        &[0x66, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+    ];
+    let length = length as usize;
+    (0..length).step_by(NOPS.len()).map(move |done| NOPS[NOPS.len().min(length - done) - 1])
 }

@@ -42,13 +42,25 @@ fn resolves_labels_and_addresses() {
         a.mov_label(RCX, end);
         a.bind(end);
     });
-    let expected = [
-        "jne 0x1000",
-        "jmp 0x101b",
-        "je 0x101b",
-        "cmp dword ptr [rax*4+0x101f], 0x1",
-        "call 0x500",
-        "mov ecx, 0x101b",
-    ];
+    let expected =
+        ["jne 0x1000", "jmp 0x101b", "je 0x101b", "cmp dword ptr [rax*4+0x101f], 0x1", "call 0x500", "mov ecx, 0x101b"];
     assert_eq!(text, expected);
+}
+
+#[test]
+fn relaxation_shortens_near_branches_and_keeps_alignment() {
+    let mut a = Assembler::new();
+    let [near, far] = a.labels();
+    a.jcc(Cond::E, near);
+    a.jmp(far);
+    a.align_when_relaxed(16);
+    a.bind(near);
+    a.call_address(0x500);
+    a.bytes(&[0x90; 200]);
+    a.bind(far);
+    a.relax();
+    let text: Vec<String> = disassemble(&a.finish(0x1000), 0x1000).map(|(_, text)| text).collect();
+    assert_eq!([&text[0], &text[1], &text[3]], ["je 0x1010", "jmp 0x10dd", "call 0x500"]);
+    assert_eq!([a.label_offset(near), a.label_offset(far)], [Some(16), Some(221)]);
+    assert_eq!(a.relocations().collect::<Vec<_>>(), [(17, Some(0x500))]);
 }

@@ -1,0 +1,150 @@
+//! The order of blocks in the code: likely successors fall through, loops test at the bottom, and rare paths go last.
+
+use roya_compiler::ir::{BlockId, Graph};
+use roya_regalloc::Allocation;
+
+use crate::lir::{Lir, Op};
+
+/// A block is cold if it runs less often than this for each round of its loop, or for each call.
+const COLD: f32 = 0.005;
+
+/// Blocks have the numbers of the low-level IR.
+pub(crate) struct Layout {
+    pub order: Vec<usize>,
+    /// For each block, where a jump to it really goes: past any blocks that would only jump on.
+    pub destinations: Vec<usize>,
+    /// The blocks that frequent backward jumps go to.
+    pub aligned: Vec<bool>,
+}
+
+struct Planner<'a> {
+    graph: &'a Graph,
+    lir: &'a Lir,
+    destinations: Vec<usize>,
+    cold: Vec<bool>,
+}
+
+pub(crate) fn arrange(graph: &Graph, lir: &Lir, allocation: &Allocation) -> Layout {
+    let count = lir.blocks.len();
+    let mut planner = Planner { graph, lir, destinations: (0..count).collect(), cold: vec![false; count] };
+    planner.skip_empty_blocks(allocation);
+    planner.find_cold_blocks();
+    let mut order = planner.chain();
+    let aligned = planner.rotate_loops(&mut order);
+    Layout { order, destinations: planner.destinations, aligned }
+}
+
+impl Planner<'_> {
+    fn number(&self, block: BlockId) -> usize {
+        self.lir.block_numbers[block.index()] as usize
+    }
+
+    fn source(&self, block: usize) -> &roya_compiler::ir::Block {
+        &self.graph[self.lir.blocks[block].source]
+    }
+
+    /// Each successor's destination, with the frequency of the edge to it.
+    fn successors(&self, block: usize) -> impl Iterator<Item = (usize, f32)> {
+        let source = self.source(block);
+        (source.successors.iter())
+            .map(|&next| (self.destinations[self.number(next)], self.graph[next].frequency.min(source.frequency)))
+    }
+
+    fn skip_empty_blocks(&mut self, allocation: &Allocation) {
+        for (index, block) in self.lir.blocks.iter().enumerate().skip(1).rev() {
+            let is_empty = matches!(self.lir.insts[block.insts.start].op, Op::Goto)
+                && !block.exception_in_rdx
+                && allocation.moves_before(block.insts.start).is_empty()
+                && block
+                    .entry_edge
+                    .iter()
+                    .chain([&block.first_edge])
+                    .all(|&edge| allocation.edge_moves(edge).is_empty());
+            // A loop header stays, so that following destinations always ends.
+            if is_empty && self.source(index).loop_header != block.source {
+                self.destinations[index] = self.destinations[self.number(self.source(index).successors[0])];
+            }
+        }
+    }
+
+    fn find_cold_blocks(&mut self) {
+        for index in 1..self.cold.len() {
+            let block = self.source(index);
+            let (context, is_header) = match block.loop_header {
+                BlockId::NONE => (Graph::ENTRY, false),
+                header if header == self.lir.blocks[index].source => (block.dominator, true),
+                header => (header, false),
+            };
+            let is_rare = !is_header && block.frequency < self.graph[context].frequency * COLD;
+            self.cold[index] = is_rare || self.cold[self.number(context)];
+        }
+    }
+
+    /// Follows likely edges, and otherwise the graph's own order, which keeps loops together.
+    fn chain(&self) -> Vec<usize> {
+        let count = self.cold.len();
+        let mut placed: Vec<bool> = (0..count).map(|block| self.destinations[block] != block).collect();
+        // For each block, the frequency of the forward edges from blocks that are not placed yet.
+        let mut awaited = vec![0f32; count];
+        for block in (0..count).filter(|&block| !placed[block]) {
+            self.successors(block).filter(|&(next, _)| next > block).for_each(|(next, weight)| awaited[next] += weight);
+        }
+        let mut order = Vec::with_capacity(count);
+        for cold in [false, true] {
+            for start in (0..count).filter(|&block| self.cold[block] == cold) {
+                let mut current = Some(start).filter(|&block| !placed[block]);
+                while let Some(block) = current {
+                    placed[block] = true;
+                    order.push(block);
+                    self.successors(block).for_each(|(next, weight)| awaited[next] -= weight);
+                    let depth = self.source(block).loop_depth;
+                    let follows = |&(next, weight): &(usize, f32)| {
+                        !placed[next]
+                            && self.cold[next] == cold
+                            && self.source(next).loop_depth >= depth
+                            && awaited[next] <= weight * 0.5
+                    };
+                    let best = self.successors(block).filter(follows).reduce(|a, b| if b.1 > a.1 { b } else { a });
+                    current = best.map(|(next, _)| next);
+                }
+            }
+        }
+        order
+    }
+
+    /// Moves the test that opens a loop behind the jump that closes it. Returns the blocks to align.
+    fn rotate_loops(&self, order: &mut [usize]) -> Vec<bool> {
+        let mut aligned = vec![false; self.cold.len()];
+        let mut positions = vec![usize::MAX; self.cold.len()];
+        order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
+        for end in 0..order.len() {
+            let latch = order[end];
+            let is_backward = |&(next, weight): &(usize, f32)| {
+                next <= latch && positions[next] <= end && weight >= 0.25 * self.source(next).frequency
+            };
+            let Some((header, _)) = self.successors(latch).find(is_backward).filter(|_| !self.cold[latch]) else {
+                continue;
+            };
+            let start = positions[header];
+            let is_inside = |block: usize| (start..=end).contains(&positions[block]);
+            let is_branch =
+                |block: usize| matches!(self.lir.insts[self.lir.blocks[block].insts.end - 1].op, Op::Branch(_));
+            // An opening block that leaves the loop for the block behind it.
+            let mut test = None;
+            if self.source(latch).successors.len() == 1 {
+                test = (start..end).take(4).find(|&position| {
+                    let mut targets = self.successors(order[position]).map(|(next, _)| next);
+                    is_branch(order[position])
+                        && self.source(order[position]).frequency >= 0.9 * self.source(header).frequency
+                        && targets.any(|next| !is_inside(next) && positions[next] == end + 1)
+                });
+            }
+            if let Some(test) = test {
+                order[start..=end].rotate_left(test + 1 - start);
+                (start..=end).for_each(|position| positions[order[position]] = position);
+            }
+            aligned[order[start]] = self.source(header).frequency >= 4.0 * self.graph[Graph::ENTRY].frequency;
+        }
+        aligned
+    }
+}
