@@ -53,8 +53,9 @@ impl Thread {
             // SAFETY: the site keeps its target loaded.
             unsafe { Method::at(method) }.holder().link(self)?;
         }
-        // While a class is being initialised other threads must still be stopped here, unless they cannot get here.
-        let is_guarded = |class| method.name() == b"<clinit>" && method.holder() == class;
+        // While a class is being initialised other threads must still be stopped here, unless they cannot get here:
+        // they are stopped before they enter any of its static methods.
+        let is_guarded = |class| method.is_static() && method.holder() == class;
         let cacheable = site.initializes.is_none_or(|class| class.is_initialized() || is_guarded(class));
         let arena = &method.holder().space.arena;
         Ok(vm().stubs().quicken(&frame, site.resolved, cacheable, &mut |bytes| arena.words(bytes)))
@@ -83,7 +84,7 @@ impl Thread {
         self.unlock(object)
     }
 
-    /// Releases what the frame still holds, and throws if that is more than its method's own lock.
+    /// Releases what the frame still holds, and throws if that is anything but its method's own lock.
     pub(crate) fn release_frame_locks(&self) -> Res<()> {
         let (frame, method) = self.interpreted_caller();
         let base = frame.lock_base() as usize;
@@ -92,7 +93,11 @@ impl Thread {
             self.block.lock_count.set(self.block.lock_count.get() - 1);
             self.unlock(self.local(object))?;
         }
-        if count > usize::from(method.is_synchronized()) { Err(self.throw_bare(ILLEGAL_MONITOR_STATE)) } else { Ok(()) }
+        if count != usize::from(method.is_synchronized()) {
+            Err(self.throw_bare(ILLEGAL_MONITOR_STATE))
+        } else {
+            Ok(())
+        }
     }
 
     /// For on-stack replacement: moves the top frame's locals, and then its locked objects, to the block's `transfer`.
