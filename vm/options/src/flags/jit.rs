@@ -19,6 +19,8 @@ flags! {
     ReservedCodeCacheSize reserved_code_cache_size: usize = 240 << 20, M..=2 * G;
     /// Enter compiled code in the middle of a hot loop.
     UseOnStackReplacement use_on_stack_replacement: bool = true;
+    /// Let the processor find null references, by faulting.
+    ImplicitNullChecks implicit_null_checks: bool = true;
     /// Inline calls.
     Inline inline: bool = true;
     /// Remove allocations and locks of objects that do not escape.

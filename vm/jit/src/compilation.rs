@@ -1,0 +1,162 @@
+//! One compilation, from a task to installed code.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use roya_code::{Assembly, CodeCache, Identity};
+use roya_codegen::{Cpu, Environment};
+use roya_compiler::{Profile, Request, Tier};
+use roya_log::log;
+use roya_options::options;
+use roya_runtime::vm;
+
+use crate::counters::Counter;
+use crate::host::{Ledger, RuntimeHost};
+use crate::queue::{Task, running};
+use crate::registry::{Compiled, Installed, Ticks, registry};
+use crate::settings::{Level, settings};
+use crate::{deoptimize, entries, report, sweeper};
+
+/// The low addresses are shared with class metadata, so a larger cache is not to be had.
+const LARGEST_CACHE: usize = 256 << 20;
+
+struct Backend {
+    cache: &'static CodeCache,
+    environment: Environment,
+}
+
+static BACKEND: LazyLock<Option<Backend>> = LazyLock::new(|| {
+    let size = options().jit.reserved_code_cache_size.min(LARGEST_CACHE).next_multiple_of(4096);
+    let start = roya_gc::low::reserve(size);
+    // SAFETY: the range has just been reserved.
+    let cache = unsafe { CodeCache::create(start..start + size) };
+    let cache =
+        cache.inspect_err(|error| log!(Warning, [Codecache], "Nothing is compiled: no code cache: {error}")).ok()?;
+    roya_code::set_redirect_target(vm().stubs().stubs().deopt_return);
+    roya_masm::set_deoptimizer(deoptimize::deoptimize);
+    vm().stubs().symbols().for_each(|(start, size, name)| report::name_for_perf(start..start + size, || name));
+    let environment = Environment {
+        target: *vm().stubs().target(),
+        stubs: *vm().stubs().stubs(),
+        cpu: Cpu::detect(),
+        implicit_null_checks: options().jit.implicit_null_checks,
+        runtime: entries::runtime,
+        tick: entries::TICK,
+    };
+    Some(Backend { cache, environment })
+});
+
+enum Failure {
+    /// Another attempt would end the same way.
+    Lasting(&'static str),
+    Passing(&'static str),
+}
+
+pub(crate) fn run(task: Task) {
+    static IDS: AtomicU32 = AtomicU32::new(1);
+    let Task { method, level, osr_bci } = task;
+    let identity =
+        Identity { id: IDS.fetch_add(1, Ordering::Relaxed), method: method.address(), tier: level as u8, osr_bci };
+    report::started(identity, method);
+    match BACKEND.as_ref().ok_or(Failure::Lasting("no code cache")).and_then(|backend| backend.compile(task, identity))
+    {
+        Ok(()) => {}
+        Err(Failure::Passing(reason)) => report::skipped(identity, method, reason),
+        Err(Failure::Lasting(reason)) => {
+            report::skipped(identity, method, reason);
+            registry().record(method).refused.push((level, osr_bci));
+        }
+    }
+}
+
+fn request(task: Task, ledger: &mut Ledger) -> Request {
+    let method = ledger.method(task.method);
+    let mut registry = registry();
+    let record = registry.record(task.method);
+    let tier = match task.level {
+        Level::Optimized => Tier::Optimizing,
+        Level::Quick if !settings().profiles => Tier::Baseline,
+        Level::Quick => {
+            let ticks = record.ticks.unwrap_or_else(|| {
+                let ticks =
+                    Ticks { calls: Counter(ledger.counters.allocate(1)), loops: Counter(ledger.counters.allocate(1)) };
+                ticks.rewind();
+                ticks
+            });
+            Tier::Profiling { entry_counter: ticks.calls.0, loop_counter: ticks.loops.0 }
+        }
+    };
+    let recompilations = *record.recompilations(task.level);
+    Request { method, tier, osr_bci: task.osr_bci, recompilations, trace: report::wants_ir(task.method) }
+}
+
+impl Backend {
+    fn compile(&self, task: Task, identity: Identity) -> Result<(), Failure> {
+        let start = Instant::now();
+        if !self.has_room() {
+            return Err(Failure::Lasting("the code cache is full"));
+        }
+        let host = RuntimeHost::default();
+        let request = request(task, &mut host.0.borrow_mut());
+        let compiled = roya_compiler::compile(&host, &request).map_err(|bailout| Failure::Lasting(bailout.0))?;
+        if request.trace {
+            roya_log::print(format_args!("{}", compiled.log));
+        }
+        let assembly: Assembly = roya_codegen::generate(&compiled.graph, &self.environment);
+        let mut ledger = host.0.into_inner();
+        if ledger.counters.exhausted {
+            return Err(Failure::Lasting("no room for a profile"));
+        }
+        let code = self.cache.install(identity, assembly, &ledger.slot_sets());
+        let code = code.ok_or(Failure::Lasting("the code cache has no gap that is large enough"))?;
+        report::installed(code, task.method, start.elapsed());
+        if running(|| activate(task, code, request.tier, compiled.profile, &mut ledger)) {
+            return Ok(());
+        }
+        // SAFETY: the code was never entered.
+        unsafe { self.cache.free(code) };
+        Err(Failure::Passing("an assumption failed meanwhile"))
+    }
+
+    /// Sweeps if the cache is nearly full, and says so once if that does not help.
+    fn has_room(&self) -> bool {
+        static WARNED: AtomicBool = AtomicBool::new(false);
+        let is_full = || self.cache.used() > self.cache.range().len() / 32 * 31;
+        if is_full() {
+            sweeper::sweep(self.cache);
+        }
+        if is_full() && !WARNED.swap(true, Ordering::Relaxed) {
+            log!(
+                Warning,
+                [Codecache],
+                "The code cache is full. Raise -XX:ReservedCodeCacheSize to compile more methods."
+            );
+        }
+        !is_full()
+    }
+}
+
+/// Lets the code be entered if its assumptions still hold. Whatever breaks one later takes the same lock.
+fn activate(task: Task, compiled: Compiled, tier: Tier, profile: Option<Profile>, ledger: &mut Ledger) -> bool {
+    let _hierarchy = vm().hierarchy.lock();
+    if !ledger.assumptions.iter().all(|assumption| assumption.holds()) {
+        return false;
+    }
+    let mut registry = registry();
+    if let Tier::Profiling { entry_counter, loop_counter } = tier {
+        let record = registry.record(task.method);
+        record.ticks = Some(Ticks { calls: Counter(entry_counter), loops: Counter(loop_counter) });
+        record.profile = profile.map(Arc::new);
+        record.counters.absorb(std::mem::take(&mut ledger.counters));
+    }
+    registry.activate(Installed {
+        compiled,
+        method: task.method,
+        level: task.level,
+        assumptions: std::mem::take(&mut ledger.assumptions),
+        slots: ledger.take_slots().into_iter().map(|slot| (slot, slot.slot_set().address())).collect(),
+        traps: 0,
+    });
+    true
+}

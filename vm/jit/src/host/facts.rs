@@ -1,0 +1,158 @@
+//! Answers that are the same for every compilation: layouts, helper functions, and what may be trusted.
+
+use std::mem::offset_of;
+
+use roya_abi::{Hub, HubFlags, MethodFlags};
+use roya_classfile::BasicType;
+use roya_compiler::host::{Constancy, Helper, InlineHint, KnownClass, Layout};
+use roya_compiler::ir::Kind;
+use roya_gc::{ELEMENTS_OFFSET, LENGTH_OFFSET, LOCK_OFFSET};
+use roya_options::options;
+use roya_runtime::{ClassRef, FieldRef, MethodRef, Res, Thread, exceptions, known, obj_from_bits, vm};
+
+use crate::commands::Action;
+use crate::settings::settings;
+
+const KINDS: [(Kind, BasicType); 8] = [
+    (Kind::Boolean, BasicType::Boolean),
+    (Kind::Byte, BasicType::Byte),
+    (Kind::Char, BasicType::Char),
+    (Kind::Short, BasicType::Short),
+    (Kind::Int, BasicType::Int),
+    (Kind::Long, BasicType::Long),
+    (Kind::Float, BasicType::Float),
+    (Kind::Double, BasicType::Double),
+];
+
+pub(super) fn kind(basic: BasicType) -> Kind {
+    KINDS.iter().find(|&&(_, known)| known == basic).map_or(Kind::Ref, |&(kind, _)| kind)
+}
+
+pub(super) fn layout() -> Layout {
+    let fields = &known().fields;
+    let has_vectors = is_x86_feature_detected!("avx2");
+    Layout {
+        log_reference_size: vm().reference_size().ilog2() as u8,
+        array_length: LENGTH_OFFSET as i32,
+        array_elements: ELEMENTS_OFFSET as i32,
+        hub_mirror_slot: offset_of!(Hub, mirror) as i32,
+        hub_component: offset_of!(Hub, component) as i32,
+        hub_array: offset_of!(Hub, array) as i32,
+        hub_initialized: offset_of!(Hub, initialized) as i32,
+        hub_flags: offset_of!(Hub, flags) as i32,
+        interface_flag: HubFlags::INTERFACE.bits(),
+        array_flag: HubFlags::ARRAY.bits(),
+        primitive_flag: HubFlags::PRIMITIVE.bits(),
+        mirror_hub: fields.class_hub as i32,
+        referent: fields.reference_referent as i32,
+        lock_word: LOCK_OFFSET as i32,
+        hash_mask: roya_sync::word::HASHED,
+        hash_tag: roya_sync::word::HASHED,
+        hash_shift: 1,
+        has_modern_scalar_ops: has_vectors,
+        has_vectors,
+    }
+}
+
+const EXCEPTIONS: [(KnownClass, &str); 6] = [
+    (KnownClass::NullPointerException, exceptions::NULL_POINTER),
+    (KnownClass::ArrayIndexOutOfBoundsException, exceptions::ARRAY_INDEX),
+    (KnownClass::ArithmeticException, exceptions::ARITHMETIC),
+    (KnownClass::ClassCastException, exceptions::CLASS_CAST),
+    (KnownClass::ArrayStoreException, exceptions::ARRAY_STORE),
+    (KnownClass::NegativeArraySizeException, exceptions::NEGATIVE_ARRAY_SIZE),
+];
+
+/// Loads every [`KnownClass`], which a compiler thread cannot. It runs no Java code.
+pub(crate) fn load_known_classes(t: &Thread) -> Res<()> {
+    EXCEPTIONS.iter().try_for_each(|(_, name)| t.boot_class(name).map(drop))?;
+    let elements = KINDS.iter().map(|&(_, basic)| known().primitive(basic));
+    elements.chain([known().object]).try_for_each(|element| element.array_class(t).map(drop))
+}
+
+pub(super) fn known_class(class: KnownClass) -> ClassRef {
+    let found = match class {
+        KnownClass::Object => Some(known().object),
+        KnownClass::String => Some(known().string),
+        KnownClass::Class => Some(known().class),
+        KnownClass::Throwable => Some(known().throwable),
+        KnownClass::Array(element) => {
+            let primitive = KINDS.iter().find(|&&(kind, _)| kind == element);
+            primitive.map_or(known().object, |&(_, basic)| known().primitive(basic)).existing_array_class()
+        }
+        _ => (EXCEPTIONS.iter().find(|&&(exception, _)| exception == class))
+            .and_then(|(_, name)| vm().boot_loader.find_loaded(name.as_bytes())),
+    };
+    found.expect("`load_known_classes` runs before the first compilation")
+}
+
+pub(super) fn inline_hint(method: MethodRef) -> InlineHint {
+    let settings = settings();
+    if method.has(MethodFlags::DONT_INLINE)
+        || !method.holder().is_linked()
+        || settings.says(Action::DontInline, method)
+        || settings.excludes(method)
+    {
+        InlineHint::Never
+    } else if method.has(MethodFlags::FORCE_INLINE)
+        || method.has(MethodFlags::LAMBDA_FORM)
+        || settings.says(Action::Inline, method)
+    {
+        InlineHint::Always
+    } else if options().jit.inline {
+        InlineHint::Default
+    } else {
+        InlineHint::Never
+    }
+}
+
+pub(super) fn constancy(field: FieldRef) -> Constancy {
+    let holder = field.holder();
+    let trusted = || match holder.name {
+        // `System.setOut` and its like change these.
+        b"java/lang/System" => !matches!(field.name(), b"in" | b"out" | b"err"),
+        // The VM and the JDK's own `Unsafe` calls write these long after construction.
+        b"java/lang/invoke/CallSite" | b"java/lang/Class" => field.is_static(),
+        _ => field.is_trusted_final() || (holder.loader.is_boot() && has_trusted_finals(holder)),
+    };
+    if field.stable {
+        Constancy::Stable
+    } else if field.is_final() && trusted() && (!field.is_static() || holder.is_initialized()) {
+        Constancy::Final
+    } else {
+        Constancy::Mutable
+    }
+}
+
+/// Whether a boot class is one whose final instance fields the JDK never changes, and closes to reflection.
+fn has_trusted_finals(class: ClassRef) -> bool {
+    const BOXES: [&[u8]; 8] = [b"Boolean", b"Byte", b"Character", b"Short", b"Integer", b"Long", b"Float", b"Double"];
+    let name = class.name;
+    name.strip_prefix(b"java/lang/")
+        .is_some_and(|rest| rest == b"String" || rest.starts_with(b"invoke/") || BOXES.contains(&rest))
+        || name.starts_with(b"sun/invoke/")
+        || (name.starts_with(b"java/util/concurrent/atomic/") && name.ends_with(b"FieldUpdaterImpl"))
+}
+
+pub(super) fn helper(helper: Helper) -> usize {
+    let function = match helper {
+        Helper::FloatRemainder => roya_intrinsics::frem as *const (),
+        Helper::DoubleRemainder => roya_intrinsics::drem as *const (),
+        Helper::CopyPrimitives => copy_primitives as *const (),
+        Helper::CopyReferences => copy_references as *const (),
+    };
+    function as usize
+}
+
+extern "C" fn copy_primitives(from: usize, from_offset: usize, to: usize, to_offset: usize, size: usize) {
+    // SAFETY: compiled code has checked both ranges.
+    unsafe { roya_intrinsics::copy(from + from_offset, to + to_offset, size) }
+}
+
+extern "C" fn copy_references(from: u64, from_offset: usize, to: u64, to_offset: usize, size: usize) {
+    let (heap, t) = (vm().heap, Thread::current().expect("compiled code runs on Java threads"));
+    let elements = |bytes: usize| bytes >> heap.encoding().log2_bytes();
+    let [from, to] = [from, to].map(|array| obj_from_bits(array).expect("compiled code has checked for null"));
+    let [from_index, to_index] = [from_offset, to_offset].map(|offset| elements(offset - ELEMENTS_OFFSET));
+    heap.copy_elements(&t.block.mutator, from, from_index, to, to_index, elements(size));
+}

@@ -1,0 +1,81 @@
+//! Taking code back from the frames that are in it.
+//!
+//! First calls stop entering the code; then a handshake redirects the return addresses into it; only then does the
+//! caller let the change that broke its assumption be seen. No poll lies between loading a method's entry and building
+//! the frame, so the handshake misses none.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use roya_code::CompiledFrame;
+use roya_options::options;
+use roya_runtime::frames::Frame;
+use roya_runtime::{ClassRef, Local, Thread};
+
+use crate::assumptions::Assumption;
+use crate::registry::registry;
+
+/// Makes each chosen frame of a stopped thread, or of the caller, deoptimise when control returns to it.
+pub(crate) fn redirect(frames: impl Iterator<Item = Frame>, chosen: impl Fn(&CompiledFrame) -> bool) {
+    for frame in frames {
+        if let Frame::Compiled(frame, callee) = frame
+            && chosen(&frame)
+        {
+            // SAFETY: that is the callee's return address, on a stack that is stopped.
+            unsafe { frame.redirect(callee.return_address()) };
+        }
+    }
+}
+
+/// Invalidates the code that has a `broken` assumption about one of `contexts`. The caller holds the hierarchy's lock.
+fn invalidate(contexts: impl Iterator<Item = Option<ClassRef>>, broken: impl Fn(&Assumption) -> bool) {
+    let mut registry = registry();
+    let mut ids = Vec::new();
+    for context in contexts {
+        let is_broken = |assumption: &Assumption| assumption.context() == context && broken(assumption);
+        let dependents = registry.dependents.get(&context).into_iter().flatten().copied();
+        ids.extend(dependents.filter(|id| registry.installed[id].assumptions.iter().any(is_broken)));
+    }
+    if ids.is_empty() {
+        return;
+    }
+    for &id in &ids {
+        registry.retire(id);
+        registry.forget_assumptions(id);
+    }
+    drop(registry);
+    ids.sort_unstable();
+    roya_threads::handshake_all(|control| {
+        if let Some(t) = Thread::of_control(control) {
+            redirect(t.frames(), |frame| ids.binary_search(&frame.method.identity.id).is_ok());
+        }
+    });
+}
+
+pub(crate) fn class_added(class: ClassRef) {
+    registry().unloaded_hubs.remove(&class.hub.address());
+    // An abstract class breaks nothing until it has a subclass, which brings its methods along.
+    if !class.is_abstract() {
+        let supertypes = class.ancestry().chain(class.all_interfaces.iter().copied());
+        invalidate(supertypes.map(Some), |assumption| !assumption.survives(class));
+    }
+}
+
+pub(crate) fn call_site_changed(call_site: Local) {
+    invalidate([None].into_iter(), |assumption| {
+        matches!(assumption, Assumption::CallSiteTarget { site, .. } if site.get() == Some(call_site.raw()))
+            && !assumption.holds()
+    });
+}
+
+/// A chance for `-XX:DeoptimizeEvery`. With that flag every poll fires, and so is a chance too.
+pub(crate) fn stress(t: &Thread) {
+    static CHANCES: AtomicU32 = AtomicU32::new(1);
+    let every = options().jit.deoptimize_every;
+    if every != 0 {
+        t.control().request_attention();
+        if CHANCES.fetch_add(1, Ordering::Relaxed).is_multiple_of(every) {
+            // The walk stays short, so that deep recursion does not make it quadratic.
+            redirect(t.frames().take(64), |_| true);
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! When a method moves between the interpreter and the two tiers.
+//!
+//! The interpreter and tier-1 code count down and report here. A compilation is requested once the time already spent
+//! in the lower tier is about what the compilation costs, which bounds what is wasted on methods that then go cold.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use roya_classfile::{Tag, op};
+use roya_code::{CompiledFrame, Speculation};
+use roya_compiler::ir::Reason;
+use roya_options::options;
+use roya_runtime::link::Linker;
+use roya_runtime::{MethodRef, Res, Thread};
+
+use crate::host;
+use crate::queue::{self, Task};
+use crate::registry::{Compiled, Record, Ticks, registry};
+use crate::settings::{Level, settings};
+
+/// Calls of tier-1 code between two reports.
+const CALL_STEP: u64 = 2048;
+/// Loop iterations that count as one call.
+const ITERATIONS_PER_CALL: u64 = 8;
+/// Interpreted events between two reports, once a method has been reported.
+const INTERPRETER_STEP: i32 = 1024;
+/// Reports from an interpreted loop after which it is unlikely to end soon, and gets an entry of its own.
+const LOOP_REPORTS: u32 = 4;
+/// How many back edges in a row are reported in the hope of meeting a loop that already has an entry.
+const LOOP_SEARCH: u32 = 2000;
+
+/// The traps that tier-1 code may take, in the weights of [`trap_weight`], before it is compiled again.
+const TRAP_BUDGET: u32 = 64;
+/// Each recompilation doubles the budget, this many times at most, so that traps that never stop cost little.
+const MAX_BACKOFF: u32 = 12;
+
+fn call_step() -> u64 {
+    CALL_STEP.min(settings().optimize_threshold)
+}
+
+impl Ticks {
+    pub fn rewind(self) {
+        self.calls.set(call_step() as i32);
+        self.loops.set((call_step() * ITERATIONS_PER_CALL) as i32);
+    }
+}
+
+/// Marks a compilation as pending if it may be made, and returns it for queueing once the registry is unlocked.
+fn request(record: &mut Record, method: MethodRef, level: Level, osr_bci: Option<u32>) -> Option<Task> {
+    let allowed =
+        !record.refused.contains(&(level, osr_bci)) && (osr_bci.is_none() || options().jit.use_on_stack_replacement);
+    (allowed && !std::mem::replace(&mut record.pending, true)).then_some(Task { method, level, osr_bci })
+}
+
+/// The interpreter has counted down in `method`. `header` is the loop header that the frame stands at, if it could be
+/// replaced there. Returns the code to replace it with, and reaches no safepoint after choosing that.
+pub(crate) fn interpreted(t: &Thread, method: MethodRef, is_back_edge: bool, header: Option<u32>) -> Option<Compiled> {
+    let settings = settings();
+    let countdown = |events| method.block.countdown.store(events, Ordering::Relaxed);
+    if settings.excludes(method) {
+        countdown(i32::MAX);
+        return None;
+    }
+    let step = INTERPRETER_STEP.min(settings.quick_threshold.max(16));
+    let mut registry = registry();
+    let record = registry.record(method);
+    if let Some(code) = header.and_then(|bci| record.loop_entry(bci)) {
+        record.loop_reports = 0;
+        countdown(step);
+        return Some(code);
+    }
+    record.loop_reports += u32::from(is_back_edge);
+    let searching = is_back_edge && !record.loop_entries.is_empty() && record.loop_reports < LOOP_SEARCH;
+    countdown(if searching { 0 } else { step });
+    let mut task = None;
+    if record.quick.is_none() && record.optimized.is_none() {
+        task = request(record, method, settings.first, None);
+    }
+    if task.is_none() && header.is_some() && !searching && record.loop_reports >= LOOP_REPORTS {
+        let optimize =
+            record.heat >= settings.optimize_threshold && !record.refused.contains(&(Level::Optimized, header));
+        task = request(record, method, if optimize { Level::Optimized } else { settings.first }, header);
+    }
+    let pending = record.pending;
+    drop(registry);
+    submit_or_hasten(t, task, method, pending);
+    None
+}
+
+fn submit_or_hasten(t: &Thread, task: Option<Task>, method: MethodRef, pending: bool) {
+    match task {
+        Some(task) if t.scope(|| prepare(t, task)).is_ok() => queue::submit(task),
+        Some(task) => {
+            // Memory is short, which the program will find out by itself.
+            t.clear_exception();
+            registry().record(task.method).pending = false;
+        }
+        None if pending => queue::hasten(method),
+        None => {}
+    }
+}
+
+/// Does what a compiler thread cannot, and what no program can observe. Each string that is left unresolved on a path
+/// not yet taken would cost a deoptimisation.
+fn prepare(t: &Thread, task: Task) -> Res<()> {
+    static CLASSES_LOADED: AtomicBool = AtomicBool::new(false);
+    // Acquire and release: publishes the classes to the compilations that this thread asks for.
+    if !CLASSES_LOADED.load(Ordering::Acquire) {
+        host::load_known_classes(t)?;
+        CLASSES_LOADED.store(true, Ordering::Release);
+    }
+    let code = task.method.code().expect("a method that ran has bytecode");
+    let loads = code.instructions().filter(|instruction| matches!(instruction.opcode, op::LDC | op::LDC_W));
+    let mut strings = loads.map(|load| load.index).filter(|&index| code.pool.tag(index) == Tag::String);
+    strings.try_for_each(|index| Linker::new(t, task.method.holder()).constant(index).map(drop))
+}
+
+/// Tier-1 code of `method` has counted its calls down.
+pub(crate) fn called(t: &Thread, method: MethodRef) {
+    let mut registry = registry();
+    let record = registry.record(method);
+    let Some(ticks) = record.ticks else { return };
+    let hopeless = record.refused.contains(&(Level::Optimized, None));
+    ticks.calls.set(if hopeless { i32::MAX } else { call_step() as i32 });
+    record.heat += call_step();
+    record.calls_at_loop_tick = i32::MIN;
+    let wanted = record.heat >= settings().optimize_threshold && record.optimized.is_none();
+    let task = wanted.then(|| request(record, method, Level::Optimized, None)).flatten();
+    let pending = record.pending;
+    drop(registry);
+    submit_or_hasten(t, task, method, pending);
+}
+
+/// Tier-1 code of `method` has counted its loops down, at `header` if the loop can be entered from outside. The loop
+/// is `owner`'s, which may be an inlined method. Returns whether the frame should move to optimised code for that loop.
+pub(crate) fn looped(t: &Thread, method: MethodRef, owner: MethodRef, header: Option<u32>) -> bool {
+    let mut registry = registry();
+    let record = registry.record(method);
+    let Some(ticks) = record.ticks else { return false };
+    ticks.loops.set((call_step() * ITERATIONS_PER_CALL) as i32);
+    record.heat += call_step();
+    let hot = record.heat >= settings().optimize_threshold;
+    if hot && record.optimized.is_none() && !record.refused.contains(&(Level::Optimized, None)) {
+        // The method as a whole is compiled only if it is called again.
+        ticks.calls.set(ticks.calls.get().min(0));
+    }
+    let stuck = std::mem::replace(&mut record.calls_at_loop_tick, ticks.calls.get()) == ticks.calls.get();
+    let record = registry.record(owner);
+    let optimized = |code: &Compiled| code.identity.tier == Level::Optimized as u8;
+    if header.and_then(|bci| record.loop_entry(bci)).as_ref().is_some_and(optimized) {
+        // The interpreter makes the move, at its next visit to the header.
+        record.loop_reports = 0;
+        owner.block.countdown.store(0, Ordering::Relaxed);
+        return true;
+    }
+    let wanted = hot && stuck && header.is_some();
+    // Give the frame some time to reach a loop that has an entry already.
+    record.loop_reports += u32::from(wanted);
+    let wanted = wanted && (record.loop_reports > 2 * LOOP_REPORTS || !record.loop_entries.iter().any(optimized));
+    let task = wanted.then(|| request(record, owner, Level::Optimized, header)).flatten();
+    let pending = record.pending;
+    drop(registry);
+    submit_or_hasten(t, task, owner, pending);
+    false
+}
+
+/// What one trap costs, against what compiling again does.
+fn trap_weight(reason: u8, frame: &CompiledFrame, level: Level) -> u32 {
+    if reason == Reason::Hoisted as u8 || frame.method.identity.osr_bci.is_some() {
+        // A whole loop is left to the interpreter.
+        TRAP_BUDGET / 2
+    } else if level == Level::Optimized {
+        TRAP_BUDGET / 16
+    } else {
+        TRAP_BUDGET / 32
+    }
+}
+
+/// A speculation has failed in `frame`. It is not made again, and code that keeps failing is thrown away.
+pub(crate) fn trapped(frame: &CompiledFrame, speculation: Speculation) {
+    let mut registry = registry();
+    registry.failed.insert(speculation);
+    let id = frame.method.identity.id;
+    let Some(code) = registry.installed.get_mut(&id).filter(|code| !code.compiled.is_retired()) else { return };
+    code.traps += trap_weight(speculation.reason, frame, code.level);
+    let (method, level, traps) = (code.method, code.level, code.traps);
+    let recompilations = registry.record(method).recompilations(level);
+    if traps >= TRAP_BUDGET << (*recompilations).min(MAX_BACKOFF) {
+        *recompilations += 1;
+        registry.retire(id);
+    }
+}

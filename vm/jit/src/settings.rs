@@ -1,0 +1,81 @@
+//! What the options and the machine decide about compilation.
+
+use std::sync::LazyLock;
+
+use roya_options::{Mode, options};
+use roya_runtime::MethodRef;
+
+use crate::commands::{Action, Commands};
+
+/// Interpreted calls and back edges after which tier 1 has about repaid its cost.
+const QUICK_THRESHOLD: u32 = 600;
+/// How many times that many calls of tier-1 code earn tier 2.
+const OPTIMIZE_FACTOR: u64 = 30;
+/// Even a method that is compiled at its first call gets a profile of this many calls.
+const SHORTEST_PROFILE: u64 = 100;
+
+/// The compiler's two budgets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Level {
+    Quick = 1,
+    Optimized = 2,
+}
+
+pub(crate) struct Settings {
+    /// What interpreted methods are compiled with.
+    pub first: Level,
+    /// Whether tier 1 counts and profiles, for a tier 2 that follows.
+    pub profiles: bool,
+    pub quick_threshold: i32,
+    pub optimize_threshold: u64,
+    /// Whether the thread that asks for a compilation waits for it.
+    pub blocking: bool,
+    pub threads: usize,
+    commands: Commands,
+}
+
+pub(crate) fn settings() -> &'static Settings {
+    static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::choose);
+    &SETTINGS
+}
+
+impl Settings {
+    fn choose() -> Settings {
+        let (flags, eager) = (&options().jit, options().mode == Mode::Compiled);
+        let threshold = if eager { 0 } else { flags.compile_threshold.unwrap_or(QUICK_THRESHOLD) };
+        let mut commands = Commands::default();
+        for command in &flags.compile_command {
+            if let Err(reason) = commands.add(command) {
+                eprintln!("Ignoring -XX:CompileCommand={command}: {reason}");
+            }
+        }
+        let optimizes = flags.tiered_stop_at_level == 4;
+        // Most processors stay with the program however long the queue gets.
+        let threads =
+            flags.ci_compiler_count.unwrap_or_else(|| (roya_runtime::heap::processors() as u32 / 4).clamp(1, 8));
+        roya_options::chose("CICompilerCount", threads);
+        Settings {
+            first: if optimizes && !flags.tiered_compilation { Level::Optimized } else { Level::Quick },
+            profiles: optimizes,
+            quick_threshold: threshold as i32,
+            optimize_threshold: (u64::from(threshold) * OPTIMIZE_FACTOR).max(SHORTEST_PROFILE),
+            blocking: eager || !flags.background_compilation,
+            threads: threads as usize,
+            commands,
+        }
+    }
+
+    pub fn says(&self, action: Action, method: MethodRef) -> bool {
+        self.commands.has_any(action)
+            && self.commands.says(action, method.holder().name, method.name(), method.descriptor())
+    }
+
+    /// Whether a command of this kind names the method, or there is none to narrow the choice.
+    pub fn selects(&self, action: Action, method: MethodRef) -> bool {
+        !self.commands.has_any(action) || self.says(action, method)
+    }
+
+    pub fn excludes(&self, method: MethodRef) -> bool {
+        self.says(Action::Exclude, method) || !self.selects(Action::CompileOnly, method)
+    }
+}

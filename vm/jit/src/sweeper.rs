@@ -1,0 +1,94 @@
+//! Freeing code that nothing can enter and no frame is in.
+
+use hashbrown::HashSet;
+use parking_lot::Mutex;
+use roya_code::CodeCache;
+use roya_log::log;
+use roya_runtime::frames::Frame;
+use roya_runtime::{ClassRef, Thread};
+
+use crate::registry::{Compiled, Registry, registry};
+
+/// Retired code is left until there is this much, or a sixteenth of the cache, since a sweep interrupts every thread.
+const WORTHWHILE_BYTES: usize = 1 << 20;
+
+/// Code that the registry has forgotten, waiting for every core to forget its instructions too.
+static UNREACHABLE: Mutex<Vec<Compiled>> = Mutex::new(Vec::new());
+
+impl Registry {
+    /// Forgets retired code that no frame is in. Slots of `dead_sets` are freed with those.
+    fn remove(&mut self, id: u32, dead_sets: &HashSet<u32>) {
+        self.forget_assumptions(id);
+        if let Some(code) = self.installed.remove(&id) {
+            code.slots.iter().filter(|(_, set)| !dead_sets.contains(set)).for_each(|(slot, _)| slot.free());
+            UNREACHABLE.lock().push(code.compiled);
+        }
+    }
+}
+
+pub(crate) fn sweep_if_worthwhile() {
+    let Some(cache) = CodeCache::get() else { return };
+    if registry().retired_bytes >= WORTHWHILE_BYTES.min(cache.range().len() / 16) {
+        sweep(cache);
+    }
+}
+
+/// Called by a compiler thread.
+pub(crate) fn sweep(cache: &CodeCache) {
+    let candidates: HashSet<u32> = {
+        let mut registry = registry();
+        registry.retired_bytes = 0;
+        registry.retired.drain(..).collect()
+    };
+    if !candidates.is_empty() {
+        let active = Mutex::new(HashSet::new());
+        roya_threads::handshake_all(|control| {
+            for frame in Thread::of_control(control).into_iter().flat_map(Thread::frames) {
+                if let Frame::Compiled(frame, _) = frame
+                    && candidates.contains(&frame.method.identity.id)
+                {
+                    active.lock().insert(frame.method.identity.id);
+                }
+            }
+        });
+        let (active, mut registry) = (active.into_inner(), registry());
+        candidates.difference(&active).for_each(|&id| registry.remove(id, &HashSet::new()));
+        registry.retired.extend(active);
+    }
+    let unreachable = std::mem::take(&mut *UNREACHABLE.lock());
+    if !unreachable.is_empty() {
+        serialize_cores();
+        // SAFETY: nothing leads to the code, no frame was in it after that, and the cores have been serialised since.
+        unreachable.iter().for_each(|&code| unsafe { cache.free(code) });
+        log!(Info, [Codecache], "Freed {} compiled methods, {} bytes remain in use", unreachable.len(), cache.used());
+    }
+}
+
+/// Makes every thread drop the instructions that it has fetched. A kernel without this call leaves it to x86's own
+/// coherence of instruction caches, which is enough for code that no thread is executing.
+fn serialize_cores() {
+    for command in
+        [libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE]
+    {
+        // SAFETY: the call takes no pointer.
+        unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) };
+    }
+}
+
+/// Drops all that mentions `classes`. No frame is in such code, since it would have kept them loaded. Only in a pause.
+pub(crate) fn classes_unloading(classes: &[ClassRef]) {
+    let dead_sets: HashSet<u32> = classes.iter().map(|class| class.space.slots.address()).collect();
+    let methods = || classes.iter().flat_map(|class| class.methods);
+    let mut registry = registry();
+    let mentions_dead = |code: Compiled| code.slot_sets.iter().any(|set| dead_sets.contains(set));
+    let doomed: Vec<u32> =
+        registry.installed.iter().filter(|(_, code)| mentions_dead(code.compiled)).map(|(&id, _)| id).collect();
+    for id in doomed {
+        registry.retire(id);
+        registry.remove(id, &dead_sets);
+    }
+    methods().for_each(|method| drop(registry.methods.remove(&method)));
+    let addresses: HashSet<u32> = methods().map(|method| method.address()).collect();
+    registry.failed.retain(|speculation| !addresses.contains(&speculation.method));
+    registry.unloaded_hubs.extend(classes.iter().map(|class| class.hub.address()));
+}
