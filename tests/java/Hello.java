@@ -1,5 +1,5 @@
 // args: one two
-// output: Hello from roya: one two
+// output: Hello from roya 64-Bit Server VM: one two
 
 public class Hello {
     public static void main(String[] args) {

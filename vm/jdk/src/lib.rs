@@ -1,1 +1,25 @@
-//! The `jdk` crate.
+//! The VM as one release of the JDK expects it: booting and shutting down, the life of a Java thread, signals,
+//! the native methods that the VM supplies (`natives/`) and the C functions that the JDK's libraries import
+//! (`exports/`).
+//!
+//! This crate does not know the compiler or the tools that watch a VM: they come as arguments of [`boot`].
+
+mod boot;
+mod crash;
+mod exports;
+mod faults;
+mod home;
+mod invocation;
+mod natives;
+mod properties;
+mod services;
+mod shutdown;
+mod signals;
+pub mod threads;
+
+pub use boot::boot;
+pub use home::{Home, HomeError, OVERLAY_MARKER};
+pub use invocation::java_vm;
+pub use properties::{VM_NAME, VM_VERSION, vm_info};
+pub use services::{NoServices, Services};
+pub use shutdown::{destroy, halt};

@@ -72,7 +72,14 @@ pub struct CCall {
 
 /// Both result registers of a C function.
 #[repr(C)]
-struct Results(u64, f64);
+pub struct Results(u64, f64);
+
+impl Results {
+    /// A result of any type: the caller reads the register, and as much of it, as it expects.
+    pub const fn both(bits: u64) -> Results {
+        Results(bits, f64::from_bits(bits))
+    }
+}
 
 impl CCall {
     #[inline]

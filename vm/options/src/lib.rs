@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 
 pub use error::OptionError;
 pub use flags::{GcFlags, JitFlags, RuntimeFlags, ServiceFlags, ThreadFlags};
-pub use report::{FlagState, Origin, chose, reference};
+pub use report::{FlagState, Origin, chose, help, reference};
 pub use table::parse_size;
 pub use words::split_words;
 

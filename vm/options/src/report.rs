@@ -89,6 +89,15 @@ impl Options {
     }
 }
 
+/// What `-X` prints about the flags.
+pub fn help() -> String {
+    SECTIONS.iter().fold(String::new(), |mut text, (title, flags)| {
+        let _ = writeln!(text, "\n{title} (-XX:+Name, -XX:-Name or -XX:Name=value):");
+        flags.iter().for_each(|flag| _ = writeln!(text, "    {:<32}{}", flag.name, flag.help.replace('`', "")));
+        text
+    })
+}
+
 /// The reference of all flags, in Markdown.
 pub fn reference() -> String {
     let defaults = Options::default();

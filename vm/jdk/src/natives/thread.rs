@@ -1,0 +1,95 @@
+//! The natives of `Thread`, and what else acts on other threads.
+
+use parking_lot::Mutex;
+use roya_abi::NativeEntry;
+use roya_runtime::exceptions::UNSUPPORTED_OPERATION;
+use roya_runtime::{Local, Res, Status, Thread, native, strings, vm};
+
+use super::lang::milliseconds;
+use crate::threads;
+
+pub(super) fn find(name: &str) -> Option<NativeEntry> {
+    Some(match name {
+        "currentThread" => native(|t, _| Ok(t.object())),
+        "start0" => native(|t, args| threads::start(t, args.this())),
+        "yield" => native(|t, _| {
+            t.control().blocked(std::thread::yield_now);
+            Ok(())
+        }),
+        "sleep" => native(|t, args| {
+            let duration = milliseconds(t, args.long(0))?;
+            let slept =
+                t.with_status(Status::Sleeping, || roya_sync::sleep(t.control(), duration, || t.is_interrupted()));
+            slept.map_err(|_| t.throw_interrupted(Some("sleep interrupted")))
+        }),
+        "holdsLock" => native(|t, args| Ok(t.holds_lock(args.non_null(t, 0)?))),
+        "interrupt0" => native(|_, args| {
+            threads::id_for_waking(args.this()).into_iter().for_each(|id| roya_threads::locks().interrupt(id));
+            Ok(())
+        }),
+        // Linux ignores the priorities of ordinary threads, and the event exists only on Windows.
+        "setPriority0" | "clearInterruptEvent" => native(|_, _| Ok(())),
+        "setNativeName" => native(|t, args| {
+            if t.object().is_some_and(|current| current.is(args.this())) {
+                roya_threads::set_os_name(strings::to_rust(args.non_null(t, 1)?).as_bytes());
+            }
+            Ok(())
+        }),
+        "getThreads" => native(|t, _| threads::all_as_array(t)),
+        "dumpThreads" => native(|t, args| dump(t, args.non_null(t, 0)?)),
+        "stop0" => native(|t, args| stop(t, args.this(), args.non_null(t, 1)?)),
+        "suspend0" | "resume0" => {
+            native(|t, _| -> Res<()> { Err(t.throw(UNSUPPORTED_OPERATION, "roya does not suspend threads")) })
+        }
+        _ => return None,
+    })
+}
+
+/// A stack trace for each thread, or null for one that is not alive.
+fn dump(t: &Thread, targets: Local) -> Res<Local> {
+    let trace_class = t.boot_class("[Ljava/lang/StackTraceElement;")?;
+    let depth = Some(vm().options.runtime.max_java_stack_trace_depth as usize).filter(|&depth| depth > 0);
+    t.collect_array(trace_class, 0..targets.length(), |index| {
+        let frames = Mutex::new(Vec::new());
+        threads::handshake(t.non_null(targets.element(t, index))?, |target| {
+            // The mirrors keep the methods loaded after the target has run on.
+            let held = target.activations().take(depth.unwrap_or(usize::MAX));
+            *frames.lock() = held
+                .map(|frame| ((frame.method, frame.bci), roya_runtime::Global::new(frame.method.holder().mirror())))
+                .collect();
+        });
+        let (frames, _mirrors): (Vec<_>, Vec<_>) = frames.into_inner().into_iter().unzip();
+        {
+            drop(frames);
+            Ok(None)
+        }
+    })
+}
+
+fn stop(t: &Thread, thread: Local, exception: Local) -> Res<()> {
+    if t.object().is_some_and(|current| current.is(thread)) {
+        return Err(t.throw_object(exception));
+    }
+    // For one that has not begun to run.
+    thread.raw().set_volatile(threads::FIELDS.stillborn as usize, 1i8);
+    threads::handshake(thread, |target| {
+        target.asynchronous_exception.set(Some(exception.raw()));
+        target.control().request_attention();
+    });
+    t.call(t.method(roya_runtime::known().thread, "interrupt", "()V")?, &[thread.into()]).map(drop)
+}
+
+/// Closing a shared memory scope succeeds only at a moment when no thread is inside an access method.
+pub(super) fn scoped_memory(name: &str) -> Option<NativeEntry> {
+    /// Access methods call nothing deeper than this.
+    const DEPTH: usize = 10;
+    (name == "closeScope0").then_some(native(|_, args| {
+        let is_accessing = |target: &Thread| {
+            let mut methods = target.activations().take(DEPTH).map(|frame| frame.method);
+            methods.any(|method| method.holder() == args.method.holder() && method.name().ends_with(b"Internal"))
+        };
+        Ok(roya_threads::safepoint("CloseScope", |stopped| {
+            !stopped.threads().filter_map(Thread::of_control).any(is_accessing)
+        }))
+    }))
+}

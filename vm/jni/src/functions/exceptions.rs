@@ -1,0 +1,61 @@
+//! Throwing and catching. These functions see the pending exception, so they do not pass through `enter`.
+
+use std::ffi::{CStr, c_char};
+
+use roya_runtime::{ClassRef, Local, strings};
+
+use crate::{Env, JObject, entries};
+
+entries! {
+    fn new_exception(t, class: ClassRef, message: Option<&CStr>) -> Local {
+        match message {
+            Some(message) => {
+                let message = strings::new(t, &roya_classfile::mutf8::to_string(message.to_bytes()))?;
+                t.construct(class, "(Ljava/lang/String;)V", &[message.into()])
+            }
+            None => t.construct(class, "()V", &[]),
+        }
+    }
+}
+
+pub(super) extern "C" fn throw(env: Env, exception: JObject) -> i32 {
+    env.running(|t| t.scope(|| exception.resolve(t).map(|exception| t.throw_object(exception)).map_or(-1, |_| 0)))
+}
+
+pub(super) unsafe extern "C" fn throw_new(env: Env, class: JObject, message: *const c_char) -> i32 {
+    // SAFETY: C vouches for the arguments.
+    let exception = unsafe { new_exception(env, class, message) };
+    let status = throw(env, exception);
+    super::objects::delete_local_ref(env, exception);
+    status
+}
+
+pub(super) extern "C" fn exception_occurred(env: Env) -> JObject {
+    env.running(|t| JObject::local(t, t.block.pending_exception.get()))
+}
+
+pub(super) extern "C" fn exception_check(env: Env) -> bool {
+    env.running(|t| t.has_exception())
+}
+
+pub(super) extern "C" fn exception_clear(env: Env) {
+    env.running(|t| t.clear_exception());
+}
+
+pub(super) extern "C" fn exception_describe(env: Env) {
+    env.running(|t| {
+        t.scope(|| {
+            let exception = t.take_exception()?;
+            let name = t.invoke("getName", "()Ljava/lang/String;", &[t.object().into()]).ok()?.obj()?;
+            eprint!("Exception in thread \"{}\" ", strings::to_rust(name));
+            t.invoke("printStackTrace", "()V", &[exception.into()]).ok().map(drop)
+        });
+        t.clear_exception();
+    });
+}
+
+entries! {
+    pub(super) fn fatal_error(_, message: &CStr) -> () {
+        crate::fatal_error(message.to_string_lossy())
+    }
+}

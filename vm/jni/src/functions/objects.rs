@@ -1,0 +1,136 @@
+//! References, objects, monitors and direct buffers.
+
+use std::ffi::c_void;
+
+use roya_runtime::exceptions::ILLEGAL_ARGUMENT;
+use roya_runtime::{ClassRef, Local, Res, Thread, known};
+
+use crate::convert::Done;
+use crate::references::Kind;
+use crate::{Env, JObject, entries};
+
+/// An instance on which no constructor has run.
+pub fn allocate(t: &Thread, class: ClassRef) -> Res<Local> {
+    if class.is_abstract() || class.is_array() || class.is_primitive() {
+        return Err(t.throw("java/lang/InstantiationException", class));
+    }
+    if class == known().class {
+        return Err(t.throw("java/lang/IllegalAccessException", class));
+    }
+    class.initialize(t)?;
+    t.new_instance(class)
+}
+
+/// A `ByteBuffer` over memory that the caller keeps alive.
+pub fn new_direct_buffer(t: &Thread, address: *mut c_void, capacity: i64) -> Res<Local> {
+    let capacity =
+        i32::try_from(capacity).map_err(|_| t.throw(ILLEGAL_ARGUMENT, "the capacity does not fit in an int"))?;
+    t.construct(t.boot_class("java/nio/DirectByteBuffer")?, "(JI)V", &[(address as i64).into(), capacity.into()])
+}
+
+/// A field of a direct buffer, or `None` for any other object.
+fn buffer_field(t: &Thread, buffer: Option<Local>, name: &str) -> Res<Option<i64>> {
+    let (direct, base) = (t.boot_class("sun/nio/ch/DirectBuffer")?, t.boot_class("java/nio/Buffer")?);
+    let buffer = buffer.filter(|buffer| buffer.is_instance_of(direct) && buffer.is_instance_of(base));
+    Ok(buffer.zip(base.field_named(name)).map(|(buffer, field)| t.read_field(buffer, field).long()))
+}
+
+pub(super) extern "C" fn get_version(_: Env) -> i32 {
+    crate::VERSION
+}
+
+pub(super) extern "C" fn get_java_vm(_: Env, result: &mut usize) -> i32 {
+    *result = crate::host().java_vm;
+    0
+}
+
+/// Handles grow as needed.
+pub(super) extern "C" fn ensure_local_capacity(_: Env, capacity: i32) -> i32 {
+    if capacity < 0 { -1 } else { 0 }
+}
+
+pub(super) extern "C" fn push_local_frame(env: Env, capacity: i32) -> i32 {
+    if capacity >= 0 {
+        env.running(|t| t.jni_frames.borrow_mut().push(t.mark_handles()));
+    }
+    ensure_local_capacity(env, capacity)
+}
+
+pub(super) extern "C" fn pop_local_frame(env: Env, result: JObject) -> JObject {
+    env.running(|t| {
+        let result = result.object();
+        t.jni_frames.borrow_mut().pop().into_iter().for_each(|mark| t.release_handles(mark));
+        JObject::local(t, result)
+    })
+}
+
+pub(super) extern "C" fn new_local_ref(env: Env, object: JObject) -> JObject {
+    env.running(|t| JObject::local(t, object.object()))
+}
+
+pub(super) extern "C" fn delete_local_ref(env: Env, object: JObject) {
+    if object.kind() == Kind::Local {
+        env.running(|t| {
+            let floor = t.jni_frames.borrow().last().copied().unwrap_or_else(|| t.mark_handles());
+            // SAFETY: a local reference is the address of one of this thread's handles or argument slots.
+            t.delete_local(unsafe { Local::from_slot(object.0 as *mut _) }, floor);
+        });
+    }
+}
+
+pub(super) extern "C" fn new_global_ref(env: Env, object: JObject) -> JObject {
+    env.running(|_| JObject::global(object.object(), Kind::Global))
+}
+
+pub(super) extern "C" fn new_weak_global_ref(env: Env, object: JObject) -> JObject {
+    env.running(|_| JObject::global(object.object(), Kind::Weak))
+}
+
+pub(super) extern "C" fn delete_global_ref(env: Env, object: JObject) {
+    env.running(|_| object.slot().into_iter().for_each(|slot| slot.free()));
+}
+
+pub(super) extern "C" fn get_object_ref_type(_: Env, object: JObject) -> i32 {
+    object.kind() as i32
+}
+
+pub(super) extern "C" fn is_same_object(env: Env, first: JObject, second: JObject) -> bool {
+    // Comparing must not keep the object of a weak reference alive.
+    let peek = |object: JObject| object.slot().map_or_else(|| object.object(), |slot| slot.get());
+    env.running(|_| peek(first) == peek(second))
+}
+
+entries! {
+    pub(super) fn alloc_object(t, class: ClassRef) -> Local {
+        allocate(t, class)
+    }
+
+    pub(super) fn get_object_class(_, object: Local) -> ClassRef {
+        Ok(object.class())
+    }
+
+    pub(super) fn is_instance_of(_, object: Option<Local>, class: ClassRef) -> bool {
+        Ok(object.is_none_or(|object| object.is_instance_of(class)))
+    }
+
+    pub(super) fn monitor_enter(t, object: Local) -> Done {
+        t.lock(object);
+        Ok(Done)
+    }
+
+    pub(super) fn monitor_exit(t, object: Local) -> Done {
+        t.unlock(object).map(|()| Done)
+    }
+
+    pub(super) fn new_direct_byte_buffer(t, address: *mut c_void, capacity: i64) -> Local {
+        new_direct_buffer(t, address, capacity)
+    }
+
+    pub(super) fn get_direct_buffer_address(t, buffer: Option<Local>) -> i64 {
+        Ok(buffer_field(t, buffer, "address")?.unwrap_or(0))
+    }
+
+    pub(super) fn get_direct_buffer_capacity(t, buffer: Option<Local>) -> i64 {
+        Ok(buffer_field(t, buffer, "capacity")?.unwrap_or(-1))
+    }
+}

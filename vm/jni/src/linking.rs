@@ -1,0 +1,79 @@
+//! Finding the body of a native method: in the VM, in libjava, or in the libraries of its class loader.
+
+use std::ffi::CString;
+use std::fmt::Write;
+use std::sync::atomic::Ordering;
+
+use roya_abi::NativeEntry;
+use roya_classfile::mutf8;
+use roya_log::log;
+use roya_runtime::exceptions::UNSATISFIED_LINK_ERROR;
+use roya_runtime::{MethodRef, Res, Thread, known, strings};
+
+use crate::{host, native_call};
+
+/// The VM's own body for a method, which no library may replace.
+pub(crate) fn builtin(method: MethodRef) -> Option<NativeEntry> {
+    method.holder().loader.is_boot().then(|| (host().builtins)(method))?
+}
+
+/// Prepares a method to run a C function, and returns the body that calls it.
+pub(crate) fn calling(method: MethodRef, function: usize) -> NativeEntry {
+    // Binding the body publishes this.
+    method.data.store(function, Ordering::Relaxed);
+    native_call::body()
+}
+
+/// The runtime's `bind_native` hook.
+pub fn bind_native(t: &Thread, method: MethodRef) -> Res<NativeEntry> {
+    if let Some(body) = builtin(method) {
+        return Ok(body);
+    }
+    let class = method.holder();
+    let names = symbol_names(class.name, method.name(), method.descriptor());
+    let in_libjava = |name: &String| host().java_library.symbol(&CString::new(name.as_str()).ok()?);
+    let mut function = names.iter().filter(|_| class.loader.is_boot()).find_map(in_libjava);
+    for name in &names {
+        if function.is_none() {
+            let arguments = [class.loader.object().into(), strings::new(t, name)?.into()];
+            let descriptor = "(Ljava/lang/ClassLoader;Ljava/lang/String;)J";
+            let address = t.invoke_static(known().class_loader, "findNative", descriptor, &arguments)?.long();
+            function = Some(address as usize).filter(|&address| address != 0);
+        }
+    }
+    let function = function.ok_or_else(|| t.throw(UNSATISFIED_LINK_ERROR, format_args!("'{method}'")))?;
+    log!(Debug, [Jni, Resolve], "[Dynamic-linking native method {class}.{} ... JNI]", mutf8::to_string(method.name()));
+    Ok(calling(method, function))
+}
+
+/// The short and the long name of a method's function.
+fn symbol_names(class: &[u8], name: &[u8], descriptor: &[u8]) -> [String; 2] {
+    let parameters = descriptor[1..].split(|&byte| byte == b')').next().unwrap_or_default();
+    let short = format!("Java_{}_{}", mangle(class), mangle(name));
+    let long = format!("{short}__{}", mangle(parameters));
+    [short, long]
+}
+
+fn mangle(name: &[u8]) -> String {
+    mutf8::units(name).fold(String::new(), |mut text, unit| {
+        match u8::try_from(unit).map(char::from) {
+            Ok('/') => text.push('_'),
+            Ok('_') => text.push_str("_1"),
+            Ok(';') => text.push_str("_2"),
+            Ok('[') => text.push_str("_3"),
+            Ok(plain) if plain.is_ascii_alphanumeric() => text.push(plain),
+            _ => _ = write!(text, "_0{unit:04x}"),
+        }
+        text
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_are_escaped() {
+        let [short, long] = super::symbol_names(b"a/B$C", "f_é".as_bytes(), b"([ILa/B;)V");
+        assert_eq!(short, "Java_a_B_00024C_f_1_000e9");
+        assert_eq!(long, format!("{short}___3ILa_B_2"));
+    }
+}

@@ -1,0 +1,69 @@
+//! `jobject`: the address of a handle, or of a root slot with a tag in its low bits.
+
+use roya_gc::{Obj, Slot};
+use roya_runtime::{Local, Thread, vm};
+
+/// The values are those of `jobjectRefType`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Null = 0,
+    Local = 1,
+    Global = 2,
+    Weak = 3,
+}
+
+const TAG_MASK: usize = 3;
+
+/// A reference as C code holds it. Only this module makes them, and C is trusted to pass back ones that are valid.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct JObject(pub(crate) usize);
+
+impl JObject {
+    pub const NULL: JObject = JObject(0);
+
+    /// A new local reference, which C code may delete.
+    #[inline]
+    pub(crate) fn local(t: &Thread, object: Option<Obj>) -> JObject {
+        JObject(object.map_or(0, |object| t.local(object).as_ptr() as usize))
+    }
+
+    /// A new global or weak global reference.
+    pub(crate) fn global(object: Option<Obj>, kind: Kind) -> JObject {
+        let slots = if kind == Kind::Weak { vm().weak_globals } else { vm().globals };
+        JObject(object.map_or(0, |object| slots.allocate(Some(object)).address() as usize | kind as usize))
+    }
+
+    #[inline]
+    pub(crate) fn kind(self) -> Kind {
+        match self.0 & TAG_MASK {
+            0 if self.0 == 0 => Kind::Null,
+            0 => Kind::Local,
+            2 => Kind::Global,
+            _ => Kind::Weak,
+        }
+    }
+
+    /// The root slot of a global or weak global reference.
+    #[inline]
+    pub(crate) fn slot(self) -> Option<Slot> {
+        // SAFETY: a tagged reference came from `global`, and C code may not use it after deleting it.
+        (self.0 & TAG_MASK != 0).then(|| unsafe { Slot::from_address((self.0 & !TAG_MASK) as u32) })?
+    }
+
+    /// The object, good until the next safepoint. The thread must be running.
+    #[inline]
+    pub(crate) fn object(self) -> Option<Obj> {
+        match self.slot() {
+            Some(slot) => slot.get_weak(),
+            // SAFETY: an untagged reference is null or the address of a live handle or argument slot.
+            None => unsafe { (self.0 as *const Option<Obj>).as_ref() }.copied()?,
+        }
+    }
+
+    /// A handle that lasts as long as the current scope, whatever C code does with the reference.
+    #[inline]
+    pub fn resolve(self, t: &Thread) -> Option<Local> {
+        self.object().map(|object| t.local(object))
+    }
+}

@@ -1,0 +1,37 @@
+//! Creating the VM, for either front.
+
+use roya_jdk::Home;
+use roya_options::{Options, options};
+use roya_runtime::Thread;
+
+/// Parses and installs the options, starts the log, and finds the JDK.
+pub fn prepare(arguments: &[String], ignore_unrecognized: bool) -> Result<Home, String> {
+    roya_log::uptime();
+    // This is quick only while the process has one thread.
+    roya_threads::register_membarrier();
+    let options =
+        Options::with_environment(arguments, ignore_unrecognized).map_err(|error| error.to_string())?.install();
+    for warning in &options.warnings {
+        eprintln!("{} warning: {warning}", roya_jdk::VM_NAME);
+    }
+    for option in &options.log {
+        if option == "help" {
+            print!("{}", roya_log::help());
+            std::process::exit(0);
+        }
+        roya_log::configure(option).map_err(|error| format!("Invalid -Xlog option '-Xlog:{option}': {error}"))?;
+    }
+    Home::find().map_err(|error| format!("Error: {error}"))
+}
+
+/// Boots the VM on the calling thread, which is left running.
+pub fn create(home: &Home) -> Result<&'static Thread, String> {
+    let t = roya_jdk::boot(home, None, &roya_jdk::NoServices)?;
+    if options().runtime.print_command_line_flags {
+        println!("{}", options().command_line_flags());
+    }
+    if options().runtime.print_flags_final {
+        print!("{}", options().flags_final());
+    }
+    Ok(t)
+}
