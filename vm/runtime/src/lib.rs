@@ -32,6 +32,7 @@ pub use handles::{Global, HandleMark, Local, obj_from_bits};
 pub use known::{Known, known};
 pub use loader::{Loader, LoaderRef, Module, ModuleRef};
 pub use natives::{Args, native};
+pub use objects::wrapper_name;
 pub use thread::{Status, Thread};
 pub use value::Value;
 pub use vm::{Compiler, Hooks, Vm, fail_to_start, vm};

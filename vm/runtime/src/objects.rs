@@ -10,6 +10,21 @@ use crate::{ClassRef, Local, Res, Thread, known, vm};
 /// What HotSpot allows, which libraries have come to count on.
 const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
 
+/// The class whose instances wrap a primitive type.
+pub fn wrapper_name(basic: BasicType) -> Option<&'static str> {
+    Some(match basic {
+        BasicType::Void | BasicType::Reference => return None,
+        BasicType::Boolean => "java/lang/Boolean",
+        BasicType::Byte => "java/lang/Byte",
+        BasicType::Char => "java/lang/Character",
+        BasicType::Short => "java/lang/Short",
+        BasicType::Int => "java/lang/Integer",
+        BasicType::Long => "java/lang/Long",
+        BasicType::Float => "java/lang/Float",
+        BasicType::Double => "java/lang/Double",
+    })
+}
+
 impl Thread {
     pub(crate) fn allocated(&self, object: Option<Obj>) -> Res<Local> {
         match object {
@@ -112,18 +127,7 @@ impl Thread {
 
     /// The wrapper object for a primitive value of type `basic`; a reference stays as it is, and void is null.
     pub fn boxed(&self, basic: BasicType, value: crate::Value) -> Res<Option<Local>> {
-        let wrapper = match basic {
-            BasicType::Void => return Ok(None),
-            BasicType::Reference => return Ok(value.obj()),
-            BasicType::Boolean => "java/lang/Boolean",
-            BasicType::Byte => "java/lang/Byte",
-            BasicType::Char => "java/lang/Character",
-            BasicType::Short => "java/lang/Short",
-            BasicType::Int => "java/lang/Integer",
-            BasicType::Long => "java/lang/Long",
-            BasicType::Float => "java/lang/Float",
-            BasicType::Double => "java/lang/Double",
-        };
+        let Some(wrapper) = wrapper_name(basic) else { return Ok(basic.is_reference().then(|| value.obj()).flatten()) };
         let class = self.boot_class(wrapper)?;
         class.initialize(self)?;
         let object = self.new_instance(class)?;
@@ -133,14 +137,10 @@ impl Thread {
 
     /// The primitive inside a wrapper object, with its type.
     pub fn unboxed(&self, object: Local) -> Option<(BasicType, crate::Value)> {
-        const WRAPPERS: [&[u8]; 8] =
-            [b"Boolean", b"Byte", b"Character", b"Short", b"Integer", b"Long", b"Float", b"Double"];
         let class = object.class();
         let field = class
-            .name
-            .strip_prefix(b"java/lang/")
-            .filter(|name| WRAPPERS.contains(name))
-            .and_then(|_| class.field_named("value"))?;
+            .field_named("value")
+            .filter(|field| wrapper_name(field.basic).is_some_and(|name| name.as_bytes() == class.name))?;
         Some((field.basic, self.read_field(object, field)))
     }
 

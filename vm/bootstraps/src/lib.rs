@@ -1,0 +1,78 @@
+//! Links the `invokedynamic` sites of lambdas and string concatenation without running their bootstrap methods.
+//!
+//! The JDK's bootstraps cost tens of milliseconds the first time, and a good part of one for each further site,
+//! most of it spent making method handles that end up calling one small generated class. This crate generates that
+//! class directly. It takes only sites that it can prove the JDK would accept, and leaves the rest, with every error,
+//! to the JDK. It knows nothing of the interpreter or the compiler: its product is an ordinary static method.
+
+mod concat;
+mod conversion;
+mod lambda;
+mod writer;
+
+use roya_classfile::{DynamicRef, RefKind};
+use roya_runtime::exceptions::LINKAGE_ERROR;
+use roya_runtime::link::{CallLink, Linker};
+use roya_runtime::{ClassRef, Res, Thread, Thrown, vm};
+
+/// Why a site was not linked here.
+enum Stop {
+    /// It is not one of the plain cases.
+    Unusual,
+    Thrown(Thrown),
+}
+
+impl From<Thrown> for Stop {
+    fn from(thrown: Thrown) -> Stop {
+        Stop::Thrown(thrown)
+    }
+}
+
+type Attempt<T> = Result<T, Stop>;
+
+fn require(condition: bool) -> Attempt<()> {
+    if condition { Ok(()) } else { Err(Stop::Unusual) }
+}
+
+fn expect<T>(value: Option<T>) -> Attempt<T> {
+    value.ok_or(Stop::Unusual)
+}
+
+/// One `invokedynamic` instruction.
+struct Site<'t> {
+    t: &'t Thread,
+    caller: ClassRef,
+    dynamic: DynamicRef<'static>,
+    /// The pool indices of the static arguments.
+    arguments: Vec<u16>,
+}
+
+/// The link for a site in `caller`, or `None` if the JDK must make it.
+pub fn link(t: &Thread, caller: ClassRef, dynamic: DynamicRef<'static>) -> Res<Option<CallLink>> {
+    match attempt(t, caller, dynamic) {
+        Ok(link) => Ok(Some(link)),
+        Err(Stop::Thrown(thrown)) if !t.exception_is(LINKAGE_ERROR) => Err(thrown),
+        Err(_) => {
+            t.clear_exception();
+            Ok(None)
+        }
+    }
+}
+
+fn attempt(t: &Thread, caller: ClassRef, dynamic: DynamicRef<'static>) -> Attempt<CallLink> {
+    let pool = caller.pool();
+    let specifier = expect(expect(caller.attributes())?.bootstrap_methods().nth(dynamic.bootstrap.into()))?;
+    let (kind, method) = expect(pool.method_handle(specifier.method))?;
+    let member = pool.member(method);
+    let link: fn(&Site) -> Attempt<CallLink> = match (pool.class_name(member.class_index), member.name) {
+        (b"java/lang/invoke/LambdaMetafactory", b"metafactory") => |site| lambda::link(site, false),
+        (b"java/lang/invoke/LambdaMetafactory", b"altMetafactory") => |site| lambda::link(site, true),
+        (b"java/lang/invoke/StringConcatFactory", b"makeConcatWithConstants") => concat::link,
+        _ => return Err(Stop::Unusual),
+    };
+    // These properties ask the JDK to dump its classes, or to treat them otherwise.
+    require(!vm().options.properties.iter().any(|(name, _)| name.starts_with("jdk.internal.lambda.")))?;
+    let resolved = Linker::new(t, caller).method(method)?;
+    require(kind == RefKind::InvokeStatic && resolved.holder().loader.is_boot() && !caller.is_hidden())?;
+    link(&Site { t, caller, dynamic, arguments: specifier.arguments.collect() })
+}
