@@ -40,13 +40,9 @@ pub(crate) fn runtime(function: Runtime) -> VmEntry {
             entry!(|t, index, length| made(t, raise(t, Fault::ArrayIndex, index, length)))
         }
         Runtime::ArithmeticException => entry!(|t, _, _| made(t, raise(t, Fault::DivideByZero, 0, 0))),
-        Runtime::ClassCastException => entry!(|t, from, to| made(
-            t,
-            t.throw(
-                roya_runtime::exceptions::CLASS_CAST,
-                format_args!("class {} cannot be cast to class {}", class_at(from as u32), class_at(to as u32))
-            )
-        )),
+        Runtime::ClassCastException => {
+            entry!(|t, from, to| made(t, t.throw_class_cast(class_at(from as u32), class_at(to as u32))))
+        }
         Runtime::ArrayStoreException => {
             entry!(|t, hub, _| made(t, t.throw(roya_runtime::exceptions::ARRAY_STORE, class_at(hub as u32))))
         }

@@ -57,6 +57,10 @@ impl Compiler for Jit {
     fn classes_unloading(&self, classes: &[ClassRef]) {
         sweeper::classes_unloading(classes);
     }
+
+    fn polled(&self, t: &Thread) {
+        invalidate::stress(t);
+    }
 }
 
 /// The method at an address that a compilation or a live frame's metadata holds.

@@ -84,7 +84,11 @@ extern "C" fn select_interface_method(hub: u64, method: u64) -> u64 {
 
 fn poll(t: &Thread) -> Res<()> {
     t.control().poll();
-    if t.control().take_attention() && t.asynchronous_exception.get().is_some() {
+    if !t.control().take_attention() {
+        return t.check();
+    }
+    vm().compiler().inspect(|compiler| compiler.polled(t));
+    if t.asynchronous_exception.get().is_some() {
         // Compiled code has no path for an exception at a poll.
         if matches!(t.frames().next(), Some(Frame::Compiled(..))) {
             t.control().request_attention();
@@ -104,17 +108,20 @@ pub fn raise(t: &Thread, fault: Fault, b: u64, c: u64) -> Thrown {
         Fault::ArrayIndex => {
             t.throw(ARRAY_INDEX, format_args!("Index {} out of bounds for length {}", b as i32, c as i32))
         }
-        Fault::ClassCast => {
-            let (from, to) = (class_of(b), class(c));
-            t.throw(
-                CLASS_CAST,
-                format_args!("class {from} cannot be cast to class {to} ({})", describe_origins(from, to)),
-            )
-        }
+        Fault::ClassCast => t.throw_class_cast(class_of(b), class(c)),
         Fault::ArrayStore => t.throw(ARRAY_STORE, class_of(b)),
         Fault::NegativeArraySize => t.throw(NEGATIVE_ARRAY_SIZE, b as i32),
         Fault::StackOverflow => t.throw_stack_overflow(),
         Fault::ReceiverCheck => crate::class::not_implementing(class_of(b), class(c)).throw(t),
         Fault::IllegalMonitorState => t.throw_bare(ILLEGAL_MONITOR_STATE),
+    }
+}
+
+impl Thread {
+    pub fn throw_class_cast(&self, from: ClassRef, to: ClassRef) -> Thrown {
+        self.throw(
+            CLASS_CAST,
+            format_args!("class {from} cannot be cast to class {to} ({})", describe_origins(from, to)),
+        )
     }
 }

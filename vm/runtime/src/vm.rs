@@ -49,6 +49,9 @@ pub trait Compiler: Sync {
 
     /// These classes are about to be freed. Called in a pause; no frame runs their methods.
     fn classes_unloading(&self, classes: &[ClassRef]);
+
+    /// A poll has fired because the thread's attention was requested.
+    fn polled(&self, t: &Thread);
 }
 
 pub struct Vm {
