@@ -2,8 +2,11 @@
 //!
 //! It knows neither the runtime, which answers its questions through [`Host`], nor any instruction set.
 
+mod build;
 pub mod host;
 pub mod ir;
+mod parse;
+mod passes;
 pub mod profile;
 
 pub use host::{ClassId, Host, MethodId, ObjectId};
@@ -45,6 +48,8 @@ pub struct Compiled {
 pub struct Bailout(pub &'static str);
 
 /// Compiles a method whose class has been verified.
-pub fn compile(_host: &dyn Host, _request: &Request) -> Result<Compiled, Bailout> {
-    Err(Bailout("no bytecode parser"))
+pub fn compile(host: &dyn Host, request: &Request) -> Result<Compiled, Bailout> {
+    let mut compiled = parse::parse(host, request)?;
+    passes::run(host, request, &mut compiled);
+    Ok(compiled)
 }

@@ -7,7 +7,9 @@
 //! - Nodes run in the order of their block. Nodes and blocks that `order` does not lead to are garbage.
 
 mod op;
+mod print;
 mod state;
+mod validate;
 
 use std::ops::{Index, IndexMut};
 
@@ -16,6 +18,7 @@ use smallvec::SmallVec;
 pub use op::*;
 pub use state::*;
 
+use crate::build::Fact;
 use crate::host::{MethodId, ObjectId};
 
 macro_rules! entity {
@@ -113,6 +116,8 @@ pub struct Graph {
     pub switches: Vec<SwitchTable>,
     /// The addresses of leaf functions.
     pub leaves: Vec<usize>,
+    /// What holds for each value wherever it is used.
+    pub(crate) facts: Vec<Fact>,
     pub(crate) state_values: Vec<Value>,
     pub(crate) virtuals: Vec<VirtualObject>,
     pub(crate) object_slots: hashbrown::HashMap<ObjectId, u32>,
@@ -132,6 +137,7 @@ impl Graph {
             states: Vec::new(),
             switches: Vec::new(),
             leaves: Vec::new(),
+            facts: Vec::with_capacity(128),
             state_values: Vec::new(),
             virtuals: Vec::new(),
             object_slots: Default::default(),
@@ -162,6 +168,7 @@ impl Graph {
 
     /// Makes a node that is in no block.
     pub fn add_node(&mut self, op: Op, ty: Type, args: &[Value], state: Option<StateId>) -> Value {
+        self.facts.push(Fact::of(ty));
         self.nodes.push(Node { op, ty, args: Args::from_slice(args), state, block: BlockId::NONE });
         Value(self.nodes.len() as u32 - 1)
     }
@@ -216,6 +223,25 @@ impl Graph {
             Op::Const(bits) => Some(bits),
             _ => None,
         }
+    }
+
+    /// An integer as the sum of a value and a constant.
+    pub fn split_constant(&self, value: Value) -> (Value, i64) {
+        let node = &self[value];
+        let is_sum = node.op == Op::Binary(Binary::Add) && !node.ty.is_float();
+        is_sum.then(|| Some((node.args[0], self.constant(node.args[1])?))).flatten().unwrap_or((value, 0))
+    }
+
+    pub(crate) fn state_values_mut(&mut self, state: StateId) -> &mut [Value] {
+        let range = self[state].value_range();
+        &mut self.state_values[range]
+    }
+
+    /// Visits every mention of a value, [`Value::NONE`] included.
+    pub(crate) fn for_each_use_mut(&mut self, visit: impl FnMut(&mut Value)) {
+        let arguments = self.nodes.iter_mut().flat_map(|node| &mut node.args);
+        let fields = self.virtuals.iter_mut().flat_map(|object| &mut object.fields).map(|field| &mut field.value);
+        arguments.chain(&mut self.state_values).chain(fields).for_each(visit);
     }
 
     /// The address of the root slot that holds a constant object.

@@ -364,6 +364,25 @@ pub enum LeafEffect {
     Writes,
 }
 
+/// An operation on the lanes of a 256-bit vector. The kind of a lane is neither `Boolean` nor `Ref`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Lanes {
+    /// `[array, index]`: consecutive elements from `array + (index << log_size(kind)) + offset`, at any alignment.
+    /// The index is a non-negative `Int`.
+    Load { offset: i32 },
+    /// `[vector, array, index]`
+    Store { offset: i32 },
+    /// `[scalar]`
+    Broadcast,
+    /// `[a, b]`: `Add`, `Sub`, `And`, `Or` and `Xor` on any integer lanes; `Mul`, `Min` and `Max` on `Int`; `Add`,
+    /// `Sub`, `Mul` and `Div` on floats.
+    Binary(Binary),
+    /// `[a]`: `Shl` and `Ushr` on `Int` and `Long`, and `Shr` on `Int`, by a count below the width.
+    Shift(Binary, u8),
+    /// `[a]`: the scalar that an associative `Binary` makes of `Int` or `Long` lanes. Never `Mul`.
+    Reduce(Binary),
+}
+
 /// Where a [`Op::Tick`] stands.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum TickKind {

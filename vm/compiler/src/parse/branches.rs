@@ -1,0 +1,182 @@
+//! Conditional branches, switches and returns.
+
+use roya_classfile::op::*;
+use roya_classfile::{Instruction, Instructions};
+
+use super::profiling::{DEFAULT_TRIPS, RARE};
+use super::{Parser, kind_of, return_type};
+use crate::build::{Ended, Fact, Test};
+use crate::ir::*;
+
+const CONDITIONS: [Cond; 6] = [Cond::Eq, Cond::Ne, Cond::Lt, Cond::Ge, Cond::Gt, Cond::Le];
+
+fn share(count: u32, other: u32) -> f32 {
+    ((count as f32 + 0.1) / (count as f32 + other as f32 + 0.2)).clamp(RARE, 1.0 - RARE)
+}
+
+impl Parser<'_> {
+    pub(super) fn conditional(&mut self, instruction: &Instruction, is_threaded: bool) -> Ended {
+        let (b, first) = match instruction.opcode {
+            IFEQ..=IFLE => (self.b.int(0), IFEQ),
+            IFNULL | IFNONNULL => (self.b.null(), IFNULL),
+            _ => (self.pop(), IF_ICMPEQ),
+        };
+        let test = Test(CONDITIONS[usize::from(instruction.opcode - first) % 6], self.pop(), b);
+        let targets = [instruction.target(), instruction.next];
+        let test = match self.b.decide(test) {
+            Ok(holds) => {
+                let way = usize::from(!holds);
+                if is_threaded {
+                    self.count(2, way);
+                    if self.counts(2).is_some_and(|counts| self.may_prune(&counts) && counts[way] == 0) {
+                        return self.deoptimize(Reason::Untaken);
+                    }
+                }
+                return self.jump(targets[way], self.frame_with(Value::NONE));
+            }
+            Err(test) => test,
+        };
+        let counts = self.counts(2);
+        if let Some(counts) = counts.as_ref().filter(|counts| counts.contains(&0) && self.may_prune(counts)) {
+            let way = usize::from(counts[0] == 0);
+            return match self.guard([test, self.b.negated(test)][way], Reason::Untaken) {
+                Ok(()) => self.jump(targets[way], self.frame_with(Value::NONE)),
+                Err(ended) => ended,
+            };
+        }
+        let probability = match counts {
+            Some(counts) => share(counts[0], counts[1]),
+            None => self.guess(targets),
+        };
+        let blocks = self.b.branch(test, probability);
+        for way in [0, 1] {
+            if let Some(block) = blocks[way] {
+                self.b.switch_to(block);
+                self.count(2, way);
+                self.jump(targets[way], self.frame_with(Value::NONE));
+            }
+        }
+        Ended
+    }
+
+    /// The probability of the first target, with no profile: loops go on, and exceptions are rare.
+    fn guess(&self, targets: [u32; 2]) -> f32 {
+        let weight = |target: u32| match () {
+            _ if self.soon_throws(target) => RARE,
+            _ if self.scope.sweep.leaves_loop(target) => 1.0 / DEFAULT_TRIPS,
+            _ => 1.0,
+        };
+        let [taken, not_taken] = targets.map(weight);
+        taken / (taken + not_taken)
+    }
+
+    /// The opcode that ends a short straight run of code.
+    fn end_of_run(&self, start: u32) -> Option<u8> {
+        let code = self.scope.info.code;
+        let mut ahead = Instructions::between(code, start, code.len() as u32).take(24);
+        ahead.find(|next| next.is_branch() || !next.falls_through()).map(|last| last.opcode)
+    }
+
+    fn soon_throws(&self, target: u32) -> bool {
+        self.scope.info.code.get(target as usize) == Some(&NEW) && self.end_of_run(target) == Some(ATHROW)
+    }
+
+    pub(super) fn soon_returns(&self, target: u32) -> bool {
+        matches!(self.end_of_run(target), Some(IRETURN..=RETURN | ATHROW))
+    }
+
+    /// How likely the current instruction is to give `true`, by the branch that follows it.
+    pub(super) fn probability_of_true(&self) -> f32 {
+        let opcode =
+            self.scope.info.code.get(self.scope.next_bci as usize).filter(|opcode| matches!(**opcode, IFEQ | IFNE));
+        match opcode.zip(self.counts_at(self.scope.next_bci, 2)) {
+            Some((&IFNE, counts)) => share(counts[0], counts[1]),
+            Some((_, counts)) => share(counts[1], counts[0]),
+            None => 0.5,
+        }
+    }
+
+    pub(super) fn switch(&mut self, instruction: &Instruction) -> Ended {
+        let key = self.pop();
+        let switch = instruction.switch().expect("the opcode is a switch's");
+        let default = switch.default_target();
+        let mut targets: Vec<u32> = switch.cases().map(|case| case.1).chain([default]).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        let position = |target| targets.binary_search(&target).expect("every target is listed");
+        let fact = self.b.fact(key);
+        let cases: Vec<(i32, u32)> =
+            switch.cases().filter(|&(key, to)| to != default && !fact.excludes(key.into())).collect();
+        if fact.low == fact.high || cases.is_empty() {
+            return self.jump(cases.first().map_or(default, |case| case.1), self.frame_with(Value::NONE));
+        }
+        let counts = self.counts(targets.len());
+        let prunes = counts.as_ref().is_some_and(|counts| self.may_prune(counts));
+        let count_of = |target| counts.as_ref().map_or(1, |counts| counts[position(target)]);
+        let total: f32 = targets.iter().map(|&target| count_of(target) as f32).sum();
+        // One successor for each target that is taken, and one for all those that never are.
+        let mut ways: Vec<Option<u32>> = Vec::new();
+        let mut way_of_target = vec![None; targets.len() + 1];
+        let mut way_to = |target| {
+            let kept = (!prunes || count_of(target) > 0).then_some(target);
+            *way_of_target[kept.map_or(targets.len(), position)].get_or_insert_with(|| {
+                ways.push(kept);
+                ways.len() as u32 - 1
+            })
+        };
+        let default = way_to(default);
+        let cases: Vec<_> = cases.iter().map(|&(key, to)| (key, way_to(to))).filter(|case| case.1 != default).collect();
+        let mut ranges = vec![None; ways.len()];
+        for &(key, way) in &cases {
+            ranges[way as usize].get_or_insert(Fact::range(key.into(), 0)).high = key.into();
+        }
+        let mut blocks = vec![self.b.block()];
+        if !cases.is_empty() {
+            self.b.graph.switches.push(SwitchTable { cases, default });
+            self.b.append(Op::Switch(self.b.graph.switches.len() as u32 - 1), Type::Void, &[key], None);
+            let share = |way: &Option<u32>| way.map_or(0.0, |target| count_of(target) as f32 / total).max(RARE);
+            blocks = ways.iter().map(|way| self.b.successor(share(way))).collect();
+        }
+        for ((block, way), range) in blocks.into_iter().zip(ways).zip(ranges) {
+            self.b.switch_to(block);
+            self.b.refine(key, range.unwrap_or(fact));
+            match way {
+                Some(target) => {
+                    self.count(targets.len(), position(target));
+                    self.jump(target, self.frame_with(Value::NONE))
+                }
+                None => self.deoptimize(Reason::Untaken),
+            };
+        }
+        Ended
+    }
+
+    /// Releases a synchronized method's lock, unless the frame holds others too.
+    pub(super) fn release_own_lock(&mut self) -> bool {
+        match (self.scope.frame.lock_values(), self.scope.flags().is_synchronized()) {
+            ([], false) => true,
+            (&[object], true) => {
+                self.b.emit(Op::MonitorExit, Type::Void, &[object], None);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) fn leave_method(&mut self, mut value: Value) -> Ended {
+        if !self.release_own_lock() {
+            return self.deoptimize(Reason::Unresolved);
+        }
+        if value != Value::NONE && self.b.ty(value) == Type::Int {
+            value = self.b.narrow_to(kind_of(return_type(&self.scope.info).basic()).unwrap_or(Kind::Int), value);
+        }
+        let block = self.b.block();
+        self.b.graph[block].frequency = self.b.frequency().min(self.scope.entry_frequency);
+        if self.callers.is_empty() {
+            self.b.append(Op::Return, Type::Void, &[value][..usize::from(value != Value::NONE)], None);
+        } else {
+            self.scope.returns.push((block, [value]));
+        }
+        Ended
+    }
+}

@@ -1,0 +1,309 @@
+//! Methods of the class library that become IR, or a call of a leaf function, instead of their own code.
+//!
+//! Each function here gives `None` to let the method be called after all, and [`Value::NONE`] for a `void` result.
+
+use roya_intrinsics::{Arg, DECLINED, Effect, Leaf, Output};
+
+use super::{Arguments, Outcomes, Parser, kind_of, return_type, type_of};
+use crate::build::{Fact, Flow, Test};
+use crate::host::{ClassId, KnownClass, MethodId, MethodInfo};
+use crate::ir::*;
+
+impl Parser<'_> {
+    pub(super) fn intrinsic(
+        &mut self,
+        method: MethodId,
+        class: &[u8],
+        info: &MethodInfo,
+        arguments: &[Value],
+    ) -> Flow<Option<Value>> {
+        let result = match (class, info.name, arguments) {
+            (b"jdk/internal/misc/Unsafe", ..) => self.unsafe_method(info, arguments),
+            (b"java/lang/Math" | b"java/lang/StrictMath", name, _) => self.math(name, arguments),
+            (b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Float" | b"java/lang/Double", name, _) => {
+                self.bit_operation(name, arguments)
+            }
+            (b"java/lang/Class", name, _) => self.class_query(name, arguments)?,
+            (b"java/lang/Object", b"<init>", _) => Some(Value::NONE),
+            (b"java/lang/Object", b"getClass", &[object]) => {
+                let hub = self.b.hub_of(object);
+                Some(self.b.mirror_of(hub))
+            }
+            (b"java/lang/Object", b"hashCode", _) | (b"java/lang/System", b"identityHashCode", _) => {
+                Some(self.identity_hash(method, arguments[0])?)
+            }
+            (b"java/lang/Object", b"clone", &[object]) => self.clone_array(object),
+            (b"java/lang/System", b"arraycopy", _) => self.array_copy(method, arguments)?,
+            (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {
+                self.reflect_array(method, component, length)?
+            }
+            (b"java/lang/Thread", b"currentThread", _) => {
+                let thread = self.b.emit(Op::CurrentThread, Type::Ref, &[], None);
+                Some(self.b.refine_result(thread, self.receiver_fact(info)))
+            }
+            (b"java/lang/Thread", b"onSpinWait", _) => self.effect(Op::SpinWait, &[]),
+            (b"java/lang/ref/Reference", b"reachabilityFence", _) => self.effect(Op::KeepAlive, arguments),
+            (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0", &[reference, object]) => {
+                let access =
+                    Access { order: Order::Ordered, ..Access::new(Kind::Ref, Location::Any, self.b.layout.referent) };
+                let referent = self.b.load(access, reference, None);
+                Some(self.b.flag(Test(Cond::Eq, referent, object)))
+            }
+            (b"java/lang/StringUTF16", b"getChar", &[bytes, index]) => {
+                Some(self.b.load(self.b.byte_array_view(Kind::Char, 1), bytes, Some(index)))
+            }
+            (b"java/lang/StringUTF16", b"putChar", &[bytes, index, value]) => {
+                self.b.store(self.b.byte_array_view(Kind::Char, 1), value, bytes, Some(index));
+                Some(Value::NONE)
+            }
+            (b"jdk/internal/util/Preconditions", b"checkIndex", &[index, length, _]) => {
+                self.check_index(index, length)?
+            }
+            (b"java/lang/invoke/MethodHandleImpl", b"isCompileConstant", &[value]) => {
+                Some(self.b.int(self.b.graph[value].op.is_floating().into()))
+            }
+            (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean", &[result, _]) => Some(result),
+            _ => None,
+        };
+        match result.is_none().then(|| roya_intrinsics::find(class, info.name, info.descriptor)).flatten() {
+            Some(leaf) => self.call_leaf(leaf, method, info, arguments),
+            None => Ok(result),
+        }
+    }
+
+    pub(super) fn effect(&mut self, op: Op, arguments: &[Value]) -> Option<Value> {
+        self.b.emit(op, Type::Void, arguments, None);
+        Some(Value::NONE)
+    }
+
+    fn math(&mut self, name: &[u8], arguments: &[Value]) -> Option<Value> {
+        let (ty, is_modern) = (self.b.ty(*arguments.first()?), self.b.layout.has_modern_scalar_ops);
+        Some(match (name, arguments) {
+            (b"sqrt", &[a]) => self.b.unary(Unary::Sqrt, ty, a),
+            (b"abs", &[a]) if ty.is_float() => self.b.unary(Unary::Abs, ty, a),
+            (b"abs", &[a]) => {
+                let is_negative = Test(Cond::Lt, a, self.b.bits(ty, 0));
+                let negated = self.b.unary(Unary::Neg, ty, a);
+                self.b.select(is_negative, negated, a)
+            }
+            (b"min", &[a, b]) if !ty.is_float() => self.b.binary(Binary::Min, a, b),
+            (b"max", &[a, b]) if !ty.is_float() => self.b.binary(Binary::Max, a, b),
+            (b"multiplyHigh", &[a, b]) => self.b.binary(Binary::MulHigh, a, b),
+            (b"floor", &[a]) if is_modern => self.b.unary(Unary::Floor, ty, a),
+            (b"ceil", &[a]) if is_modern => self.b.unary(Unary::Ceil, ty, a),
+            (b"rint", &[a]) if is_modern => self.b.unary(Unary::Rint, ty, a),
+            (b"fma", _) if is_modern => self.b.emit(Op::FusedMultiplyAdd, ty, arguments, None),
+            _ => return None,
+        })
+    }
+
+    fn bit_operation(&mut self, name: &[u8], arguments: &[Value]) -> Option<Value> {
+        let (ty, is_modern) = (self.b.ty(*arguments.first()?), self.b.layout.has_modern_scalar_ops);
+        Some(match (name, arguments) {
+            (b"numberOfLeadingZeros", &[a]) if is_modern => self.b.unary(Unary::LeadingZeros, Type::Int, a),
+            (b"numberOfTrailingZeros", &[a]) if is_modern => self.b.unary(Unary::TrailingZeros, Type::Int, a),
+            (b"bitCount", &[a]) if is_modern => self.b.unary(Unary::BitCount, Type::Int, a),
+            (b"reverseBytes", &[a]) => self.b.unary(Unary::ReverseBytes, ty, a),
+            (b"rotateLeft", &[a, count]) => self.b.binary(Binary::RotateLeft, a, count),
+            (b"rotateRight", &[a, count]) => {
+                let count = self.b.unary(Unary::Neg, Type::Int, count);
+                self.b.binary(Binary::RotateLeft, a, count)
+            }
+            (b"floatToRawIntBits", &[a]) => self.b.unary(Unary::Reinterpret, Type::Int, a),
+            (b"intBitsToFloat", &[a]) => self.b.unary(Unary::Reinterpret, Type::Float, a),
+            (b"doubleToRawLongBits", &[a]) => self.b.unary(Unary::Reinterpret, Type::Long, a),
+            (b"longBitsToDouble", &[a]) => self.b.unary(Unary::Reinterpret, Type::Double, a),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn constant_class(&self, mirror: Value) -> Option<ClassId> {
+        self.host.mirrored_class(self.b.as_object(mirror)?)
+    }
+
+    fn hub_in_mirror(&mut self, mirror: Value) -> Value {
+        self.b.load_immutable(mirror, self.b.layout.mirror_hub)
+    }
+
+    fn class_query(&mut self, name: &[u8], arguments: &[Value]) -> Flow<Option<Value>> {
+        let Some(&mirror) = arguments.first() else { return Ok(None) };
+        let (layout, class) = (self.b.layout, || self.constant_class(mirror));
+        Ok(Some(match (name, arguments) {
+            (b"isInterface" | b"isArray" | b"isPrimitive", [_]) => {
+                let info = class().map(|class| (self.b.is_interface(class), self.host.class(class).element.is_some()));
+                let (known, flag) = match name {
+                    b"isInterface" => (info.map(|info| info.0), layout.interface_flag),
+                    b"isArray" => (info.map(|info| info.1), layout.array_flag),
+                    _ => (info.map(|_| false), layout.primitive_flag),
+                };
+                match known {
+                    Some(answer) => self.b.int(answer.into()),
+                    None => {
+                        let hub = self.hub_in_mirror(mirror);
+                        let test = self.has_flag(hub, flag);
+                        self.b.flag(test)
+                    }
+                }
+            }
+            (b"isInstance", &[_, object]) => {
+                let (non_null, class) = (self.b.non_null(object), self.constant_class(mirror));
+                let (no, mut outcomes) = (self.b.int(0), Outcomes::new());
+                let [present, null] = self.b.branch(non_null, 0.95);
+                outcomes.extend(null.map(|block| (block, [no])));
+                if self.go_on_in(present).is_ok() {
+                    let test = match class {
+                        Some(class) => self.subtype_test(object, class),
+                        None => Test(Cond::Subtype, self.b.hub_of(object), self.hub_in_mirror(mirror)),
+                    };
+                    self.add_answers(test, &mut outcomes);
+                }
+                self.b.merge_values(&outcomes)?
+            }
+            (b"isAssignableFrom", &[_, other]) if !self.has_trapped(Reason::Intrinsic) => {
+                let non_null = self.b.non_null(other);
+                self.guard(non_null, Reason::Intrinsic)?;
+                let (test, mut outcomes) =
+                    (Test(Cond::Subtype, self.hub_in_mirror(other), self.hub_in_mirror(mirror)), Outcomes::new());
+                self.add_answers(test, &mut outcomes);
+                self.b.merge_values(&outcomes)?
+            }
+            (b"cast", &[_, object]) if !self.has_trapped(Reason::Intrinsic) => {
+                let Some(class) = self.constant_class(mirror) else { return Ok(None) };
+                if self.b.is_instance(object, class) != Some(true) {
+                    let is_null = Test(Cond::Eq, object, self.b.null());
+                    self.unless(is_null, 0.05, |parser| {
+                        let test = parser.subtype_test(object, class);
+                        parser.guard(test, Reason::Intrinsic)
+                    })?;
+                    self.b.refine(object, self.b.instance_of(class));
+                }
+                object
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn has_flag(&mut self, hub: Value, flag: u32) -> Test {
+        let flags = self.b.load_immutable(hub, self.b.layout.hub_flags);
+        Test(Cond::Ne, self.b.binary_with(Binary::And, flags, flag.into()), self.b.int(0))
+    }
+
+    /// Branches on a test, with 1 in the block where it holds and 0 in the other.
+    fn add_answers(&mut self, test: Test, outcomes: &mut Outcomes) {
+        for (block, answer) in self.b.branch(test, 0.5).into_iter().zip([1, 0]) {
+            outcomes.extend(block.map(|block| (block, [self.b.int(answer)])));
+        }
+    }
+
+    /// Goes on if a test holds, and adds to `outcomes` a call of the method itself where it does not.
+    fn or_call(&mut self, test: Test, method: MethodId, arguments: &[Value], outcomes: &mut Outcomes) -> Flow {
+        let [holds, fails] = self.b.branch(test, 0.98);
+        if self.go_on_in(fails).is_ok() {
+            let result = self.call_java(method, Target::Direct(method), arguments);
+            outcomes.push((self.b.block(), [result]));
+        }
+        self.go_on_in(holds)
+    }
+
+    /// Merges the result of a fast path, if it got as far as one, with the calls that it fell back on.
+    fn join_fast_path(&mut self, result: Flow<Value>, mut outcomes: Outcomes) -> Flow<Value> {
+        outcomes.extend(result.ok().map(|result| (self.b.block(), [result])));
+        self.b.merge_values(&outcomes)
+    }
+
+    fn identity_hash(&mut self, method: MethodId, object: Value) -> Flow<Value> {
+        let (layout, mut outcomes) = (self.b.layout, Outcomes::new());
+        let non_null = self.b.non_null(object);
+        let hash = self.or_call(non_null, method, &[object], &mut outcomes).and_then(|()| {
+            let word = self.b.load(Access::new(Kind::Int, Location::Any, layout.lock_word), object, None);
+            let tag = self.b.binary_with(Binary::And, word, (layout.hash_mask as i32).into());
+            let is_hashed = Test(Cond::Eq, tag, self.b.int(layout.hash_tag as i32));
+            self.or_call(is_hashed, method, &[object], &mut outcomes)?;
+            Ok(self.b.binary_with(Binary::Ushr, word, layout.hash_shift.into()))
+        });
+        self.join_fast_path(hash, outcomes)
+    }
+
+    /// `Array.newArray`, for arrays of references whose class exists.
+    fn reflect_array(&mut self, method: MethodId, component: Value, length: Value) -> Flow<Option<Value>> {
+        if self.has_trapped(Reason::Intrinsic) {
+            return Ok(None);
+        }
+        for test in [self.b.non_null(component), Test(Cond::Ge, length, self.b.int(0))] {
+            self.guard(test, Reason::Intrinsic)?;
+        }
+        if let Some(class) = self.constant_class(component).and_then(|component| self.host.array_class(component)) {
+            let hub = self.b.hub(class);
+            return Ok(Some(self.new_array(Kind::Ref, hub, length)));
+        }
+        let (component_hub, zero, mut outcomes) = (self.hub_in_mirror(component), self.b.int(0), Outcomes::new());
+        let access = Access { order: Order::Ordered, ..Access::new(Kind::Int, Location::Any, self.b.layout.hub_array) };
+        let hub = self.b.load(access, component_hub, None);
+        let is_primitive = self.has_flag(component_hub, self.b.layout.primitive_flag);
+        let hub = self.b.select(is_primitive, zero, hub);
+        let array = self.or_call(Test(Cond::Ne, hub, zero), method, &[component, length], &mut outcomes).map(|()| {
+            let array = self.new_array(Kind::Ref, hub, length);
+            self.b.declare(array, self.b.instance_of(self.host.known_class(KnownClass::Array(Kind::Ref))));
+            array
+        });
+        self.join_fast_path(array, outcomes).map(Some)
+    }
+
+    fn check_index(&mut self, index: Value, length: Value) -> Flow<Option<Value>> {
+        if self.has_trapped(Reason::Intrinsic) {
+            return Ok(None);
+        }
+        let zero = self.b.bits(self.b.ty(index), 0);
+        self.guard(Test(Cond::Ge, length, zero), Reason::Intrinsic)?;
+        self.guard(Test(Cond::Below, index, length), Reason::Intrinsic)?;
+        Ok(Some(index))
+    }
+
+    fn call_leaf(
+        &mut self,
+        leaf: &Leaf,
+        method: MethodId,
+        info: &MethodInfo,
+        arguments: &[Value],
+    ) -> Flow<Option<Value>> {
+        let mut operands = Arguments::new();
+        for &argument in leaf.args {
+            operands.push(match argument {
+                Arg::Param(position) => arguments[usize::from(position)],
+                Arg::Field(position, name, _) => {
+                    let object = arguments[usize::from(position)];
+                    let field = self.host.field_named(info.holder, name.as_bytes());
+                    let Some(field) = field.filter(|_| self.b.fact(object).low > 0) else { return Ok(None) };
+                    self.load_field(&field, object, false)
+                }
+            });
+        }
+        let effect = match leaf.effect {
+            Effect::Pure => LeafEffect::Pure,
+            Effect::ReadsArrays => LeafEffect::Reads,
+            Effect::WritesArrays => LeafEffect::WritesArrays,
+        };
+        let returned = return_type(info);
+        let ty = type_of(returned);
+        let raw = self.b.leaf(leaf.address(), effect, if ty.is_float() { ty } else { Type::Long }, &operands);
+        let mut outcomes = Outcomes::new();
+        let mut accepted = Ok(());
+        if leaf.may_decline {
+            let test = Test(Cond::Ne, raw, self.b.long(DECLINED));
+            accepted = match self.has_trapped(Reason::Intrinsic) {
+                true => self.or_call(test, method, arguments, &mut outcomes),
+                false => self.guard(test, Reason::Intrinsic),
+            };
+        }
+        let result = accepted.map(|()| match (leaf.result, ty) {
+            (Output::Param(position), _) => arguments[usize::from(position)],
+            (_, Type::Void) => Value::NONE,
+            (_, Type::Int) => {
+                let (kind, value) = (kind_of(returned.basic()).unwrap_or(Kind::Int), self.b.convert(Type::Int, raw));
+                self.b.refine_result(value, if kind == Kind::Boolean { Fact::range(0, 1) } else { Fact::of_kind(kind) })
+            }
+            _ => raw,
+        });
+        self.join_fast_path(result, outcomes).map(Some)
+    }
+}

@@ -1,0 +1,199 @@
+//! Finding what a call runs: by linkage, by the receiver's class, by the class hierarchy or by the profile.
+
+use roya_classfile::op::*;
+use roya_classfile::{BasicType, MethodDescriptor};
+use smallvec::SmallVec;
+
+use super::{Arguments, Outcomes, Parser, is_static, kind_of, return_type, type_of};
+use crate::build::{Fact, Flow, Test};
+use crate::host::{CallSite, ClassId, MethodId, MethodInfo};
+use crate::ir::*;
+
+/// The share of a site's calls that a class needs to be tested for, when not all classes can be.
+const DOMINANT_SHARE: f32 = 0.25;
+
+impl Parser<'_> {
+    pub(super) fn invoke(&mut self, opcode: u8, index: u16) -> Flow {
+        let site = self.resolved(self.host.resolve_call(self.scope.method, self.scope.bci, index, opcode))?;
+        let info = self.host.method(site.method);
+        let receiver = (!is_static(&info)).then_some(Type::Ref);
+        let mut types: SmallVec<[Type; 8]> =
+            receiver.into_iter().chain(MethodDescriptor(info.descriptor).parameters().map(type_of)).collect();
+        types.truncate(types.len() - usize::from(site.appendix.is_some()));
+        let mut arguments: Arguments = types.iter().rev().map(|&ty| self.pop_typed(ty)).collect();
+        arguments.reverse();
+        arguments.extend(site.appendix.map(|appendix| self.b.object(appendix)));
+        match opcode {
+            INVOKESTATIC => self.ensure_initialized(info.holder),
+            INVOKEDYNAMIC => {}
+            _ => self.null_check(arguments[0])?,
+        }
+        let mut outcomes = Outcomes::new();
+        let _ = self.dispatch(site, opcode == INVOKEINTERFACE, &arguments, &mut outcomes);
+        self.finish(outcomes)
+    }
+
+    fn dispatch(
+        &mut self,
+        site: CallSite,
+        checks_receiver: bool,
+        arguments: &[Value],
+        outcomes: &mut Outcomes,
+    ) -> Flow {
+        let info = self.host.method(site.method);
+        if let Target::Direct(method) = site.target {
+            if checks_receiver {
+                self.check_receiver(arguments[0], site.class)?;
+            }
+            return self.call_method(method, arguments, outcomes);
+        }
+        let receiver = arguments[0];
+        if let Some(method) = self.unique_target(&site, &info, receiver)? {
+            return self.call_method(method, arguments, outcomes);
+        }
+        self.profile_type(receiver, 0);
+        self.call_profiled_targets(&site, arguments, outcomes)?;
+        // Looking the method up checks the receiver against the method's own interface.
+        if checks_receiver && (site.class != info.holder || !matches!(site.target, Target::Interface { .. })) {
+            self.check_receiver(receiver, site.class)?;
+        }
+        let result = self.call_java(site.method, site.target, arguments);
+        outcomes.push((self.b.block(), [result]));
+        Ok(())
+    }
+
+    fn check_receiver(&mut self, receiver: Value, interface: ClassId) -> Flow {
+        let test = self.subtype_test(receiver, interface);
+        self.guard(test, Reason::TypeCheck)
+    }
+
+    fn select(&self, site: &CallSite, receiver: ClassId) -> Option<MethodId> {
+        self.host.is_subtype(receiver, site.class).then(|| self.host.select_method(receiver, site.method)).flatten()
+    }
+
+    /// The only method that a virtual call can run, as far as types and loaded classes show.
+    fn unique_target(&mut self, site: &CallSite, info: &MethodInfo, receiver: Value) -> Flow<Option<MethodId>> {
+        let fact = self.b.fact(receiver);
+        if let Some(class) = fact.exact_class() {
+            return Ok(self.select(site, class));
+        }
+        let known = fact.class.filter(|&class| self.host.is_subtype(class, site.class));
+        let class = known.unwrap_or(site.class);
+        let is_proven = known.is_some() || !self.b.is_interface(class);
+        if self.host.class(class).element.is_some() {
+            return Ok(None);
+        }
+        // An exact class from the profile says more than the hierarchy does, and costs no more to test.
+        if !is_proven && (self.has_trapped(Reason::TypeCheck) || self.types(0).only().is_some()) {
+            return Ok(None);
+        }
+        // The methods of `Object` are overridden by ever more classes.
+        if self.b.is_interface(class) && !self.b.is_interface(info.holder) {
+            return Ok(None);
+        }
+        let Some(method) = self.host.assume_unique_method(class, site.method) else { return Ok(None) };
+        let holder = self.host.method(method).holder;
+        if !is_proven {
+            self.check_receiver(receiver, if self.host.is_subtype(holder, class) { holder } else { class })?;
+        }
+        self.b.refine(receiver, self.b.instance_of(holder));
+        Ok(Some(method))
+    }
+
+    /// Calls the methods of the classes in the profile directly. Goes on in the block where it is none of them.
+    fn call_profiled_targets(&mut self, site: &CallSite, arguments: &[Value], outcomes: &mut Outcomes) -> Flow {
+        let (types, receiver) = (self.types(0), arguments[0]);
+        let hub = if types.classes.is_empty() { return Ok(()) } else { self.b.hub_of(receiver) };
+        let (mut remaining, mut is_complete) = (1.0f32, types.is_complete);
+        for (position, &(class, share)) in types.classes.iter().enumerate() {
+            let test = Test(Cond::Eq, hub, self.b.hub(class));
+            let method = self.select(site, class).filter(|_| self.b.decide(test) != Ok(false));
+            let pays = |parser: &mut Self, method| match (is_complete, types.classes.len()) {
+                (true, 1) => true,
+                (false, _) if share < DOMINANT_SHARE => false,
+                _ => parser.refusal(method, parser.b.frequency() * share / remaining).is_none(),
+            };
+            let Some(method) = method.filter(|&method| pays(self, method)) else {
+                is_complete = false;
+                continue;
+            };
+            let [same, other] = if is_complete && position + 1 == types.classes.len() {
+                self.guard(test, Reason::TypeProfile)?;
+                [Some(self.b.block()), None]
+            } else {
+                self.b.branch(test, (share / remaining).min(0.999))
+            };
+            remaining = (remaining - share).max(1e-3);
+            let _ = self.go_on_in(same).and_then(|()| self.call_method(method, arguments, outcomes));
+            self.go_on_in(other)?;
+        }
+        Ok(())
+    }
+
+    /// Runs a known method: as an intrinsic, inlined or by a call. Adds the blocks in which it has returned.
+    fn call_method(&mut self, method: MethodId, arguments: &[Value], outcomes: &mut Outcomes) -> Flow {
+        let info = self.host.method(method);
+        let holder = self.host.class(info.holder);
+        if holder.is_boot {
+            if holder.name == b"java/lang/invoke/MethodHandle"
+                && let Some((site, arguments)) = self.see_through_handle(info.name, arguments)
+            {
+                if !is_static(&self.host.method(site.method)) {
+                    self.null_check(arguments[0])?;
+                }
+                return self.dispatch(site, false, arguments, outcomes);
+            }
+            if let Some(result) = self.intrinsic(method, holder.name, &info, arguments)? {
+                outcomes.push((self.b.block(), [result]));
+                return Ok(());
+            }
+        }
+        let refusal = self.refusal(method, self.b.frequency());
+        self.log_call(&info, refusal);
+        if refusal.is_none() {
+            self.inline(method, arguments, outcomes);
+        } else {
+            let result = self.call_java(method, Target::Direct(method), arguments);
+            outcomes.push((self.b.block(), [result]));
+        }
+        Ok(())
+    }
+
+    /// The call that `invokeBasic` or `linkTo*` makes, if its handle or member is constant.
+    fn see_through_handle<'a>(&self, name: &[u8], arguments: &'a [Value]) -> Option<(CallSite, &'a [Value])> {
+        let is_dispatched = match name {
+            b"invokeBasic" => {
+                let method = self.host.method_handle_entry(self.b.as_object(arguments[0])?)?;
+                let class = self.host.method(method).holder;
+                let site = CallSite { method, target: Target::Direct(method), appendix: None, class };
+                return self.accepts(method, arguments).then_some((site, arguments));
+            }
+            b"linkToStatic" | b"linkToSpecial" => false,
+            b"linkToVirtual" | b"linkToInterface" => true,
+            _ => return None,
+        };
+        let (&member, arguments) = arguments.split_last()?;
+        let site = self.host.member_target(self.b.as_object(member)?, is_dispatched)?;
+        self.accepts(site.method, arguments).then_some((site, arguments))
+    }
+
+    /// A handle can meet the wrong arguments on a path that its type check keeps from running.
+    fn accepts(&self, method: MethodId, arguments: &[Value]) -> bool {
+        let info = self.host.method(method);
+        let receiver = (!is_static(&info)).then_some(Type::Ref);
+        let types = receiver.into_iter().chain(MethodDescriptor(info.descriptor).parameters().map(type_of));
+        types.eq(arguments.iter().map(|&argument| self.b.ty(argument)))
+    }
+
+    pub(super) fn call_java(&mut self, method: MethodId, target: Target, arguments: &[Value]) -> Value {
+        let returned = return_type(&self.host.method(method));
+        let result = self.call(target, type_of(returned), arguments);
+        match returned.basic() {
+            BasicType::Void => {}
+            BasicType::Reference => self.b.declare(result, self.declared_fact(method, returned)),
+            BasicType::Boolean => self.b.declare(result, Fact::range(0, 1)),
+            basic => self.b.declare(result, Fact::of_kind(kind_of(basic).unwrap_or(Kind::Int))),
+        }
+        result
+    }
+}

@@ -1,0 +1,171 @@
+//! Counting in tier 1, and reading the counts in tier 2.
+//!
+//! A branch or a switch has a counter for each target. A cast has a count of nulls and then a type cell; a virtual call
+//! and a store to an array have a type cell.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Parser;
+use super::analysis::Extent;
+use crate::host::{ClassId, Host, MethodId};
+use crate::ir::*;
+use crate::profile::{Context, Profile, TYPE_CELL_WORDS, TYPE_ROWS};
+
+/// The probability of a path that is not expected to run.
+pub const RARE: f32 = 1e-4;
+pub const DEFAULT_TRIPS: f32 = 10.0;
+
+/// How often a site must have run for what it has not seen to count as impossible.
+const MATURITY: u32 = 40;
+
+/// After this many recompilations the compiled method's own branches are all kept, and after twice as many those of
+/// inlined methods too. So a method with many branches that warm up one by one settles quickly.
+const PRUNING_ATTEMPTS: u32 = 3;
+
+type Counts = SmallVec<[u32; 2]>;
+
+/// What a scope does with a profile.
+#[derive(Clone)]
+pub(super) enum Source {
+    None,
+    Writing(Context),
+    Reading(Arc<Profile>, Context),
+}
+
+impl Source {
+    pub fn of(host: &dyn Host, method: MethodId) -> Source {
+        host.profile(method).map_or(Source::None, |profile| Source::Reading(profile, Context::ROOT))
+    }
+}
+
+/// The classes that a site has seen, the most frequent first, with their shares.
+#[derive(Default)]
+pub(super) struct Types {
+    pub classes: SmallVec<[(ClassId, f32); TYPE_ROWS as usize]>,
+    /// Whether it is safe to bet that no other class will come.
+    pub is_complete: bool,
+}
+
+impl Types {
+    pub fn only(&self) -> Option<ClassId> {
+        (self.is_complete && self.classes.len() == 1).then(|| self.classes[0].0)
+    }
+}
+
+impl Parser<'_> {
+    /// The profile of a callee that is inlined here: its own, unless tier 1 inlined it here too.
+    pub(super) fn callee_source(&mut self, callee: MethodId) -> Source {
+        let bci = self.scope.bci;
+        match &self.scope.source {
+            Source::Writing(context) => Source::Writing(self.profile.add_callee(*context, bci, callee)),
+            Source::Reading(profile, context) => match profile.callee(*context, bci, callee) {
+                Some(context) => Source::Reading(profile.clone(), context),
+                None => Source::of(self.host, callee),
+            },
+            Source::None if self.is_optimizing() => Source::of(self.host, callee),
+            Source::None => Source::None,
+        }
+    }
+
+    pub(super) fn is_profiling(&self) -> bool {
+        matches!(self.scope.source, Source::Writing(_))
+    }
+
+    fn site_to_write(&mut self, words: u32) -> Option<u32> {
+        let Source::Writing(context) = self.scope.source else { return None };
+        Some(self.profile.add_site(context, self.scope.bci, || self.host.allocate_counters(words)))
+    }
+
+    fn site_to_read(&self, bci: u32) -> Option<u32> {
+        let Source::Reading(profile, context) = &self.scope.source else { return None };
+        profile.site(*context, bci)
+    }
+
+    /// Counts in one of the `words` counters of the current instruction.
+    pub(super) fn count(&mut self, words: usize, word: usize) {
+        if let Some(site) = self.site_to_write(words as u32) {
+            self.b.append(Op::Count(site + 4 * word as u32), Type::Void, &[], None);
+        }
+    }
+
+    pub(super) fn counts_at(&self, bci: u32, words: usize) -> Option<Counts> {
+        let site = self.site_to_read(bci)?;
+        Some((0..words as u32).map(|word| self.host.read_counter(site + 4 * word)).collect())
+    }
+
+    /// The counters of the current instruction, unless it has never run with them.
+    pub(super) fn counts(&self, words: usize) -> Option<Counts> {
+        self.counts_at(self.scope.bci, words).filter(|counts| counts.iter().any(|&count| count > 0))
+    }
+
+    /// Whether the targets that have no count may be left out.
+    pub(super) fn may_prune(&self, counts: &[u32]) -> bool {
+        let attempts = if self.callers.is_empty() { PRUNING_ATTEMPTS } else { 2 * PRUNING_ATTEMPTS };
+        self.request.recompilations < attempts
+            && counts.iter().any(|&count| count >= MATURITY)
+            && counts.contains(&0)
+            && !self.has_trapped(Reason::Untaken)
+    }
+
+    /// Gives the current instruction counters, so that a count of zero will mean something.
+    pub(super) fn reserve_counters(&mut self, words: usize) {
+        self.site_to_write(words as u32);
+    }
+
+    /// Whether the first counter of the current instruction, which counts nulls, is zero.
+    pub(super) fn has_seen_no_null(&self) -> bool {
+        self.counts_at(self.scope.bci, 1).is_some_and(|nulls| nulls[0] == 0) && self.may_trust_types()
+    }
+
+    fn may_trust_types(&self) -> bool {
+        self.request.recompilations < 3 * PRUNING_ATTEMPTS && !self.has_trapped(Reason::TypeProfile)
+    }
+
+    /// Records the class of an object in the type cell that follows `skipped` other counters.
+    pub(super) fn profile_type(&mut self, object: Value, skipped: u32) {
+        if let Some(site) = self.site_to_write(skipped + TYPE_CELL_WORDS) {
+            let hub = self.b.hub_of(object);
+            self.b.append(Op::ProfileType(site + 4 * skipped), Type::Void, &[hub], None);
+        }
+    }
+
+    pub(super) fn types(&self, skipped: u32) -> Types {
+        let Some(words) = self.counts_at(self.scope.bci, (skipped + TYPE_CELL_WORDS) as usize) else {
+            return Types::default();
+        };
+        let (rows, others) = words[skipped as usize..].as_chunks::<2>();
+        let total = rows.iter().map(|row| row[1] as f32).sum::<f32>() + others[0] as f32;
+        let class_of = |&[hub, count]: &[u32; 2]| {
+            let class = if hub != 0 && count > 0 { self.host.profiled_class(hub) } else { None };
+            class.map(|class| (class, count as f32 / total))
+        };
+        let mut classes: SmallVec<_> = rows.iter().filter_map(class_of).collect();
+        classes.sort_by(|a: &(ClassId, f32), b| b.1.total_cmp(&a.1));
+        Types { classes, is_complete: others[0] == 0 && total >= (MATURITY / 2) as f32 && self.may_trust_types() }
+    }
+
+    /// How often a loop's header runs for each entry: its busiest branch over the branches that leave it.
+    pub(super) fn trip_count(&self, extent: Extent) -> f32 {
+        if !matches!(self.scope.source, Source::Reading(..)) {
+            return DEFAULT_TRIPS;
+        }
+        let analysis = &self.scope.analysis;
+        let (mut busiest, mut exits) = (0.0f32, 0.0);
+        for branch in analysis.instructions(extent).filter(|instruction| instruction.is_branch()) {
+            let Some(counts) = self.counts_at(branch.bci, 2) else { continue };
+            let is_nested =
+                |inner: &Extent| inner.header > extent.header && (inner.header..=inner.last).contains(&branch.bci);
+            if !analysis.loops.iter().any(is_nested) {
+                busiest = busiest.max(counts[0] as f32 + counts[1] as f32);
+            }
+            for (target, count) in [branch.target(), branch.next].into_iter().zip(counts) {
+                if !(extent.header..=extent.last).contains(&target) || self.soon_returns(target) {
+                    exits += count as f32;
+                }
+            }
+        }
+        if busiest == 0.0 { DEFAULT_TRIPS } else { (busiest / exits.max(1.0)).clamp(1.0, 10_000.0) }
+    }
+}
