@@ -19,6 +19,8 @@ flags! {
     BytecodeVerificationLocal bytecode_verification_local: bool = false;
     /// Accept classes that use preview features (`--enable-preview`).
     EnablePreview enable_preview: bool = false;
+    /// Use and fill the start-up cache (`-Xshare:off` turns it off).
+    UseSharedSpaces use_shared_spaces: bool = true;
     /// Store Latin-1 strings in one byte per character.
     CompactStrings compact_strings: bool = true;
     /// Largest `Integer` that boxing caches.
