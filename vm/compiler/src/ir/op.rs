@@ -422,6 +422,7 @@ pub enum Op {
     },
     /// `[a, b, x, y]`: `x` if `a cond b`, else `y`. `x` and `y` are not floats.
     Select(Cond),
+    Vector(Lanes, Kind),
 
     /// `[base]` or `[base, index]`.
     Load(Access),
@@ -513,6 +514,7 @@ impl Op {
             Op::Load(access) => access.location == Location::Immutable,
             Op::Leaf { effect, .. } => effect == LeafEffect::Pure,
             Op::Binary(_) | Op::Unary(_) | Op::FusedMultiplyAdd | Op::Compare { .. } | Op::Select(_) => true,
+            Op::Vector(lanes, _) => !matches!(lanes, Lanes::Load { .. } | Lanes::Store { .. }),
             Op::HubOf | Op::LoadRoot | Op::ThreadBlock | Op::CurrentThread => true,
             _ => self.is_floating(),
         }

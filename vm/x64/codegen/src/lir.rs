@@ -213,6 +213,34 @@ pub(crate) enum Op {
         src: Id,
     },
 
+    VectorLoad {
+        dst: Id,
+        address: Address,
+    },
+    VectorStore {
+        address: Address,
+        value: Id,
+    },
+    Broadcast {
+        lanes: ir::Kind,
+        dst: Id,
+        src: Id,
+    },
+    /// The right operand of a shift is an immediate.
+    VectorBinary {
+        op: ir::Binary,
+        lanes: ir::Kind,
+        dst: Id,
+        left: Id,
+        right: Arg,
+    },
+    Reduce {
+        op: ir::Binary,
+        lanes: ir::Kind,
+        dst: Id,
+        src: Id,
+    },
+
     Store {
         size: Size,
         address: Address,

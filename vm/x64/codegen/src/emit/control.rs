@@ -156,6 +156,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn call(&mut self, callee: Callee, result: Type, on_throw: OnThrow) {
+        self.end_vectors();
         match callee {
             Callee::Method(method) => {
                 self.asm.mov(D, METHOD, method);
@@ -186,6 +187,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn leaf(&mut self, function: usize, result: Type) {
+        self.end_vectors();
         // An interpreted caller may have left the stack unaligned. The frame is addressed from `rbp`.
         self.asm.and(Q, RSP, -16);
         self.asm.call_far(function);
@@ -195,6 +197,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn leave(&mut self, throws: bool) {
+        self.end_vectors();
         if self.has_frame {
             self.asm.leave();
         }

@@ -8,6 +8,7 @@ mod float;
 mod heap;
 mod integer;
 mod moves;
+mod vector;
 
 use std::collections::BTreeMap;
 
@@ -42,6 +43,7 @@ struct Emitter<'a> {
     layout: &'a Layout,
     asm: MacroAssembler,
     has_frame: bool,
+    uses_vectors: bool,
     block_labels: Vec<Label>,
     block: usize,
     next_block: Option<usize>,
@@ -86,6 +88,10 @@ pub(crate) fn emit(
         layout,
         asm,
         has_frame: allocation.slot_count > 0 || lir.insts.iter().any(needs_frame),
+        uses_vectors: lir
+            .insts
+            .iter()
+            .any(|inst| matches!(inst.op, Op::VectorLoad { .. } | Op::VectorBinary { .. } | Op::Broadcast { .. })),
         block_labels,
         block: 0,
         next_block: None,
@@ -197,6 +203,14 @@ impl<'a> Emitter<'a> {
             }
             Op::Convert { from, to, dst, src } => self.convert(from, to, dst, src),
             Op::Transfer { size, dst, src } => self.transfer(size, self.physical(dst), self.physical(src)),
+
+            Op::VectorLoad { dst, address } => self.load_vector(self.xmm(dst), address),
+            Op::VectorStore { address, value } => self.store_vector(address, self.xmm(value)),
+            Op::Broadcast { lanes, dst, src } => self.broadcast(lanes, self.xmm(dst), self.physical(src)),
+            Op::VectorBinary { op, lanes, dst, left, right } => {
+                self.vector_binary(op, lanes, self.xmm(dst), self.xmm(left), right)
+            }
+            Op::Reduce { op, lanes, dst, src } => self.reduce(op, lanes, self.reg(dst), self.xmm(src)),
 
             Op::Store { size, address, value } => {
                 let (place, value) = (self.mem(address), self.arg(value));

@@ -1,6 +1,6 @@
 //! Finds the nodes that their only user may absorb.
 
-use roya_compiler::ir::{Binary, Graph, Op, Order, Type, Value};
+use roya_compiler::ir::{Binary, Graph, Lanes, Op, Order, Type, Value};
 
 /// How often each value is used. A use by a state counts as many, because it needs a location.
 pub(super) fn count_uses(graph: &Graph) -> Vec<u32> {
@@ -45,7 +45,8 @@ pub(super) fn choose_deferred(graph: &Graph, uses: &[u32]) -> Vec<bool> {
 }
 
 fn is_plain_load(op: &Op) -> bool {
-    matches!(op, Op::HubOf) || matches!(op, Op::Load(access) if access.order == Order::Plain)
+    matches!(op, Op::HubOf | Op::Vector(Lanes::Load { .. }, _))
+        || matches!(op, Op::Load(access) if access.order == Order::Plain)
 }
 
 fn may_absorb(graph: &Graph, user: Value, arg: Value) -> bool {
@@ -58,6 +59,7 @@ fn may_absorb(graph: &Graph, user: Value, arg: Value) -> bool {
         (Op::Load(_) | Op::HubOf, _) => {
             is_plain_load(&node.op) && (is_test || matches!(user.op, Op::Binary(_) | Op::Unary(_)))
         }
+        (Op::Vector(Lanes::Load { .. }, _), Op::Vector(Lanes::Binary(_), _)) => true,
         (Op::Binary(Binary::And), _) if is_test => true,
         (Op::Binary(Binary::Add | Binary::Shl), Op::Binary(Binary::Add) | Op::Load(_)) => !node.ty.is_float(),
         (Op::Binary(Binary::Add | Binary::Shl), Op::Store(_)) if user.args[0] != arg => with_constant(),

@@ -57,7 +57,7 @@ impl Selector<'_> {
     }
 
     /// `place` is the base, or the base and the index.
-    fn address(&mut self, access: &Access, place: &[Value], role: Role) -> Address {
+    pub(super) fn address(&mut self, access: &Access, place: &[Value], role: Role) -> Address {
         let (base, mut index) = (place[0], place.get(1).copied());
         let (mut disp, mut log_scale) = (access.offset, access.scale);
         let displaced = |disp: i32, by: i64, log_scale: u8| {

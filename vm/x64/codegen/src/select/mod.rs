@@ -9,6 +9,7 @@ mod calls;
 mod conditions;
 mod fusion;
 mod memory;
+mod vector;
 
 use roya_compiler::ir::{self, BlockId, Graph, Reason, StateId, Type, Value};
 use roya_masm::{Cond, D, Q, Size};
@@ -148,6 +149,7 @@ impl Selector<'_> {
             ir::Op::FusedMultiplyAdd => self.fused_multiply_add(value),
             ir::Op::Compare { unordered } => self.sign(value, unordered),
             ir::Op::Select(cond) => self.select(value, cond),
+            ir::Op::Vector(op, lanes) => self.vector(value, op, lanes),
             ir::Op::Load(_) | ir::Op::HubOf | ir::Op::LoadRoot => self.load(value),
             ir::Op::Store(access) => self.store(&access, args),
             ir::Op::Atomic(op, kind) => self.atomic(value, op, kind),
