@@ -1,0 +1,67 @@
+//! `Method.invoke` and `Constructor.newInstance`, until the JDK generates an accessor class for the member.
+
+use roya_runtime::class::select;
+use roya_runtime::exceptions::ILLEGAL_ARGUMENT;
+use roya_runtime::{Args, Class, Local, MethodRef, Res, Thread, Thrown, Value};
+use smallvec::SmallVec;
+
+use crate::conversion::convert;
+use crate::members::{ConstructorObject, MethodObject, method_of};
+
+natives! {
+    b"invoke0" => invoke,
+    b"newInstance0" => new_instance,
+}
+
+fn invoke(t: &Thread, args: Args) -> Res<Option<Local>> {
+    let object = args.non_null(t, 0)?;
+    let method = method_of(t, object)?;
+    method.holder().initialize(t)?;
+    let (mut target, mut receiver) = (method, None);
+    if !method.is_static() {
+        let object = args.non_null(t, 1)?;
+        if !object.is_instance_of(method.holder()) {
+            return Err(t.throw(ILLEGAL_ARGUMENT, "object is not an instance of declaring class"));
+        }
+        target = select(object.class(), method).map_err(|problem| wrap(t, problem.throw(t)))?;
+        receiver = Some(object);
+    }
+    let result = call(t, target, receiver, object.get_ref(t, MethodObject::get(t)?.parameters), args.obj(2))?;
+    t.boxed(method.result, result)
+}
+
+fn new_instance(t: &Thread, args: Args) -> Res<Local> {
+    let object = args.non_null(t, 0)?;
+    let constructor = method_of(t, object)?;
+    let class = constructor.holder();
+    class.initialize(t)?;
+    if class.is_abstract() {
+        return Err(t.throw("java/lang/InstantiationException", class));
+    }
+    let instance = t.new_instance(class)?;
+    call(t, constructor, Some(instance), object.get_ref(t, ConstructorObject::get(t)?.parameters), args.obj(1))?;
+    Ok(instance)
+}
+
+fn call(t: &Thread, method: MethodRef, receiver: Option<Local>, types: Option<Local>, arguments: Option<Local>) -> Res<Value> {
+    let types = t.non_null(types)?;
+    if arguments.map_or(0, Local::length) != types.length() {
+        return Err(t.throw(ILLEGAL_ARGUMENT, "wrong number of arguments"));
+    }
+    let mut values: SmallVec<[Value; 8]> = receiver.into_iter().map(Value::from).collect();
+    for index in 0..types.length() {
+        let parameter = Class::of_mirror(t.non_null(types.element(t, index))?);
+        values.push(convert(t, arguments.and_then(|arguments| arguments.element(t, index)), parameter)?);
+    }
+    t.call(method, &values).map_err(|thrown| wrap(t, thrown))
+}
+
+/// Replaces the pending exception by an `InvocationTargetException` that holds it.
+fn wrap(t: &Thread, thrown: Thrown) -> Thrown {
+    let cause = t.catch(thrown);
+    let class = t.boot_class("java/lang/reflect/InvocationTargetException");
+    match class.and_then(|class| t.construct(class, "(Ljava/lang/Throwable;)V", &[cause.into()])) {
+        Ok(wrapper) => t.throw_object(wrapper),
+        Err(thrown) => thrown,
+    }
+}
