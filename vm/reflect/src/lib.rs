@@ -23,7 +23,6 @@ mod nesting;
 mod stack_walker;
 
 pub use backtrace::stack_trace_of;
-pub use members::{field_of, method_of, reflect_field, reflect_method};
 use roya_abi::NativeEntry;
 use roya_runtime::MethodRef;
 
@@ -31,16 +30,22 @@ use roya_runtime::MethodRef;
 pub fn native(method: MethodRef) -> Option<NativeEntry> {
     let (holder, name) = (method.holder(), method.name());
     match holder.loader.is_boot().then_some(holder.name)? {
-        b"java/lang/Class" => {
-            classes::natives(name).or_else(|| nesting::natives(name)).or_else(|| members::natives(name)).or_else(|| loading::natives(name))
-        }
+        b"java/lang/Class" => classes::natives(name)
+            .or_else(|| nesting::natives(name))
+            .or_else(|| members::natives(name))
+            .or_else(|| loading::natives(name)),
         b"java/lang/ClassLoader" => loading::natives(name),
         b"java/lang/Module" | b"jdk/internal/loader/BootLoader" => modules::natives(name),
-        b"java/lang/Throwable" | b"java/lang/NullPointerException" | b"java/lang/StackTraceElement" => backtrace::natives(name),
-        b"java/lang/StackStreamFactory" | b"java/lang/StackStreamFactory$AbstractStackWalker" => stack_walker::natives(name),
-        b"java/lang/SecurityManager" | b"java/security/AccessController" | b"jdk/internal/misc/VM" | b"jdk/internal/reflect/Reflection" => {
-            callers::natives(name)
+        b"java/lang/Throwable" | b"java/lang/NullPointerException" | b"java/lang/StackTraceElement" => {
+            backtrace::natives(name)
         }
+        b"java/lang/StackStreamFactory" | b"java/lang/StackStreamFactory$AbstractStackWalker" => {
+            stack_walker::natives(name)
+        }
+        b"java/lang/SecurityManager"
+        | b"java/security/AccessController"
+        | b"jdk/internal/misc/VM"
+        | b"jdk/internal/reflect/Reflection" => callers::natives(name),
         b"java/lang/invoke/MethodHandleNatives" => member_names::natives(name),
         b"java/lang/reflect/Array" => arrays::natives(name),
         b"java/lang/reflect/Executable" | b"java/lang/reflect/Field" => members::natives(name),

@@ -15,9 +15,8 @@ pub(crate) fn reference(t: &Thread, mut depth: usize, slot: usize) -> Option<Loc
         let bits = unsafe {
             match frame {
                 Frame::Interpreted(frame) => frame.local(slot).read(),
-                Frame::Compiled(frame, callee) => {
-                    frame.read(*frame.scopes().nth(depth)?.locals().get(slot)?, |register| callee.saved(register))?
-                }
+                Frame::Compiled(frame, callee) => frame
+                    .read(*frame.scopes().nth(depth)?.decode().locals.get(slot)?, |register| callee.saved(register))?,
                 Frame::Native(_) => return None,
             }
         };

@@ -101,7 +101,7 @@ impl Builder<'_> {
 }
 
 /// A new `Field`.
-pub fn reflect_field(t: &Thread, field: FieldRef) -> Res<Local> {
+pub(crate) fn reflect_field(t: &Thread, field: FieldRef) -> Res<Local> {
     let (layout, holder) = (FieldObject::get(t)?, field.holder());
     let new = Builder { t, object: t.new_instance(layout.class)?, holder, attributes: Some(field.info().attributes) };
     new.set(layout.holder, holder.mirror());
@@ -116,7 +116,7 @@ pub fn reflect_field(t: &Thread, field: FieldRef) -> Res<Local> {
 }
 
 /// A new `Method` or `Constructor`.
-pub fn reflect_method(t: &Thread, method: MethodRef) -> Res<Local> {
+pub(crate) fn reflect_method(t: &Thread, method: MethodRef) -> Res<Local> {
     // The two classes declare the same fields, each for itself.
     macro_rules! executable {
         ($layout:expr) => {{
@@ -163,19 +163,24 @@ fn reflect_component(t: &Thread, holder: ClassRef, component: RecordComponent<'s
     Ok(new.object)
 }
 
-fn member_at<T>(t: &Thread, object: Local, [holder, slot]: [u32; 2], members: fn(ClassRef) -> &'static [T]) -> Res<&'static T> {
+fn member_at<T>(
+    t: &Thread,
+    object: Local,
+    [holder, slot]: [u32; 2],
+    members: fn(ClassRef) -> &'static [T],
+) -> Res<&'static T> {
     let holder = Class::of_mirror(t.non_null(object.get_ref(t, holder))?);
     members(holder).get(object.get::<i32>(slot) as usize).ok_or_else(|| t.throw(ILLEGAL_ARGUMENT, "Bad member slot"))
 }
 
 /// The field behind a `Field`.
-pub fn field_of(t: &Thread, object: Local) -> Res<FieldRef> {
+pub(crate) fn field_of(t: &Thread, object: Local) -> Res<FieldRef> {
     let layout = FieldObject::get(t)?;
     member_at(t, object, [layout.holder, layout.slot], |class| class.fields)
 }
 
 /// The method behind a `Method` or a `Constructor`.
-pub fn method_of(t: &Thread, object: Local) -> Res<MethodRef> {
+pub(crate) fn method_of(t: &Thread, object: Local) -> Res<MethodRef> {
     let offsets = match MethodObject::get(t)? {
         layout if layout.class == object.class() => [layout.holder, layout.slot],
         _ => ConstructorObject::get(t).map(|layout| [layout.holder, layout.slot])?,
