@@ -85,7 +85,7 @@ pub struct JdkLayout {
     /// `LambdaForm.vmentry`, a reference to a `MemberName`.
     pub form_vmentry: u32,
     /// A `MemberName`'s hidden `u32`: its method. `linkToVirtual` goes through that method's `vtable_offset`
-    /// and `linkToInterface` through the receiver's cache, each after a null check on the receiver.
+    /// if it has one, and else, like `linkToInterface`, through the receiver's cache, each after a null check on the receiver.
     pub member_target: u32,
     /// A `Class` object's hidden `u32`: its hub. Primitive types have hubs too.
     pub mirror_hub: u32,

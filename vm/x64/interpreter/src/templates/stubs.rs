@@ -92,6 +92,7 @@ impl Generator<'_> {
         self.mov(D, METHOD, RAX.at(layout.member_target as i32));
         self.jmp_indirect(METHOD.at(METHOD_ENTRY));
 
+        let by_cache = self.label();
         [Dispatch::Static, Dispatch::Direct, Dispatch::Virtual, Dispatch::Interface].map(|dispatch| {
             let start = self.name(Symbol::Named("linkTo"));
             // The `MemberName` is the last argument, wherever that is.
@@ -99,6 +100,15 @@ impl Generator<'_> {
             self.movzx(RAX, B, METHOD.at(METHOD_ARG_SLOTS));
             self.mov(Q, RAX, extra_arg(0).offset(-8).indexed(RAX, 8));
             self.mov(D, METHOD, RAX.at(layout.member_target as i32));
+            match dispatch {
+                Dispatch::Virtual => {
+                    // A method that a class inherits from an interface has no vtable entry of its own.
+                    self.cmp(D, METHOD.at(METHOD_VTABLE_OFFSET), 0);
+                    self.jcc(Cond::E, by_cache);
+                }
+                Dispatch::Interface => self.bind(by_cache),
+                Dispatch::Static | Dispatch::Direct => {}
+            }
             self.select(dispatch, null_receiver);
             self.jmp_indirect(METHOD.at(METHOD_ENTRY));
             start
