@@ -58,11 +58,8 @@ pub(crate) const TICK: VmEntry = entry!(|t, is_loop, _| {
     let method = method_at(frame.method.identity.method);
     if is_loop as u32 == 0 {
         policy::called(t, method);
-    } else {
-        let scope = frame.scopes().next().expect("a safepoint has a scope").decode();
-        if policy::looped(t, method, method_at(scope.method), scope.stack.is_empty().then_some(scope.bci)) {
-            invalidate::redirect(t.frames().take(1), |_| true);
-        }
+    } else if frame.scopes().next().is_some_and(|scope| policy::looped(t, method, scope.bci)) {
+        invalidate::redirect(t.frames().take(1), |_| true);
     }
     Ok(None)
 });

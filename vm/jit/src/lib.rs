@@ -22,7 +22,7 @@ use roya_options::{Mode, options};
 use roya_runtime::frames::InterpretedFrame;
 use roya_runtime::{Class, ClassRef, Compiler, Local, Method, MethodRef, Res, Thread};
 
-pub use queue::compilation_time;
+pub use report::{Totals, totals};
 
 /// The compiler, unless the options turn it off. It starts nothing until a method gets warm.
 pub fn compiler() -> Option<&'static dyn Compiler> {

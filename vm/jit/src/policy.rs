@@ -72,7 +72,7 @@ pub(crate) fn interpreted(t: &Thread, method: MethodRef, is_back_edge: bool, hea
     let searching = is_back_edge && !record.loop_entries.is_empty() && record.loop_reports < LOOP_SEARCH;
     countdown(if searching { 0 } else { step });
     let mut task = None;
-    if record.quick.is_none() && record.optimized.is_none() {
+    if record.quick.is_none() && record.optimized.is_none() && method.name() != b"<clinit>" {
         task = request(record, method, settings.first, None);
     }
     if task.is_none() && header.is_some() && !searching && record.loop_reports >= LOOP_REPORTS {
@@ -130,36 +130,34 @@ pub(crate) fn called(t: &Thread, method: MethodRef) {
     submit_or_hasten(t, task, method, pending);
 }
 
-/// Tier-1 code of `method` has counted its loops down, at `header` if the loop can be entered from outside. The loop
-/// is `owner`'s, which may be an inlined method. Returns whether the frame should move to optimised code for that loop.
-pub(crate) fn looped(t: &Thread, method: MethodRef, owner: MethodRef, header: Option<u32>) -> bool {
+/// Tier-1 code of `method` has counted its loops down, at the loop header `bci`. Returns whether the frame should move
+/// to optimised code for that loop.
+pub(crate) fn looped(t: &Thread, method: MethodRef, bci: u32) -> bool {
     let mut registry = registry();
     let record = registry.record(method);
     let Some(ticks) = record.ticks else { return false };
     ticks.loops.set((call_step() * ITERATIONS_PER_CALL) as i32);
     record.heat += call_step();
+    let optimized = |code: &Compiled| code.identity.tier == Level::Optimized as u8;
+    if record.loop_entry(bci).as_ref().is_some_and(optimized) {
+        // The interpreter makes the move, at its next visit to the header.
+        record.loop_reports = 0;
+        method.block.countdown.store(0, Ordering::Relaxed);
+        return true;
+    }
     let hot = record.heat >= settings().optimize_threshold;
     if hot && record.optimized.is_none() && !record.refused.contains(&(Level::Optimized, None)) {
         // The method as a whole is compiled only if it is called again.
         ticks.calls.set(ticks.calls.get().min(0));
     }
     let stuck = std::mem::replace(&mut record.calls_at_loop_tick, ticks.calls.get()) == ticks.calls.get();
-    let record = registry.record(owner);
-    let optimized = |code: &Compiled| code.identity.tier == Level::Optimized as u8;
-    if header.and_then(|bci| record.loop_entry(bci)).as_ref().is_some_and(optimized) {
-        // The interpreter makes the move, at its next visit to the header.
-        record.loop_reports = 0;
-        owner.block.countdown.store(0, Ordering::Relaxed);
-        return true;
-    }
-    let wanted = hot && stuck && header.is_some();
-    // Give the frame some time to reach a loop that has an entry already.
-    record.loop_reports += u32::from(wanted);
-    let wanted = wanted && (record.loop_reports > 2 * LOOP_REPORTS || !record.loop_entries.iter().any(optimized));
-    let task = wanted.then(|| request(record, owner, Level::Optimized, header)).flatten();
+    record.loop_reports += u32::from(hot && stuck);
+    // If another loop has an entry, the frame gets some time to reach it.
+    let wanted = hot && stuck && (record.loop_reports > 2 * LOOP_REPORTS || !record.loop_entries.iter().any(optimized));
+    let task = wanted.then(|| request(record, method, Level::Optimized, Some(bci))).flatten();
     let pending = record.pending;
     drop(registry);
-    submit_or_hasten(t, task, owner, pending);
+    submit_or_hasten(t, task, method, pending);
     false
 }
 

@@ -3,7 +3,6 @@
 //! Threads start when there is work for them. They are attached but count as in native code, except inside
 //! [`running`], so a pause never waits for the optimiser.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -47,12 +46,6 @@ struct Queue {
 static QUEUE: Mutex<Queue> = Mutex::new(Queue { waiting: vec![], taken: vec![], tickets: 0, threads: 0, idle: 0 });
 static SUBMITTED: Condvar = Condvar::new();
 static FINISHED: Condvar = Condvar::new();
-static BUSY_MICROS: AtomicU64 = AtomicU64::new(0);
-
-/// The time that compilations have taken so far.
-pub fn compilation_time() -> Duration {
-    Duration::from_micros(BUSY_MICROS.load(Ordering::Relaxed))
-}
 
 /// Runs `work`, on a compiler thread, with the right to touch the heap. No pause happens meanwhile unless it blocks.
 pub(crate) fn running<R>(work: impl FnOnce() -> R) -> R {
@@ -119,11 +112,9 @@ fn serve() {
         control.enter_native();
         loop {
             let Waiting { task, ticket, held, last_report, .. } = take();
-            let start = Instant::now();
-            if settings().blocking || start - last_report < PATIENCE {
+            if settings().blocking || last_report.elapsed() < PATIENCE {
                 compilation::run(task);
             }
-            BUSY_MICROS.fetch_add(start.elapsed().as_micros() as u64, Ordering::Relaxed);
             let mut registry = registry();
             let record = registry.record(task.method);
             (record.pending, record.loop_reports) = (false, 0);

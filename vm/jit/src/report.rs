@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use roya_code::{CompiledFrame, Identity, Speculation};
 use roya_compiler::ir::Reason;
 use roya_log::{enabled, log};
@@ -18,6 +19,22 @@ use crate::commands::Action;
 use crate::method_at;
 use crate::registry::Compiled;
 use crate::settings::{Level, settings};
+
+/// What the compiler has done so far.
+#[derive(Clone, Copy, Debug)]
+pub struct Totals {
+    pub compiled: u64,
+    pub bailouts: u64,
+    pub invalidated: u64,
+    /// The elapsed time of the compilations that succeeded.
+    pub time: Duration,
+}
+
+static TOTALS: Mutex<Totals> = Mutex::new(Totals { compiled: 0, bailouts: 0, invalidated: 0, time: Duration::ZERO });
+
+pub fn totals() -> Totals {
+    *TOTALS.lock()
+}
 
 fn name(method: MethodRef) -> String {
     format!("{}::{}", method.holder(), text(method.name()))
@@ -45,7 +62,7 @@ fn print_line(identity: Identity, method: MethodRef, remark: impl Display) {
     };
     let place = identity.osr_bci.map(|bci| format!(" @ {bci}")).unwrap_or_default();
     let (millis, id, name, size) = (roya_log::uptime().as_millis(), identity.id, name(method), code.bytecode.len());
-    roya_log::print(format_args!("{millis:7} {id:4} {marks}  {level}       {name}{place} ({size} bytes){remark}"));
+    roya_log::print(format_args!("{millis:7} {id:4} {marks}  {level}       {name}{place} ({size} bytes){remark}\n"));
 }
 
 pub(crate) fn started(identity: Identity, method: MethodRef) {
@@ -53,6 +70,7 @@ pub(crate) fn started(identity: Identity, method: MethodRef) {
 }
 
 pub(crate) fn skipped(identity: Identity, method: MethodRef, reason: &str) {
+    TOTALS.lock().bailouts += 1;
     print_line(identity, method, format_args!("   COMPILE SKIPPED: {reason}"));
     log!(
         Info,
@@ -65,6 +83,7 @@ pub(crate) fn skipped(identity: Identity, method: MethodRef, reason: &str) {
 }
 
 pub(crate) fn retired(code: Compiled, method: MethodRef) {
+    TOTALS.lock().invalidated += 1;
     print_line(code.identity, method, "   made not entrant");
 }
 
@@ -73,6 +92,10 @@ pub(crate) fn wants_ir(method: MethodRef) -> bool {
 }
 
 pub(crate) fn installed(code: Compiled, method: MethodRef, time: Duration) {
+    let mut totals = TOTALS.lock();
+    totals.compiled += 1;
+    totals.time += time;
+    drop(totals);
     let Identity { id, tier, osr_bci, .. } = code.identity;
     let title =
         || format!("{} [tier {tier}{}]", name(method), osr_bci.map(|bci| format!(" @ {bci}")).unwrap_or_default());
