@@ -20,8 +20,8 @@ impl Context {
     pub const ROOT: Context = Context(0);
 }
 
-/// The counters of one tier-1 compilation, by calling context and bytecode.
-#[derive(Default, Debug)]
+/// The counters of a method's tier-1 code, by calling context and bytecode. Each compilation extends the last one's.
+#[derive(Clone, Default, Debug)]
 pub struct Profile {
     contexts: HashMap<(Context, u32, MethodId), Context>,
     sites: HashMap<(Context, u32), u32>,

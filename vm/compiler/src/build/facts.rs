@@ -110,8 +110,11 @@ impl Builder<'_> {
 
     /// What holds both for the values joined so far and for one more.
     pub(super) fn join_fact(&self, so_far: Option<Fact>, value: Value) -> Fact {
-        let b = self.fact(value);
-        let Some(a) = so_far else { return b };
+        so_far.map_or(self.fact(value), |so_far| self.either(so_far, self.fact(value)))
+    }
+
+    /// What holds if one of two facts does.
+    pub fn either(&self, a: Fact, b: Fact) -> Fact {
         let (class, is_exact) = match (a.class, b.class) {
             _ if a.high == 0 => (b.class, b.is_exact),
             _ if b.high == 0 => (a.class, a.is_exact),

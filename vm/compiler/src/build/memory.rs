@@ -191,7 +191,7 @@ impl Builder<'_> {
         if access.is_final && self.host.is_subtype(class, ClassId(access.holder)) {
             return Some(self.constant(self.host.read(object, access.offset as u32, access.kind)));
         }
-        if access.location != Location::Element || !self.stable_arrays.contains(&object) {
+        if access.location != Location::Element || !self.graph.stable_arrays.contains(&object) {
             return None;
         }
         let element = self.host.class(class).element.filter(|&kind| kind == access.kind)?;
@@ -204,7 +204,7 @@ impl Builder<'_> {
     /// The constant in a `@Stable` field or element, unless it has yet to be set.
     pub fn stable_value(&mut self, constant: Constant) -> Option<Value> {
         if let Constant::Object(object) = constant {
-            self.stable_arrays.insert(object);
+            self.graph.stable_arrays.insert(object);
         }
         let value = self.constant(constant);
         (self.graph.constant(value) != Some(0)).then_some(value)
@@ -253,6 +253,11 @@ impl Builder<'_> {
         };
         let args = [value, base, index.unwrap_or(base)];
         self.append(Op::Store(access), Type::Void, &args[..2 + usize::from(index.is_some())], None)
+    }
+
+    /// Learns what a field holds.
+    pub fn remember(&mut self, access: Access, base: Value, value: Value) {
+        self.memories[self.block.index()].remember(Known { access, base, index: None, value });
     }
 
     pub fn load_immutable(&mut self, base: Value, offset: i32) -> Value {

@@ -11,7 +11,7 @@ mod division;
 mod facts;
 mod memory;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 pub use facts::Fact;
@@ -78,7 +78,6 @@ pub struct Builder<'h> {
     relations: Scoped<u8>,
     constants: HashMap<(Type, i64), Value>,
     objects: HashMap<ObjectId, Value>,
-    stable_arrays: HashSet<ObjectId>,
 }
 
 impl<'h> Builder<'h> {
@@ -101,7 +100,6 @@ impl<'h> Builder<'h> {
             relations: Scoped(Vec::new()),
             constants: HashMap::with_capacity(14),
             objects: HashMap::new(),
-            stable_arrays: HashSet::new(),
         }
     }
 

@@ -17,9 +17,10 @@ use smallvec::SmallVec;
 
 pub use op::*;
 pub use state::*;
+pub(crate) use validate::Dominance;
 
 use crate::build::Fact;
-use crate::host::{MethodId, ObjectId};
+use crate::host::{ClassId, MethodId, ObjectId};
 
 macro_rules! entity {
     ($(#[$doc:meta])* $name:ident, $item:ty, $table:ident, $prefix:literal) => {
@@ -118,6 +119,10 @@ pub struct Graph {
     pub leaves: Vec<usize>,
     /// What holds for each value wherever it is used.
     pub(crate) facts: Vec<Fact>,
+    /// Constant arrays whose elements, once set, never change.
+    pub(crate) stable_arrays: hashbrown::HashSet<ObjectId>,
+    /// The phis that are results of `valueOf`, with the box's class, its field and its content.
+    pub(crate) boxes: hashbrown::HashMap<Value, (ClassId, Access, Value)>,
     pub(crate) state_values: Vec<Value>,
     pub(crate) virtuals: Vec<VirtualObject>,
     pub(crate) object_slots: hashbrown::HashMap<ObjectId, u32>,
@@ -138,6 +143,8 @@ impl Graph {
             switches: Vec::new(),
             leaves: Vec::new(),
             facts: Vec::with_capacity(128),
+            stable_arrays: Default::default(),
+            boxes: Default::default(),
             state_values: Vec::new(),
             virtuals: Vec::new(),
             object_slots: Default::default(),
@@ -241,7 +248,8 @@ impl Graph {
     pub(crate) fn for_each_use_mut(&mut self, visit: impl FnMut(&mut Value)) {
         let arguments = self.nodes.iter_mut().flat_map(|node| &mut node.args);
         let fields = self.virtuals.iter_mut().flat_map(|object| &mut object.fields).map(|field| &mut field.value);
-        arguments.chain(&mut self.state_values).chain(fields).for_each(visit);
+        let boxed = self.boxes.values_mut().map(|boxed| &mut boxed.2);
+        arguments.chain(&mut self.state_values).chain(fields).chain(boxed).for_each(visit);
     }
 
     /// The address of the root slot that holds a constant object.

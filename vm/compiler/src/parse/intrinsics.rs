@@ -4,6 +4,7 @@
 
 use roya_intrinsics::{Arg, DECLINED, Effect, Leaf, Output};
 
+use super::objects::field_access;
 use super::{Arguments, Outcomes, Parser, kind_of, return_type, type_of};
 use crate::build::{Fact, Flow, Test};
 use crate::host::{ClassId, KnownClass, MethodId, MethodInfo};
@@ -20,6 +21,9 @@ impl Parser<'_> {
         let result = match (class, info.name, arguments) {
             (b"jdk/internal/misc/Unsafe", ..) => self.unsafe_method(info, arguments),
             (b"java/lang/Math" | b"java/lang/StrictMath", name, _) => self.math(name, arguments),
+            (b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Character", b"valueOf", &[content]) => {
+                self.boxed(method, info, content)?
+            }
             (b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Float" | b"java/lang/Double", name, _) => {
                 self.bit_operation(name, arguments)
             }
@@ -40,6 +44,11 @@ impl Parser<'_> {
             (b"java/lang/Thread", b"currentThread", _) => {
                 let thread = self.b.emit(Op::CurrentThread, Type::Ref, &[], None);
                 Some(self.b.refine_result(thread, self.receiver_fact(info)))
+            }
+            // The stack walk reads the argument from the caller's frame, so it must be a real object.
+            (b"java/security/AccessController", b"ensureMaterializedForStackWalk", &[object]) => {
+                let is_constant = self.b.graph[object].op.is_floating();
+                Some(if is_constant { Value::NONE } else { self.call_java(method, Target::Direct(method), arguments) })
             }
             (b"java/lang/Thread", b"onSpinWait", _) => self.effect(Op::SpinWait, &[]),
             (b"java/lang/ref/Reference", b"reachabilityFence", _) => self.effect(Op::KeepAlive, arguments),
@@ -74,6 +83,23 @@ impl Parser<'_> {
     pub(super) fn effect(&mut self, op: Op, arguments: &[Value]) -> Option<Value> {
         self.b.emit(op, Type::Void, arguments, None);
         Some(Value::NONE)
+    }
+
+    /// Inlines `valueOf`, and notes that the result holds its argument, whether it came from the cache or not.
+    fn boxed(&mut self, method: MethodId, info: &MethodInfo, content: Value) -> Flow<Option<Value>> {
+        let is_wanted = self.is_optimizing() && self.b.ty(content) != Type::Ref;
+        let field = if is_wanted { self.host.field_named(info.holder, b"value") } else { None };
+        let Some(field) = field.filter(|_| self.refusal(method, self.b.frequency()).is_none()) else { return Ok(None) };
+        let (access, mut outcomes) = (field_access(&field, false), Outcomes::new());
+        self.inline(method, &[content], &mut outcomes);
+        let result = self.b.merge_values(&outcomes)?;
+        let content = self.b.narrow_to(field.kind, content);
+        self.b.refine_result(result, Fact::exactly(info.holder));
+        self.b.remember(access, result, content);
+        if outcomes.len() > 1 && self.b.graph[result].op == Op::Phi && self.b.graph[content].block != self.b.block() {
+            self.b.graph.boxes.insert(result, (info.holder, access, content));
+        }
+        Ok(Some(result))
     }
 
     fn math(&mut self, name: &[u8], arguments: &[Value]) -> Option<Value> {

@@ -20,6 +20,7 @@ mod sweep;
 mod unsafe_access;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use roya_classfile::{Access as Flags, BasicType, FieldType, MethodDescriptor};
@@ -92,6 +93,7 @@ pub fn parse(host: &dyn Host, request: &Request) -> Result<Compiled, Bailout> {
         Tier::Profiling { .. } => Source::Writing(Context::ROOT),
         Tier::Optimizing => Source::of(host, method),
     };
+    let earlier = matches!(source, Source::Writing(_)).then(|| host.profile(method)).flatten();
     let mut parser = Parser {
         b: Builder::new(host, Graph::new(method)),
         host,
@@ -99,7 +101,7 @@ pub fn parse(host: &dyn Host, request: &Request) -> Result<Compiled, Bailout> {
         scope: Scope::new(method, info, Rc::new(analysis), source),
         callers: Vec::new(),
         analyses: HashMap::new(),
-        profile: Profile::default(),
+        profile: earlier.map(Arc::unwrap_or_clone).unwrap_or_default(),
         inlined_bytes: 0,
         bailout: None,
         log: String::new(),

@@ -114,7 +114,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn subtype_test(&mut self, object: Value, class: ClassId) -> Test {
-        let cond = if self.b.instance_of(class).is_exact { Cond::Eq } else { Cond::Subtype };
+        let info = self.host.class(class);
+        let is_instantiable = info.element.is_none() && info.instance_size.is_some() && info.superclass.is_some();
+        let is_leaf = self.b.instance_of(class).is_exact
+            || (self.is_optimizing() && is_instantiable && self.host.assume_unique_class(class) == Some(class));
+        let cond = if is_leaf { Cond::Eq } else { Cond::Subtype };
         Test(cond, self.b.hub_of(object), self.b.hub(class))
     }
 

@@ -64,9 +64,19 @@ fn is_optional(op: Op) -> bool {
 pub fn remove_dead_nodes(graph: &mut Graph) -> Vec<bool> {
     let mut is_live = vec![false; graph.nodes.len()];
     let mut is_visited = vec![false; graph.states.len()];
+    let mut next_store: Vec<Value> = Vec::new();
     let mut work: Vec<Value> = Vec::with_capacity(graph.nodes.len());
     for &block in &graph.order {
-        work.extend(graph.values(block).filter(|&value| !is_optional(graph[value].op)));
+        for value in graph.values(block).filter(|&value| !is_optional(graph[value].op)) {
+            match graph[value] {
+                // A store to a new object matters only if the object does.
+                Node { op: Op::Store(_), ref args, .. } if matches!(graph[args[1]].op, Op::New { .. }) => {
+                    next_store.resize(graph.nodes.len(), Value::NONE);
+                    next_store[value.index()] = std::mem::replace(&mut next_store[args[1].index()], value);
+                }
+                _ => work.push(value),
+            }
+        }
     }
     work.iter().for_each(|value| is_live[value.index()] = true);
     while let Some(value) = work.pop() {
@@ -76,6 +86,7 @@ pub fn remove_dead_nodes(graph: &mut Graph) -> Vec<bool> {
             }
         };
         graph[value].args.iter().copied().for_each(&mut mark);
+        next_store.get(value.index()).copied().into_iter().for_each(&mut mark);
         let Some(state) = graph[value].state else { continue };
         graph.virtual_objects(state).iter().flat_map(|object| &object.fields).for_each(|field| mark(field.value));
         for frame in graph.frames(state).take_while(|frame| !std::mem::replace(&mut is_visited[frame.index()], true)) {

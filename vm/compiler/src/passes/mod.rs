@@ -1,45 +1,85 @@
 //! The passes, and the order in which each tier runs them.
 
+mod copy;
 mod dead_code;
+mod escape;
+mod hoist;
 mod initialization;
+mod loops;
 mod order;
+mod selects;
+mod unroll;
 
 use std::fmt::Write;
 
 use crate::ir::{Graph, Op};
-use crate::{Compiled, Host, Request};
+use crate::{Compiled, Host, Request, Tier};
+use copy::{Copier, Pass};
+use loops::Loops;
 
 struct Pipeline<'a> {
+    host: &'a dyn Host,
     compiled: &'a mut Compiled,
     trace: bool,
+    is_live: Vec<bool>,
 }
 
 impl Pipeline<'_> {
-    /// Runs a pass, tidies up after it, and dumps and validates the result.
-    fn run(&mut self, name: &str, pass: impl FnOnce(&mut Graph)) -> Vec<bool> {
+    /// Tidies up after a pass, and dumps and validates the result.
+    fn finish(&mut self, pass: &str) {
         let graph = &mut self.compiled.graph;
-        pass(graph);
         dead_code::remove_redundant_phis(graph);
         order::order_blocks(graph);
-        let is_live = dead_code::remove_dead_nodes(graph);
+        self.is_live = dead_code::remove_dead_nodes(graph);
         if self.trace {
-            let _ = write!(self.compiled.log, "After {name}:\n{graph}");
+            let _ = write!(self.compiled.log, "After {pass}:\n{graph}");
         }
         if cfg!(debug_assertions)
             && let Err(problem) = graph.validate()
         {
-            panic!("after {name}, in method {:x}, {problem}:\n{graph}", graph.method.0);
+            panic!("after {pass}, in method {:x}, {problem}:\n{graph}", graph.method.0);
         }
-        is_live
+    }
+
+    /// Runs a pass that makes a new graph, or finds that it has nothing to do.
+    fn rewrite(&mut self, name: &str, pass: impl FnOnce(&dyn Host, &Graph, &Loops) -> Option<Graph>) {
+        if let Some(graph) = pass(self.host, &self.compiled.graph, &Loops::find(&self.compiled.graph)) {
+            self.compiled.graph = graph;
+            self.finish(name);
+        }
+    }
+
+    fn optimize(&mut self) {
+        self.rewrite("escape analysis", escape::replace_objects);
+        if selects::convert_branches(&mut self.compiled.graph) {
+            self.finish("conditional moves");
+        }
+        self.rewrite("hoisting", |host, graph, loops| {
+            (!loops.all.is_empty()).then(|| copy(host, graph, loops, Pass::Hoist))
+        });
+        self.rewrite("unrolling", |host, graph, loops| {
+            let is_wanted = loops.all.iter().any(|found| unroll::simple(graph, loops, found).is_some());
+            is_wanted.then(|| copy(host, graph, loops, Pass::Unroll))
+        });
     }
 }
 
+fn copy(host: &dyn Host, graph: &Graph, loops: &Loops, pass: Pass) -> Graph {
+    let mut copier = Copier::new(host, graph, loops, pass);
+    copier.run();
+    copier.b.graph
+}
+
 pub fn run(host: &dyn Host, request: &Request, compiled: &mut Compiled) {
-    let mut pipeline = Pipeline { compiled, trace: request.trace };
-    let is_live = pipeline.run("parsing", dead_code::remove_entry_poll);
-    let graph = &mut compiled.graph;
+    dead_code::remove_entry_poll(&mut compiled.graph);
+    let mut pipeline = Pipeline { host, compiled, trace: request.trace, is_live: Vec::new() };
+    pipeline.finish("parsing");
+    if request.tier == Tier::Optimizing {
+        pipeline.optimize();
+    }
+    let graph = &mut pipeline.compiled.graph;
     initialization::mark_initializing_stores(graph, host.layout().log_reference_size);
-    for (node, is_live) in graph.nodes.iter().zip(is_live) {
+    for (node, is_live) in graph.nodes.iter().zip(pipeline.is_live) {
         if let (Op::Object(object), true) = (node.op, is_live) {
             graph.object_slots.insert(object, host.object_slot(object));
         }

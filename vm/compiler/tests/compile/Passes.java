@@ -1,0 +1,167 @@
+/**
+ * What tier 2 must and must not do. A comment before a method says how often a piece of text occurs in its optimised
+ * graph: "all" counts everywhere and "loop" only inside loops. A method named opaque is never inlined.
+ */
+final class Passes {
+    static final class Point {
+        int x;
+        int y;
+        Point next;
+
+        Point(int x, int y) {
+            this.x = x;
+            this.y = y;
+        }
+    }
+
+    static Object sink;
+    int plain;
+    int other;
+    volatile int flag;
+
+    static void opaque(Object object) {}
+
+    // all 0 Mul; all 1 Return 42
+    static int foldsConstants() {
+        int six = 6;
+        return six * 7;
+    }
+
+    // all 1 Mul
+    static int numbersValues(int a, int b) {
+        return a * b + b * a;
+    }
+
+    // all 0 = Div; all 0 Guard
+    static int dividesByMultiplying(int a) {
+        return a / 7;
+    }
+
+    // all 1 = Div; all 1 DivisionByZero
+    static int checksADivisor(int a, int b) {
+        return a / b;
+    }
+
+    // all 1 If
+    static int decidesByRange(int a) {
+        return a > 10 ? (a > 5 ? 1 : opaque(a)) : opaque(2);
+    }
+
+    // all 2 If
+    static int respectsOverflow(int a) {
+        return a > 10 ? (a + 1 > 10 ? 1 : opaque(a)) : opaque(2);
+    }
+
+    static int opaque(int value) {
+        return value;
+    }
+
+    // all 1 Load; all 1 NullCheck
+    static int reusesALoad(Passes p) {
+        int first = p.plain;
+        p.other = 1;
+        return first + p.plain;
+    }
+
+    // all 2 Load
+    static int reloadsAfterAnAliasingStore(Passes p, Passes q) {
+        int first = p.plain;
+        q.plain = 1;
+        return first + p.plain;
+    }
+
+    // all 3 Load
+    static int reloadsAfterAVolatileRead(Passes p) {
+        return p.plain + p.flag + p.plain;
+    }
+
+    // all 0 TypeCheck
+    static int dropsACastAfterItsTest(Object object) {
+        return object instanceof Point ? ((Point) object).x : 0;
+    }
+
+    // all 0 New; all 0 Load; all 0 Monitor
+    static int replacesAnObject(int a, int b) {
+        Point point = new Point(a, b);
+        synchronized (point) {
+            if (a > b) {
+                point.x = opaque(a);
+            }
+        }
+        return point.x + point.y;
+    }
+
+    // all 0 New
+    static int carriesFieldsAroundALoop(int count) {
+        Point sum = new Point(0, 0);
+        sum.next = new Point(1, 2);
+        for (int i = 0; i < count; i++) {
+            sum.x += i;
+        }
+        return sum.x + sum.next.y;
+    }
+
+    // all 1 New
+    static int keepsAnEscapingObject(int a) {
+        Point point = new Point(a, a);
+        sink = point;
+        return point.x;
+    }
+
+    // all 0 NewArray
+    static int replacesASmallArray(int a, int b) {
+        int[] pair = {a, b};
+        return pair[0] * pair[1];
+    }
+
+    // all 1 New; all 1 Initializing
+    static Point sparesAFirstStoreItsBarrier(Point next) {
+        Point point = new Point(1, 2);
+        point.next = next;
+        return point;
+    }
+
+    // loop 0 Guard; loop 0 Field
+    int hoistsInvariants(int[] values, int count) {
+        int sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += values[i + other] * plain;
+        }
+        return sum;
+    }
+
+    // loop 1 Load(Int Field
+    int keepsALoadThatTheLoopMayChange(Passes p, int count) {
+        int sum = 0;
+        for (int i = 1; i < count; i *= 2) {
+            sum += plain;
+            p.plain = i;
+        }
+        return sum;
+    }
+
+    // loop 1 Load(Int Field
+    static int keepsALoadBehindItsTypeTest(Object object, int count) {
+        int sum = object.hashCode();
+        for (int i = 1; i < count; i *= 2) {
+            if (object instanceof Point) {
+                sum += ((Point) object).x;
+            }
+        }
+        return sum;
+    }
+
+    // loop 2 BoundsCheck
+    static int keepsAnIndirectCheck(int[] values, int[] indices, int count) {
+        int sum = 0;
+        for (int i = 1; i < count; i *= 2) {
+            sum += values[indices[i]];
+        }
+        return sum;
+    }
+
+    // all 0 If; all 1 Select
+    static int movesConditionally(int a, int b) {
+        return a < b ? a + 1 : b;
+    }
+}
