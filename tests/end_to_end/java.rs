@@ -12,7 +12,8 @@ const MODES: &str = "-Xint -Xcomp -Xmixed";
 const COLLECTORS: &str = "-XX:+UseSerialGC -XX:+UseParNewGC -XX:+UseParallelGC -XX:+UseConcMarkSweepGC -XX:+UseG1GC";
 
 /// Internal packages that tests may compile against. To run, a test exports them in its own flags.
-const INTERNAL_PACKAGES: [&str; 3] = ["jdk.internal.misc", "jdk.internal.org.objectweb.asm", "jdk.internal.vm.annotation"];
+const INTERNAL_PACKAGES: [&str; 3] =
+    ["jdk.internal.misc", "jdk.internal.org.objectweb.asm", "jdk.internal.vm.annotation"];
 
 /// The directory of the compiled tests. One call of javac brings it up to date.
 pub fn classes() -> Outcome<&'static Path> {
@@ -31,7 +32,7 @@ fn sources(directory: &str) -> Vec<PathBuf> {
 fn compile() -> Outcome<PathBuf> {
     let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join("classes");
     let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
-    let mut stale = ["tests/java", "tests/java/support", "examples"].map(sources).concat();
+    let mut stale = ["tests/java", "tests/java/support", "tests/native", "examples"].map(sources).concat();
     stale.retain(|source| modified(source) > modified(&classes.join(name(source)).with_extension("class")));
     if !stale.is_empty() {
         let mut javac = jdk_tool("javac");

@@ -1,10 +1,22 @@
 //! Runs the built VM as its users do. docs/testing.md says how to add a test.
 
+mod command_line;
 mod java;
+mod native;
 mod run;
 
 use libtest_mimic::Arguments;
 
+/// A trial for each of these functions of the calling module.
+macro_rules! trials {
+    ($($test:ident),+ $(,)?) => {{
+        let module = module_path!().trim_start_matches("end_to_end::");
+        vec![$(libtest_mimic::Trial::test(format!("{module}::{}", stringify!($test)), $test)),+]
+    }};
+}
+use trials;
+
 fn main() {
-    libtest_mimic::run(&Arguments::from_args(), java::trials()).exit();
+    let trials = [command_line::trials(), native::trials(), java::trials()];
+    libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

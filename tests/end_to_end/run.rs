@@ -20,6 +20,11 @@ pub fn vm() -> Command {
     Command::new(std::env::var_os("ROYA_TEST_VM").unwrap_or_else(|| env!("CARGO_BIN_EXE_roya").into()))
 }
 
+pub fn java_home() -> Outcome<PathBuf> {
+    let settings = Run::of(jdk_tool("java").args(["-XshowSettings:properties", "-version"]))?.output;
+    Ok(settings.lines().find_map(|line| line.trim().strip_prefix("java.home = ")).ok_or("java has no home")?.into())
+}
+
 /// A stock tool of the JDK.
 pub fn jdk_tool(name: &str) -> Command {
     match std::env::var_os("JAVA_HOME").filter(|home| !home.is_empty()) {

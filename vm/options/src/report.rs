@@ -102,7 +102,10 @@ pub fn help() -> String {
 pub fn reference() -> String {
     let defaults = Options::default();
     let quoted = |names: &str| names.split_whitespace().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
-    let mut text = String::new();
+    let mut text = String::from(
+        "# Flags\n\nWrite `-XX:+Name` or `-XX:-Name` for a switch, and `-XX:Name=value` otherwise. Where the default is blank, the VM\n\
+         chooses; `-XX:+PrintFlagsFinal` shows its choice. This page is generated from the table in `vm/options/src/flags`.\n\n",
+    );
     for (title, flags) in SECTIONS {
         let _ = writeln!(text, "## {title}\n\n| Flag | Default | Meaning |\n|---|---|---|");
         for flag in flags {

@@ -16,7 +16,7 @@ use crate::services::services;
 
 /// The VM's body for a native method of a boot class.
 pub(crate) fn find(method: MethodRef) -> Option<NativeEntry> {
-    services().native(method).or_else(|| REFLECT(method)).or_else(|| own(method))
+    services().native(method).or_else(|| roya_reflect::native(method)).or_else(|| own(method))
 }
 
 fn own(method: MethodRef) -> Option<NativeEntry> {
@@ -36,4 +36,3 @@ fn own(method: MethodRef) -> Option<NativeEntry> {
     // Methods are bound one by one, at their first call.
     if name == "registerNatives" { Some(native(|_, _| Ok(()))) } else { find(name) }
 }
-const REFLECT: fn(MethodRef) -> Option<NativeEntry> = |_| None;

@@ -54,15 +54,11 @@ fn dump(t: &Thread, targets: Local) -> Res<Local> {
         threads::handshake(t.non_null(targets.element(t, index))?, |target| {
             // The mirrors keep the methods loaded after the target has run on.
             let held = target.activations().take(depth.unwrap_or(usize::MAX));
-            *frames.lock() = held
-                .map(|frame| ((frame.method, frame.bci), roya_runtime::Global::new(frame.method.holder().mirror())))
-                .collect();
+            *frames.lock() =
+                held.map(|frame| (frame, roya_runtime::Global::new(frame.method.holder().mirror()))).collect();
         });
         let (frames, _mirrors): (Vec<_>, Vec<_>) = frames.into_inner().into_iter().unzip();
-        {
-            drop(frames);
-            Ok(None)
-        }
+        roya_reflect::stack_trace_of(t, &frames).map(Some)
     })
 }
 

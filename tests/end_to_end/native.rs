@@ -1,0 +1,97 @@
+//! C code on either side of the VM: JNI libraries, embedding, the stock launcher, and crashes.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use libtest_mimic::Trial;
+
+use crate::java::classes;
+use crate::run::{Outcome, Run, java_home, jdk_tool, repository, vm};
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
+        jni_works_in_every_mode,
+        a_crash_in_native_code_is_reported,
+        the_stock_launcher_loads_the_library,
+        a_c_program_embeds_the_library,
+        everything_that_the_jdk_imports_is_exported,
+    ]
+}
+
+/// The directory of libjvm.so, which `cargo test` does not build by itself.
+fn library_directory() -> Outcome<&'static Path> {
+    static BUILT: LazyLock<Outcome> = LazyLock::new(|| {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo
+            .current_dir(repository(""))
+            .args(["build", "--quiet", "--lib"])
+            .args((!cfg!(debug_assertions)).then_some("--release"));
+        if cargo.status()?.success() { Ok(()) } else { Err("cannot build libjvm.so".into()) }
+    });
+    BUILT.clone().map(|()| Path::new(env!("CARGO_BIN_EXE_roya")).parent().expect("a file has a directory"))
+}
+
+fn compile(source: &str, options: &[&str]) -> Outcome<PathBuf> {
+    let (include, output) =
+        (java_home()?.join("include"), Path::new(env!("CARGO_TARGET_TMPDIR")).join(source).with_extension("out"));
+    let mut cc = Command::new("cc");
+    cc.args(["-Wall", "-Werror", "-pthread", "-I"]).arg(&include).arg("-I").arg(include.join("linux"));
+    Run::of(cc.arg(repository("tests/native").join(source)).arg("-o").arg(&output).args(options))?.expect(0, &[])?;
+    Ok(output)
+}
+
+fn natives(options: &str) -> Outcome<Command> {
+    static LIBRARY: LazyLock<Outcome<PathBuf>> = LazyLock::new(|| compile("natives.c", &["-shared", "-fPIC"]));
+    let mut command = vm();
+    command.args(options.split(' ')).arg("-cp").arg(classes()?).arg("Natives").arg(LIBRARY.clone()?);
+    Ok(command)
+}
+
+fn jni_works_in_every_mode() -> Outcome {
+    for options in ["-Xint -verbose:jni", "-Xcomp -verbose:jni", "-XX:+UseSerialGC -Xmx16m -verbose:jni"] {
+        Run::of(&mut natives(options)?)?.expect(0, &["Dynamic-linking native method Natives.weigh", "passed"])?;
+    }
+    Ok(())
+}
+
+fn a_crash_in_native_code_is_reported() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    let run = Run::of(natives("-XX:ErrorFile=report")?.arg("crash").current_dir(scratch.path()))?;
+    let run = run.prints(&["SIGSEGV", "at Natives.crash", "at Natives.main"])?;
+    let report = std::fs::read_to_string(scratch.path().join("report"))?;
+    let missing = ["Flags:", "Registers:", "Native frames:", "Heap:", "Reference Handler"]
+        .into_iter()
+        .find(|part| !report.contains(part));
+    missing.map_or(Ok(()), |part| Err(run.failure(&format!("the report lacks '{part}'"))))
+}
+
+fn the_stock_launcher_loads_the_library() -> Outcome {
+    let mut java = jdk_tool("java");
+    java.arg(format!("-XXaltjvm={}", library_directory()?.display())).arg("-cp").arg(classes()?).arg("Hello");
+    Run::of(&mut java)?.expect(0, &["Hello from roya"]).map(drop)
+}
+
+fn a_c_program_embeds_the_library() -> Outcome {
+    let directory = library_directory()?.display();
+    let program = compile("embed.c", &[&format!("-L{directory}"), &format!("-Wl,-rpath,{directory}"), "-ljvm"])?;
+    Run::of(&mut Command::new(program))?.expect(0, &["roya", "from C", "destroyed"]).map(drop)
+}
+
+fn everything_that_the_jdk_imports_is_exported() -> Outcome {
+    let symbols = |kind: &str, files: &[PathBuf]| -> Outcome<BTreeSet<String>> {
+        let listing = Run::of(Command::new("nm").args(["-D", kind]).args(files))?.expect(0, &[])?.output;
+        let names = listing.split(['@', ' ', '\n']).filter(|name| name.starts_with("JVM_") || name.starts_with("jio_"));
+        Ok(names.map(String::from).collect())
+    };
+    let mut libraries: Vec<PathBuf> = java_home()?.join("lib").read_dir()?.flatten().map(|file| file.path()).collect();
+    libraries.retain(|path| path.extension().is_some_and(|extension| extension == "so") && path.exists());
+    let imported = symbols("--undefined-only", &libraries)?;
+    assert!(imported.contains("JVM_Halt"));
+    for ours in [env!("CARGO_BIN_EXE_roya").into(), library_directory()?.join("libjvm.so")] {
+        let exported = symbols("--defined-only", &[ours])?;
+        assert_eq!(imported.difference(&exported).collect::<Vec<_>>(), [] as [&String; 0]);
+    }
+    Ok(())
+}
