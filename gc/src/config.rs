@@ -93,8 +93,10 @@ pub struct HeapConfig {
 
     pub verify_before_gc: Option<bool>,
     pub verify_after_gc: Option<bool>,
-    /// Collects at every Nth allocation, mostly the young generation. Turns TLABs off.
+    /// Collects at every Nth allocation that leaves its TLAB, and keeps TLABs tiny.
     pub gc_a_lot_interval: Option<u64>,
+    /// Makes every Nth of those collections a full one.
+    pub full_gc_a_lot_interval: Option<u64>,
     /// Makes every Nth refill of a copy buffer fail, as if the heap were full.
     pub evacuation_failure_a_lot_interval: Option<u64>,
 }
@@ -135,6 +137,10 @@ pub struct Settings {
     pub pause_goal: Option<Duration>,
     pub gc_time_ratio: u64,
     pub adaptive: bool,
+    /// Whether memory is weighed against `gc_time_ratio`, as it is unless the user set that.
+    pub frugal: bool,
+    /// Whether objects that are likely to survive are promoted at once, or in place.
+    pub early_tenuring: bool,
     /// The occupancy at which concurrent marking starts, if the user set one.
     pub initiating_percent: Option<usize>,
     pub initiating_percent_only: bool,
@@ -150,13 +156,26 @@ pub struct Settings {
     pub verify_before: bool,
     pub verify_after: bool,
     pub gc_a_lot_interval: u64,
+    pub full_gc_a_lot_interval: u64,
     pub evacuation_failure_interval: u64,
+}
+
+impl Settings {
+    /// How many of `wanted` workers are worth running.
+    pub(crate) fn usable_workers(&self, wanted: usize) -> usize {
+        if self.dynamic_workers { wanted.min(self.processors) } else { wanted }
+    }
+
+    /// Whether the young generation follows the pause goal and the free memory.
+    pub(crate) fn adapts_generations(&self) -> bool {
+        self.collector.is_concurrent() || self.collector == Collector::Parallel && self.adaptive
+    }
 }
 
 const MIN_HEAP: usize = 2 * MB;
 const MAX_HEAP: usize = 1024 * GB;
 /// Narrow references reach 32 GB, and the heap starts at 1 GB.
-pub(crate) const MAX_NARROW_HEAP: usize = 31 * GB;
+const MAX_NARROW_HEAP: usize = 31 * GB;
 
 fn refuse<T>(message: impl Into<String>) -> Result<T, ConfigError> {
     Err(ConfigError(message.into()))
@@ -177,7 +196,6 @@ impl HeapConfig {
         let (initial_heap, max_heap) = self.heap_bounds()?;
         let region_bytes = self.region_bytes(max_heap)?;
         let max_heap = max_heap.next_multiple_of(region_bytes);
-        let (min_young, max_young) = self.young_bounds(collector, max_heap, region_bytes)?;
 
         let processors = self.processors.max(1);
         let threads = within("ParallelGCThreads", self.parallel_gc_threads, 1, 1024)?
@@ -193,7 +211,9 @@ impl HeapConfig {
             .or(collector.is_concurrent().then_some(200));
         let g1_percent = within("InitiatingHeapOccupancyPercent", self.initiating_heap_occupancy_percent, 0, 100)?;
         let cms_percent = within("CMSInitiatingOccupancyFraction", self.cms_initiating_occupancy_fraction, 0, 100)?;
-        let gc_a_lot_interval = self.gc_a_lot_interval.unwrap_or(0);
+        let adaptive = self.use_adaptive_size_policy != Some(false) || collector != Collector::Parallel;
+        let adapts = collector.is_concurrent() || collector == Collector::Parallel && adaptive;
+        let (min_young, max_young) = self.young_bounds(adapts, max_heap, region_bytes)?;
 
         Ok(Settings {
             collector,
@@ -214,12 +234,14 @@ impl HeapConfig {
                 as u8,
             pretenure_bytes: self.pretenure_size_threshold.filter(|&n| n > 0).map_or(usize::MAX, |n| n as usize),
             compressed_refs: self.use_compressed_oops != Some(false) && max_heap <= MAX_NARROW_HEAP,
-            use_tlab: self.use_tlab != Some(false) && gc_a_lot_interval == 0,
+            use_tlab: self.use_tlab != Some(false),
             pre_touch: self.always_pre_touch == Some(true),
             huge_pages: self.use_transparent_huge_pages != Some(false),
             pause_goal: pause_goal.map(|millis| Duration::from_millis(millis as u64)),
             gc_time_ratio: self.gc_time_ratio.unwrap_or(if collector == Collector::Parallel { 99 } else { 49 }),
-            adaptive: self.use_adaptive_size_policy != Some(false),
+            adaptive,
+            frugal: self.gc_time_ratio.is_none(),
+            early_tenuring: adapts && self.max_tenuring_threshold.or(self.survivor_ratio).is_none(),
             initiating_percent: if collector == Collector::Cms { cms_percent } else { g1_percent },
             initiating_percent_only: collector != Collector::Cms
                 || self.use_cms_initiating_occupancy_only == Some(true),
@@ -232,11 +254,14 @@ impl HeapConfig {
             disable_explicit_gc: self.disable_explicit_gc == Some(true),
             explicit_gc_is_concurrent: collector.is_concurrent() && self.explicit_gc_invokes_concurrent == Some(true),
             soft_ref_ms_per_mb: self.soft_ref_lru_policy_ms_per_mb.unwrap_or(1000),
-            overhead_limit: self.use_gc_overhead_limit != Some(false),
+            overhead_limit: self
+                .use_gc_overhead_limit
+                .unwrap_or(matches!(collector, Collector::Parallel | Collector::Cms)),
             class_unloading: self.class_unloading != Some(false),
             verify_before: self.verify_before_gc == Some(true),
             verify_after: self.verify_after_gc == Some(true),
-            gc_a_lot_interval,
+            gc_a_lot_interval: self.gc_a_lot_interval.unwrap_or(0),
+            full_gc_a_lot_interval: self.full_gc_a_lot_interval.unwrap_or(0),
             evacuation_failure_interval: self.evacuation_failure_a_lot_interval.unwrap_or(0),
         })
     }
@@ -308,10 +333,9 @@ impl HeapConfig {
         Ok(1 << bytes.ilog2())
     }
 
-    fn young_bounds(&self, collector: Collector, heap: usize, region: usize) -> Result<(usize, usize), ConfigError> {
+    fn young_bounds(&self, adapts: bool, heap: usize, region: usize) -> Result<(usize, usize), ConfigError> {
         let by_ratio = within("NewRatio", self.new_ratio, 1, u32::MAX.into())?.map(|ratio| heap / (ratio + 1));
-        let adapts = collector.is_concurrent() || collector == Collector::Parallel;
-        let default = if adapts { heap / 5 * 3 } else { heap / 3 };
+        let default = if adapts { heap / 10 * 9 } else { heap / 3 };
         let min = self.new_size.map(|bytes| bytes as usize);
         let max = self.max_new_size.map(|bytes| bytes as usize).or(by_ratio).unwrap_or(default).max(min.unwrap_or(0));
         let fit = |bytes: usize| (bytes / region * region).clamp(2 * region, heap - 2 * region);

@@ -3,12 +3,13 @@
 //! One region-based heap serves every collector; each is a policy over the same engines. This crate knows nothing of
 //! classes, frames or threads: a [`Shape`] describes objects, and the [`Vm`] trait supplies roots and safepoints.
 
-#![allow(dead_code)]
-
 mod access;
+mod allocate;
 pub mod barrier;
+mod collector;
 mod config;
 mod encoding;
+mod engine;
 mod heap;
 pub mod low;
 mod memory;
@@ -17,10 +18,14 @@ mod object;
 mod satb;
 mod shape;
 mod slots;
+mod space;
 mod usage;
 mod vm;
+mod walk;
+mod work;
 
 pub use barrier::Barriers;
+pub use collector::CyclePoint;
 pub use config::{Collector, ConfigError, HeapConfig, Settings};
 pub use encoding::RefEncoding;
 pub use heap::Heap;

@@ -1,8 +1,10 @@
 //! What the collector knows of a class: how big its objects are and where their references lie.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::encoding::RefEncoding;
+use crate::memory::byte_at;
 use crate::object::{ELEMENTS_OFFSET, OBJECT_ALIGNMENT, Obj};
 use crate::slots::SlotSet;
 
@@ -18,6 +20,13 @@ pub enum ShapeKind {
     WeakReference,
     FinalReference,
     PhantomReference,
+}
+
+impl ShapeKind {
+    /// Whether the memory at what may be a hub starts with a kind.
+    pub(crate) fn is_at(hub: usize) -> bool {
+        byte_at(hub + Shape::KIND_OFFSET).load(Relaxed) <= ShapeKind::PhantomReference as u8
+    }
 }
 
 /// The four subclasses of `java.lang.ref.Reference`, strongest first.

@@ -75,6 +75,15 @@ pub(crate) struct SlotTable {
     pool: Mutex<Pool>,
 }
 
+impl SlotTable {
+    /// The chunks of the sets that pass `wanted`.
+    pub fn chunks(&self, wanted: impl Fn(SlotSet) -> bool) -> Vec<&'static Chunk> {
+        let mut chunks = Vec::new();
+        self.sets.lock().iter().filter(|&&set| wanted(set)).for_each(|set| set.append_chunks(&mut chunks));
+        chunks
+    }
+}
+
 /// Zeroed pieces of low memory, each for a chunk or a set's state.
 #[derive(Default)]
 struct Pool {
@@ -232,7 +241,7 @@ impl SlotSet {
         self.state().marked.store(false, Relaxed);
     }
 
-    pub(crate) fn append_chunks(self, chunks: &mut Vec<&'static Chunk>) {
+    fn append_chunks(self, chunks: &mut Vec<&'static Chunk>) {
         chunks.extend_from_slice(&self.state().storage.lock().chunks);
     }
 

@@ -36,7 +36,7 @@ pub trait Vm: Sync {
     fn set_soft_reference_clock(&self, millis: i64);
 
     /// Wakes whoever waits for [`Heap::take_pending_references`](crate::Heap::take_pending_references). Called
-    /// after the pause, by the thread that ran it.
+    /// after the pause, by the thread that ran it, and must not allocate.
     fn references_pending(&self);
 
     /// Unloads the classes of loader sets that marking did not reach. Called in a pause. Their slots must not be read,
@@ -46,7 +46,8 @@ pub trait Vm: Sync {
     /// Says that a pause has cleared `count` slots of a weak set, so that its table can drop them when convenient.
     fn weak_slots_cleared(&self, _set: SlotSet, _count: usize) {}
 
-    /// Called after each pause that collected, by the thread that ran it, with the world running again.
+    /// Called after each pause that collected, by the thread that ran it, with the world running again. It must not
+    /// allocate.
     fn collection_finished(&self) {}
 }
 

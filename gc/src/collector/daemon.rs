@@ -1,0 +1,97 @@
+//! The collector's own thread: concurrent cycles, refinement, and giving memory back. It starts after the first
+//! collection, and sleeps without a timer once an idle heap has shrunk.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use super::State;
+use crate::config::Settings;
+use crate::heap::Heap;
+use crate::usage::Cause;
+
+/// A heap that has had no collection for this long counts as idle.
+const IDLE_AFTER: Duration = Duration::from_secs(5);
+
+enum Next {
+    Continue,
+    Sleep(Option<Instant>),
+}
+
+impl State {
+    pub(super) fn expect_idleness(&mut self, settings: &Settings) {
+        self.idle_check = (settings.initial_heap < settings.max_heap).then(|| Instant::now() + IDLE_AFTER);
+    }
+}
+
+impl Heap {
+    fn daemon(&self) -> Option<&Thread> {
+        let start = || {
+            let heap = *self.control.heap.get()?;
+            let handle = thread::Builder::new().name("GC Daemon".into()).spawn(move || heap.serve());
+            handle.ok().map(|handle| handle.thread().clone())
+        };
+        self.control.daemon.get_or_init(start).as_ref()
+    }
+
+    pub(super) fn has_daemon(&self) -> bool {
+        self.daemon().is_some()
+    }
+
+    pub(super) fn wake_daemon(&self) {
+        self.daemon().map(Thread::unpark);
+    }
+
+    fn serve(&self) -> ! {
+        let control = &self.control;
+        loop {
+            let mut state = control.state.lock();
+            while control.waiting.load(Relaxed) > 0 {
+                control.changed.wait(&mut state);
+            }
+            let next = self.step(&mut state);
+            drop(state);
+            control.changed.notify_all();
+            match next {
+                Next::Continue => {}
+                Next::Sleep(Some(until)) => thread::park_timeout(until.saturating_duration_since(Instant::now())),
+                Next::Sleep(None) => thread::park(),
+            }
+        }
+    }
+
+    fn step(&self, state: &mut State) -> Next {
+        if !state.unrefined && self.control.refinement_wanted.swap(false, Relaxed) {
+            self.refine(state);
+        } else if let Some(cycle) = &state.cycle {
+            if Some(cycle.point) == state.halt_at {
+                return Next::Sleep(None);
+            }
+            self.advance_cycle(state);
+        } else if state.idle_check.take_if(|due| Instant::now() >= *due).is_some() {
+            self.shrink_idle_heap(state);
+        } else {
+            if state.candidates.is_empty() {
+                self.forget_remembered_sets();
+            }
+            let keep = state.policy.bytes_worth_keeping(&self.space.ledger().limits);
+            if !self.space.ledger().release_some(&self.space, keep) {
+                return Next::Sleep(state.idle_check);
+            }
+        }
+        Next::Continue
+    }
+
+    fn shrink_idle_heap(&self, state: &mut State) {
+        let resident = self.space.ledger().resident_bytes();
+        let Some(old_too) = state.policy.record_idleness(&self.occupancy(), resident) else { return };
+        self.stop_the_world(state, |state| {
+            if old_too {
+                self.collect_fully(state, Cause::Periodic, super::Effort::Ordinary);
+            } else {
+                self.collect_young(state, Cause::Periodic, false);
+            }
+        });
+        state.idle_check = None;
+    }
+}

@@ -1,0 +1,388 @@
+//! Sizing and scheduling: how big eden is, when objects are promoted, and when the old generation is collected.
+//!
+//! The policy sees only numbers. Eden is the largest that the pause goal, the free memory and the flags allow, except
+//! that beyond the initial heap it grows only while collections take too much of the time.
+
+use std::time::{Duration, Instant};
+
+use roya_log::log;
+
+use super::mixed::{Allowance, Candidates};
+use super::prediction::Series;
+use crate::config::{Collector, Settings};
+use crate::engine::evacuate::{AGES, Counts, Outcome};
+use crate::memory::{KB, MB};
+use crate::space::Limits;
+
+/// The share of the pause goal that a pause is planned to take.
+const GOAL_SHARE: f64 = 0.75;
+/// While mixed collections are due, the share of a pause that goes to eden.
+const MIXED_EDEN_SHARE: f64 = 0.4;
+const FIRST_EDEN: usize = 16 * MB;
+/// Scanning a card takes about this many seconds.
+const CARD_COST: f64 = 50e-9;
+
+/// Bytes. Together they make up the heap's maximum.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Occupancy {
+    pub eden: usize,
+    pub survivor: usize,
+    pub old: usize,
+    /// Parts of old regions that promotion can use.
+    pub reusable: usize,
+    pub free: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Tenuring {
+    pub threshold: u8,
+    pub survivor_bytes: usize,
+    pub in_place: bool,
+}
+
+pub(super) struct Policy {
+    settings: Settings,
+    /// The share of eden that survives.
+    survival: Series,
+    promoted: Series,
+    /// Bytes a second.
+    promotion_rate: Series,
+    /// Seconds: the part of a pause that does not depend on eden, then the cost of a young byte and of old work.
+    fixed_cost: Series,
+    young_cost: Series,
+    old_cost: Series,
+    marking_time: Series,
+    /// The share of recent time that went to young pauses.
+    overhead: Series,
+    futile_cards: Series,
+    refined_cards: usize,
+
+    /// The eden that `GCTimeRatio` asks for.
+    efficient_eden: usize,
+    last_eden: usize,
+    eden_limit: usize,
+    /// The old generation is collected when it passes this, even if the heap could grow.
+    old_limit: usize,
+    old_live: usize,
+    after: Occupancy,
+    last_end: Instant,
+    idle: bool,
+
+    ages: [usize; AGES],
+    /// Objects of this age have mostly gone on to survive again.
+    stable_age: Option<usize>,
+    futile_full_collections: u32,
+}
+
+impl Policy {
+    pub fn new(settings: &Settings) -> Policy {
+        let mut policy = Policy {
+            settings: settings.clone(),
+            survival: Series::guessing(0.5),
+            promoted: Series::guessing(0.0),
+            promotion_rate: Series::guessing(0.0),
+            fixed_cost: Series::guessing(0.0),
+            young_cost: Series::guessing(1.5e-9),
+            old_cost: Series::guessing(0.6e-9),
+            marking_time: Series::guessing(0.0),
+            overhead: Series::guessing(0.0),
+            futile_cards: Series::guessing(0.0),
+            refined_cards: 0,
+            efficient_eden: FIRST_EDEN,
+            last_eden: 0,
+            eden_limit: 0,
+            old_limit: 0,
+            old_live: 0,
+            after: Occupancy::default(),
+            last_end: Instant::now(),
+            idle: false,
+            ages: [0; AGES],
+            stable_age: None,
+            futile_full_collections: 0,
+        };
+        policy.record_old_live(0);
+        policy
+    }
+
+    pub fn used_after_collection(&self) -> usize {
+        self.after.old + self.after.survivor
+    }
+
+    /// Whether the generations trade space with each other.
+    fn is_flexible(&self) -> bool {
+        self.settings.adapts_generations() && !self.settings.explicit_young
+    }
+
+    /// The seconds that a pause may spend on copying and cards.
+    fn variable_budget(&self) -> Option<f64> {
+        let goal = self.settings.pause_goal.filter(|_| self.settings.adapts_generations())?.as_secs_f64() * GOAL_SHARE;
+        // When the fixed part alone misses the goal, a tiny eden would only multiply it.
+        Some((goal - self.fixed_cost.high()).max(self.fixed_cost.mean() / 2.0))
+    }
+
+    fn expected_survival(&self) -> f64 {
+        if self.settings.handle_promotion_failure { (self.survival.high() * 1.1 + 0.02).min(1.0) } else { 1.0 }
+    }
+
+    pub fn limits(&mut self, now: &Occupancy, candidates: &Candidates) -> Limits {
+        let settings = &self.settings;
+        let (max, region, survival) = (settings.max_heap, settings.region_bytes, self.expected_survival());
+        let eden_of = |young: usize| young / (settings.survivor_ratio + 2) * settings.survivor_ratio;
+        let with_copies = |room: usize| (room as f64 / (1.0 + survival)) as usize;
+        let old_copies = candidates.live_bytes().min(max / 16);
+        let settled = now.old + now.reusable + now.survivor;
+
+        let in_initial_heap = with_copies(settings.initial_heap.saturating_sub(settled + now.survivor));
+        let mut eden = if settings.adaptive { self.efficient_eden.max(in_initial_heap) } else { max };
+        let mut reason = "throughput";
+        let mut bound = |eden: &mut usize, limit: usize, why| {
+            if limit < *eden {
+                (*eden, reason) = (limit, why);
+            }
+        };
+        if let Some(budget) = self.variable_budget() {
+            let budget = if candidates.is_empty() { budget } else { budget * MIXED_EDEN_SHARE };
+            let affordable = ((budget / self.young_cost.high()) as usize).saturating_sub(now.survivor);
+            // One cheap pause says little about a much bigger one.
+            let trusted = if self.young_cost.is_measured() { self.eden_limit.max(self.last_eden) * 2 } else { max };
+            bound(&mut eden, affordable.min(trusted).max((2 * MB).min(max / 16)), "pause goal");
+        }
+        bound(&mut eden, eden_of(settings.max_young), "young generation's maximum");
+        let room = (now.free + now.eden).saturating_sub(now.survivor + old_copies + 2 * region);
+        let copies_fit = with_copies(room + now.reusable / 4 * 3).min(room - room / 16);
+        if settings.adapts_generations() {
+            bound(&mut eden, copies_fit, "free memory");
+        }
+        eden = eden.max(eden_of(settings.min_young));
+        bound(&mut eden, room, "free memory");
+        self.eden_limit = (eden / region).max(1) * region;
+        log!(Debug, [Gc, Ergo], "Eden target {}K, set by the {reason}", self.eden_limit / KB);
+
+        let copies = (self.eden_limit as f64 * survival) as usize + now.survivor;
+        let wanted = settled + self.eden_limit + self.tenuring().survivor_bytes;
+        let capacity = wanted.max(settings.initial_heap).min(max);
+        let fixed_total = max.saturating_sub(copies.saturating_sub(now.reusable) / 2 + old_copies);
+        let growing_total = settings.initial_heap.max(wanted + self.eden_limit.max(now.old / 2));
+        let futile_time = self.futile_cards.mean() * CARD_COST;
+        let refines = settings.collector == Collector::G1
+            && futile_time > self.variable_budget().map_or(f64::MAX, |budget| (budget / 8.0).min(1e-3));
+        Limits {
+            eden: self.eden_limit,
+            total: fixed_total.min(growing_total).max(settled + self.eden_limit).min(max),
+            capacity,
+            survivor: self.tenuring().survivor_bytes,
+            warm_reserve: if self.survival.is_measured() { copies + old_copies } else { 0 },
+            refine_at: refines.then_some(self.eden_limit / 4 * 3),
+        }
+    }
+
+    /// How much memory stays resident rather than going back to the system.
+    pub fn bytes_worth_keeping(&self, limits: &Limits) -> usize {
+        let busy = (limits.total.max(self.old_limit + limits.eden) + limits.warm_reserve).min(self.settings.max_heap);
+        if self.idle { self.settings.initial_heap } else { busy + busy / 8 }
+    }
+
+    pub fn tenuring(&self) -> Tenuring {
+        let settings = &self.settings;
+        let ratio = if self.is_flexible() && settings.early_tenuring { 3 } else { settings.survivor_ratio };
+        let mut survivor_bytes = self.eden_limit / ratio;
+        let target = survivor_bytes / 100 * settings.target_survivor_percent;
+        let mut total = 0;
+        let crowded = (1..AGES).find(|&age| {
+            total += self.ages[age];
+            total > target
+        });
+        let mut threshold = crowded.unwrap_or(AGES).min(settings.max_tenuring_threshold.into());
+        if let Some(age) = self.stable_age.filter(|_| settings.early_tenuring) {
+            threshold = threshold.min(age);
+            if age == 1 {
+                // Survivors go on surviving, so copying them twice is a waste. A sample shows when that changes.
+                survivor_bytes = survivor_bytes.min((self.eden_limit / 128).max(512 * KB));
+            }
+        }
+        let in_place = settings.early_tenuring && self.survival.last() > 0.85;
+        Tenuring { threshold: threshold as u8, survivor_bytes, in_place }
+    }
+
+    pub fn young_workers(&self, now: &Occupancy, old_work: usize, threads: usize) -> usize {
+        const WORK_PER_WORKER: f64 = 150e-6;
+        let settings = &self.settings;
+        let seconds = self.fixed_cost.mean()
+            + self.young_cost.high() * (now.eden + now.survivor) as f64
+            + self.old_cost.mean() * old_work as f64;
+        let useful = ((seconds / WORK_PER_WORKER) as usize).max(threads / 16).max(1);
+        settings.usable_workers(settings.young_workers).min(if settings.dynamic_workers { useful } else { usize::MAX })
+    }
+
+    /// The promotion guarantee: the old generation can take all young objects, or at least the usual share of them.
+    pub fn can_collect_young(&self, now: &Occupancy, candidates: &Candidates) -> bool {
+        let settings = &self.settings;
+        let room = if settings.collector.is_concurrent() {
+            if !candidates.is_empty() && now.free > 0 {
+                return true;
+            } else if now.free + now.eden + now.survivor < settings.max_heap / 64 {
+                return false;
+            }
+            now.free + now.reusable
+        } else if now.old > self.old_limit && self.after.old > self.old_limit {
+            return false;
+        } else {
+            let young = if self.is_flexible() { settings.max_heap / 12 } else { settings.max_young };
+            (settings.max_heap - young).saturating_sub(self.after.old).min(now.free + now.reusable)
+        };
+        let young = now.eden + now.survivor;
+        let usual = self.promoted.mean().min(young as f64 * self.survival.mean() + now.survivor as f64);
+        room >= young || settings.handle_promotion_failure && room as f64 >= usual
+    }
+
+    /// The size of the old generation at which a marking has to start in order to end in time.
+    fn marking_threshold(&self) -> usize {
+        let settings = &self.settings;
+        let max = settings.max_heap;
+        let young = if settings.explicit_young { self.eden_limit * 5 / 4 } else { max / 7 };
+        let seconds =
+            if self.marking_time.is_measured() { self.marking_time.high() } else { self.after.old as f64 * 5e-10 };
+        let growth = self.promotion_rate.high() * seconds * 1.25 + self.promoted.high();
+        let predicted = max.saturating_sub(young + growth as usize).min(self.old_limit);
+        let old_capacity =
+            if settings.collector == Collector::Cms { max - settings.max_young.min(max / 3) } else { max };
+        match settings.initiating_percent.map(|percent| old_capacity / 100 * percent) {
+            Some(fixed) if settings.initiating_percent_only => fixed,
+            Some(fixed) => fixed.min(predicted),
+            None => predicted,
+        }
+    }
+
+    pub fn should_start_marking(&self) -> bool {
+        let threshold = self.marking_threshold();
+        log!(Debug, [Gc, Ihop], "Old generation {}K, marking starts at {}K", self.after.old / KB, threshold / KB);
+        self.after.old + self.promoted.mean() as usize >= threshold
+    }
+
+    /// How much garbage the mixed collections after a marking should remove, beyond what is cheap.
+    pub fn garbage_to_reclaim(&self, now: &Occupancy) -> usize {
+        let threshold = self.marking_threshold();
+        now.old.saturating_sub(self.old_live + threshold.saturating_sub(self.old_live) / 3)
+    }
+
+    pub fn mixed_allowance(&self, now: &Occupancy) -> Allowance {
+        let young_time = self.young_cost.high() * (now.eden + now.survivor) as f64;
+        let budget = self.variable_budget().unwrap_or(f64::MAX);
+        let young_copies = (now.eden as f64 * self.survival.high()) as usize + now.survivor;
+        Allowance {
+            work: ((budget - young_time).max(budget / 4.0) / self.old_cost.high()) as usize,
+            live: now.free.saturating_sub(young_copies + 4 * self.settings.region_bytes),
+            garbage: (self.promoted.mean() * 2.0) as usize,
+        }
+    }
+
+    pub fn record_young(
+        &mut self,
+        before: &Occupancy,
+        after: &Occupancy,
+        outcome: &Outcome,
+        old_work: usize,
+        start: Instant,
+    ) {
+        let (counts, end) = (&outcome.total, Instant::now());
+        let (pause, period) = ((end - start).as_secs_f64(), (end - self.last_end).as_secs_f64());
+        let variable = outcome.phases[1].saturating_sub(counts.thread_scanning).as_secs_f64();
+        let young = (before.eden + before.survivor) as f64;
+        self.fixed_cost.add(pause - variable);
+        // A pause that came early, for a large object say, is mostly fixed cost and tells little about eden.
+        let representative = before.eden >= self.eden_limit / 4 && before.eden > 0;
+        if old_work > 0 {
+            let by_bytes = variable * counts.old_moved as f64 / (counts.old_moved + counts.young_survived() + 1) as f64;
+            if old_work >= self.settings.region_bytes {
+                self.old_cost.add((variable - self.young_cost.mean() * young).max(by_bytes) / old_work as f64);
+            }
+        } else if representative {
+            self.young_cost.add(variable / young);
+        }
+        if representative {
+            self.survival.add(counts.survived[0] as f64 / before.eden as f64);
+        }
+        self.promoted.add(counts.promoted() as f64);
+        self.promotion_rate.add(counts.promoted() as f64 / period);
+        self.futile_cards.add((counts.cards.futile + std::mem::take(&mut self.refined_cards)) as f64);
+        self.overhead.add(pause / period);
+        self.resize_for_throughput(after);
+        self.record_ages(counts);
+        (self.after, self.last_eden, self.last_end) = (*after, before.eden, end);
+        self.idle &= !representative;
+        self.futile_full_collections = 0;
+    }
+
+    fn resize_for_throughput(&mut self, now: &Occupancy) {
+        let settings = &self.settings;
+        let mut goal = 1.0 / (1.0 + settings.gc_time_ratio as f64);
+        if settings.frugal {
+            // The more eden outweighs the program's data, the more time it has to save to earn its memory.
+            goal *= (self.efficient_eden as f64 / now.old.max(32 * MB) as f64).max(1.0);
+        }
+        if self.overhead.mean() > goal && self.overhead.last() > goal {
+            self.efficient_eden =
+                self.efficient_eden.max(self.eden_limit + self.eden_limit / 2).min(settings.max_young);
+        } else if self.overhead.mean() < goal / 4.0 {
+            self.efficient_eden = (self.efficient_eden / 5 * 4).max(FIRST_EDEN);
+        }
+    }
+
+    fn record_ages(&mut self, counts: &Counts) {
+        let survives_again = |age: usize| {
+            let percent = if age == 1 { 60 } else { 85 };
+            self.ages[age] >= 256 * KB && counts.survived[age] * 100 > self.ages[age] * percent
+        };
+        self.stable_age = (1..AGES).find(|&age| survives_again(age));
+        self.ages = counts.kept_young;
+    }
+
+    fn record_old_live(&mut self, live: usize) {
+        let Settings { initial_heap, max_heap, .. } = self.settings;
+        let sized_to_need = (2 * live + 32 * MB).max(initial_heap / 3 * 2);
+        self.old_limit = if initial_heap == max_heap { max_heap } else { sized_to_need };
+        self.old_live = live;
+    }
+
+    pub fn record_full(&mut self, after: &Occupancy, start: Instant) {
+        let end = Instant::now();
+        let share = (end - start).as_secs_f64() / (end - self.last_end).as_secs_f64();
+        let futile = share > 0.98 && after.free + after.reusable < self.settings.max_heap / 50;
+        self.futile_full_collections = if futile { self.futile_full_collections + 1 } else { 0 };
+        self.record_old_live(after.old);
+        (self.after, self.last_end, self.ages) = (*after, end, [0; AGES]);
+    }
+
+    /// Whether the program should get an `OutOfMemoryError` rather than more collections that gain nothing.
+    pub fn take_overhead_verdict(&mut self) -> bool {
+        let exceeded = self.settings.overhead_limit && self.futile_full_collections >= 5;
+        if exceeded {
+            self.futile_full_collections = 0;
+        }
+        exceeded
+    }
+
+    pub fn record_marking(&mut self, live: usize, time: Duration) {
+        self.marking_time.add(time.as_secs_f64());
+        self.record_old_live(live);
+    }
+
+    pub fn record_cycle_end(&mut self, now: &Occupancy) {
+        self.after.old = self.after.old.min(now.old);
+    }
+
+    pub fn record_refinement(&mut self, dropped_cards: usize) {
+        self.refined_cards += dropped_cards;
+    }
+
+    /// Says whether an idle heap is worth a collection, and if so whether a full one.
+    pub fn record_idleness(&mut self, now: &Occupancy, resident: usize) -> Option<bool> {
+        (self.idle, self.efficient_eden) = (true, FIRST_EDEN);
+        let old_growth = now.old.saturating_sub(self.old_live);
+        // A full collection of an idle heap still has to keep the pause goal, at about a nanosecond a byte.
+        let affordable = self.settings.pause_goal.is_none_or(|goal| goal.as_nanos() as usize > now.old);
+        let old_too = affordable && old_growth > (now.old / 3).max(16 * MB);
+        let excess = resident.saturating_sub(self.settings.initial_heap);
+        (excess > 0 && (old_too || now.eden > FIRST_EDEN)).then_some(old_too)
+    }
+}

@@ -1,0 +1,202 @@
+//! Work stealing and termination for the tracing engines.
+//!
+//! A worker keeps its tasks on a private stack, and moves some to its public deque only while another worker is idle.
+//! It goes idle only with both empty, and counts as active again before it steals. So once no worker is active no task
+//! exists, and nobody may join any more.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+
+use crossbeam_deque::{Stealer, Worker};
+use parking_lot::Mutex;
+
+use super::gang::Backoff;
+
+/// An address for the engine to deal with, or a run of reference fields.
+#[derive(Clone, Copy)]
+pub(crate) struct Task(usize);
+
+const RUN_SHIFT: u32 = 48;
+/// The bytes of references that make one task.
+const RUN_BYTES: usize = 2048;
+/// How many tasks wait between their prefetch and their turn. A power of two.
+const PIPELINE: usize = 16;
+/// How many tasks a worker does between looks at the others.
+const SHARE_INTERVAL: usize = 32;
+const MOST_SHARED: usize = 256;
+
+impl Task {
+    #[inline(always)]
+    pub fn at(address: usize) -> Task {
+        Task(address)
+    }
+}
+
+pub(crate) struct Queues {
+    deques: Vec<Mutex<Option<Worker<Task>>>>,
+    stealers: Vec<Stealer<Task>>,
+    active: AtomicUsize,
+    idle: AtomicUsize,
+}
+
+impl Queues {
+    pub fn new(workers: usize) -> Queues {
+        let deques: Vec<_> = (0..workers).map(|_| Worker::new_lifo()).collect();
+        Queues {
+            stealers: deques.iter().map(Worker::stealer).collect(),
+            deques: deques.into_iter().map(|deque| Mutex::new(Some(deque))).collect(),
+            // Worker 0 is the thread that runs the phase, and is certain to come.
+            active: AtomicUsize::new(1),
+            idle: AtomicUsize::new(0),
+        }
+    }
+
+    fn activate(&self) -> bool {
+        self.active.fetch_update(AcqRel, Acquire, |active| (active > 0).then_some(active + 1)).is_ok()
+    }
+
+    /// `None` if the phase is over.
+    pub fn join(&self, worker: usize) -> Option<Queue<'_>> {
+        let deque = self.deques[worker].lock().take()?;
+        (worker == 0 || self.activate()).then(|| Queue { all: self, deque, stack: Vec::with_capacity(1024), steals: 0 })
+    }
+}
+
+/// One worker's tasks.
+pub(crate) struct Queue<'a> {
+    all: &'a Queues,
+    deque: Worker<Task>,
+    stack: Vec<Task>,
+    pub steals: usize,
+}
+
+impl Queue<'_> {
+    #[inline(always)]
+    pub fn push(&mut self, address: usize) {
+        self.stack.push(Task::at(address));
+    }
+
+    /// Queues a run of fields in pieces that can be stolen.
+    pub fn push_run(&mut self, fields: Range<usize>) {
+        let piece = |start: usize| Task(start | RUN_BYTES.min(fields.end - start) << RUN_SHIFT);
+        self.stack.extend(fields.clone().step_by(RUN_BYTES).rev().map(piece));
+    }
+
+    pub fn adopt(&mut self, mut tasks: Vec<Task>) {
+        if self.stack.len() < tasks.len() {
+            std::mem::swap(&mut self.stack, &mut tasks);
+        }
+        self.stack.append(&mut tasks);
+    }
+
+    /// Offers the oldest tasks, which tend to be the biggest, if someone wants work.
+    #[inline]
+    fn share(&mut self) {
+        if self.all.idle.load(Relaxed) > 0 && self.stack.len() > 1 && self.deque.is_empty() {
+            for index in 0..(self.stack.len() / 2).min(MOST_SHARED) {
+                self.deque.push(self.stack.swap_remove(index));
+            }
+        }
+    }
+
+    fn take_public(&mut self) -> bool {
+        self.stack.extend(std::iter::from_fn(|| self.deque.pop()));
+        !self.stack.is_empty()
+    }
+
+    /// Waits for tasks to steal. Returns false when the phase is over.
+    fn find_work(&mut self) -> bool {
+        if self.take_public() {
+            return true;
+        }
+        let all = self.all;
+        all.idle.fetch_add(1, Relaxed);
+        all.active.fetch_sub(1, AcqRel);
+        let mut backoff = Backoff::default();
+        while all.active.load(Acquire) > 0 {
+            if let Some(victim) = all.stealers.iter().find(|stealer| !stealer.is_empty())
+                && all.activate()
+            {
+                if victim.steal_batch_with_limit(&self.deque, MOST_SHARED).is_success() && self.take_public() {
+                    all.idle.fetch_sub(1, Relaxed);
+                    self.steals += 1;
+                    return true;
+                }
+                all.active.fetch_sub(1, AcqRel);
+            }
+            backoff.wait();
+        }
+        false
+    }
+
+    /// Leaves the phase early, with the tasks that are not done.
+    fn abandon(&mut self) -> Vec<Task> {
+        self.take_public();
+        self.all.active.fetch_sub(1, AcqRel);
+        std::mem::take(&mut self.stack)
+    }
+}
+
+/// The loop that the tracing engines share. Tasks pass through a short first-in, first-out pipeline, so that memory is
+/// fetched well before it is needed (Cher, Hosking and Vijaykumar, 2004).
+pub(crate) trait Drain<'a> {
+    fn queue(&mut self) -> &mut Queue<'a>;
+    fn prefetch(&self, address: usize);
+    fn process(&mut self, address: usize);
+    fn process_run(&mut self, fields: Range<usize>);
+
+    /// Whether to stop with work left.
+    #[inline(always)]
+    fn interrupted(&self) -> bool {
+        false
+    }
+
+    /// Empties the private stack. Returns false if interrupted.
+    #[inline(never)]
+    fn drain(&mut self) -> bool {
+        let (mut pipeline, mut entered, mut left) = ([0; PIPELINE], 0usize, 0usize);
+        loop {
+            while entered - left < PIPELINE
+                && let Some(Task(task)) = self.queue().stack.pop()
+            {
+                let (start, bytes) = (task & ((1 << RUN_SHIFT) - 1), task >> RUN_SHIFT);
+                if bytes == 0 {
+                    self.prefetch(task);
+                    pipeline[entered % PIPELINE] = task;
+                    entered += 1;
+                } else {
+                    self.queue().share();
+                    self.process_run(start..start + bytes);
+                    if self.interrupted() {
+                        break;
+                    }
+                }
+            }
+            if left == entered {
+                return self.queue().stack.is_empty();
+            }
+            self.process(pipeline[left % PIPELINE]);
+            left += 1;
+            if left.is_multiple_of(SHARE_INTERVAL) {
+                self.queue().share();
+                if self.interrupted() {
+                    (left..entered).for_each(|waiting| self.queue().push(pipeline[waiting % PIPELINE]));
+                    return false;
+                }
+            }
+        }
+    }
+
+    /// Works and steals until the phase is over. Returns the tasks that an interruption left.
+    fn finish(&mut self) -> Vec<Task> {
+        loop {
+            if !self.drain() {
+                return self.queue().abandon();
+            }
+            if !self.queue().find_work() {
+                return Vec::new();
+            }
+        }
+    }
+}

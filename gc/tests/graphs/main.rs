@@ -1,0 +1,7 @@
+//! The collectors on made-up object graphs, with no JDK.
+
+mod cases;
+mod mock;
+mod model;
+mod references;
+mod sizing;
