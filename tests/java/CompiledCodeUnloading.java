@@ -1,0 +1,42 @@
+// flags: -Xbatch -XX:CompileThreshold=20 -XX:ReservedCodeCacheSize=2m -Xlog:codecache
+// modes: -Xmixed
+// absent: code cache is full
+import java.lang.ref.WeakReference;
+import java.util.function.IntUnaryOperator;
+
+/** Code that has inlined a class does not keep it loaded, and is dropped with it. */
+public class CompiledCodeUnloading {
+    public static class Plugin implements IntUnaryOperator {
+        static final int[] TABLE = {1, 2, 3, 4};
+
+        @Override public int applyAsInt(int i) { return TABLE[i & 3]; }
+    }
+
+    static class Isolated extends ClassLoader {
+        Class<?> define(byte[] bytes) {
+            return defineClass(null, bytes, 0, bytes.length);
+        }
+    }
+
+    static int apply(IntUnaryOperator operator, int i) {
+        return operator.applyAsInt(i);
+    }
+
+    static WeakReference<ClassLoader> use(byte[] bytes) throws Exception {
+        Isolated loader = new Isolated();
+        IntUnaryOperator plugin = (IntUnaryOperator) loader.define(bytes).getConstructor().newInstance();
+        int sum = 0;
+        for (int i = 0; i < 4000; i++) sum += apply(plugin, i);
+        Check.equal(10_000, sum);
+        return new WeakReference<>(loader);
+    }
+
+    public static void main(String[] args) throws Exception {
+        byte[] bytes = ClassLoader.getSystemResourceAsStream("CompiledCodeUnloading$Plugin.class").readAllBytes();
+        for (int round = 0; round < 12; round++) {
+            WeakReference<ClassLoader> loader = use(bytes);
+            System.gc();
+            Check.that(loader.get() == null, "the loader is collected");
+        }
+    }
+}

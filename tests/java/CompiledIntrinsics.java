@@ -1,0 +1,59 @@
+// flags: -Xbatch -XX:CompileThreshold=10
+// modes: -Xmixed
+import java.math.BigInteger;
+import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.zip.Adler32;
+import java.util.zip.CRC32;
+import java.util.zip.CRC32C;
+import java.util.zip.Checksum;
+import javax.crypto.Cipher;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
+
+/** The leaves that compiled code calls give what the JDK's own code gave in the first, mostly interpreted, round. */
+public class CompiledIntrinsics {
+    static Object[] results(byte[] bytes) throws Exception {
+        List<Object> results = new ArrayList<>();
+        String latin = new String(bytes, StandardCharsets.ISO_8859_1), wide = latin + '\u20ac';
+        results.addAll(List.of(latin.hashCode(), wide.hashCode(), Arrays.hashCode(bytes), latin.toCharArray()));
+        results.addAll(List.of(latin.indexOf(latin.substring(40, 45)), wide.indexOf('\u20ac'), latin.compareTo(wide)));
+        results.add(wide.getBytes(StandardCharsets.ISO_8859_1));
+        for (Checksum sum : List.of(new CRC32(), new CRC32C(), new Adler32())) {
+            sum.update(bytes, 3, 100);
+            results.add(sum.getValue());
+        }
+        for (String algorithm : List.of("SHA-1", "SHA-256")) results.add(MessageDigest.getInstance(algorithm).digest(bytes));
+        for (int keyBytes = 16; keyBytes <= 32; keyBytes += 8) {
+            SecretKeySpec key = new SecretKeySpec(bytes, 0, keyBytes, "AES");
+            Cipher gcm = Cipher.getInstance("AES/GCM/NoPadding"), plain = Cipher.getInstance("AES/ECB/NoPadding");
+            gcm.init(Cipher.ENCRYPT_MODE, key, new GCMParameterSpec(128, bytes, 0, 12));
+            plain.init(Cipher.DECRYPT_MODE, key);
+            results.addAll(List.of(gcm.doFinal(bytes), plain.doFinal(bytes)));
+        }
+        BigInteger big = new BigInteger(1, bytes).setBit(0);
+        results.addAll(List.of(big.pow(2), big.shiftRight(9).modPow(BigInteger.valueOf(0x1234_5678_9abcL), big)));
+        results.addAll(List.of(Math.sin(bytes[0]), Math.pow(1.1, bytes[1]), Math.log(bytes[2] + 200)));
+        return results.toArray();
+    }
+
+    public static void main(String[] args) throws Exception {
+        byte[] bytes = new byte[160];
+        new Random(5).nextBytes(bytes);
+        Object[] first = results(bytes);
+        for (int round = 0; round < 60; round++) Check.equal(first, results(bytes));
+        for (int i = 0; i < 500; i++) {
+            int to = i % 100 == 99 ? 161 : 160;
+            try {
+                Arrays.fill(bytes, 1, to, (byte) i);
+                Check.that(to == 160 && bytes[159] == (byte) i, "a fill within bounds");
+            } catch (ArrayIndexOutOfBoundsException e) {
+                Check.equal(161, to);
+            }
+        }
+    }
+}
