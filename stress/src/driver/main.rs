@@ -2,6 +2,7 @@
 
 mod case;
 mod jcstress;
+mod programs;
 mod torture;
 
 use clap::{Parser, Subcommand};
@@ -26,6 +27,8 @@ struct Arguments {
 enum Task {
     /// Runs the litmus tests in stress/litmus under jcstress, which Maven fetches.
     Jcstress(jcstress::Settings),
+    /// Checks that random Java programs compute the same in every execution mode as on another JVM.
+    Programs(programs::Settings),
 }
 
 fn main() -> ExitCode {
@@ -35,6 +38,7 @@ fn main() -> ExitCode {
     });
     let outcome = vm.and_then(|vm| match &arguments.task {
         Some(Task::Jcstress(settings)) => jcstress::run(&vm, settings),
+        Some(Task::Programs(settings)) => programs::run(&vm, settings),
         None => torture::run(&vm, &arguments.torture),
     });
     outcome.map_or_else(
@@ -49,10 +53,14 @@ fn main() -> ExitCode {
 /// Compiles the sources in a directory of this crate into `classes`, with the JDK's javac.
 fn compile(directory: &str, class_path: &Path, classes: &Path) -> Outcome {
     let sources = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(directory))?;
+    succeed(javac(class_path, classes).args(sources.flatten().map(|source| source.path())))
+}
+
+fn javac(class_path: &Path, classes: &Path) -> Command {
     let home = std::env::var_os("JAVA_HOME").filter(|home| !home.is_empty());
     let mut javac = Command::new(home.map_or("javac".into(), |home| Path::new(&home).join("bin/javac")));
     javac.args(["-J-XX:TieredStopAtLevel=1", "-nowarn", "-cp"]).arg(class_path).arg("-d").arg(classes);
-    succeed(javac.args(sources.flatten().map(|source| source.path())))
+    javac
 }
 
 fn succeed(command: &mut Command) -> Outcome {

@@ -1,0 +1,269 @@
+//! Random Java statements, methods and classes. Every program ends, within a budget of work.
+
+use fastrand::Rng;
+
+use super::expressions::Type;
+
+/// Roughly how many statements one call of a method may execute.
+const WORK_LIMIT: u32 = 1200;
+
+#[rustfmt::skip]
+const SIMPLE: &[&str] = &[
+    "mix($I);", "mix($L);", "mix($D);", "mix($C);", "bytes[$x] += $I;", "shorts[$x] = (short) $I;", "chars[$x] ^= $I;",
+    "$C.b = (byte) $I;", "$C.s -= $I;", "$C.c++;", "if ($R) throw new Failure($I);", "if ($R) mix($C);",
+    "if ($R && $Z) cell = $C;", "((Object[]) cells)[$x] = $R ? $O : $C;",
+    "System.arraycopy($A, $I & 15, $A, $I & 15, $I & 31);", "System.arraycopy(cells, $k, cells, $k, $k);",
+    "System.arraycopy(bytes, $x, bytes, $k, $I & 7);", "java.util.Arrays.fill($A, $k, 50, $I);",
+    "{ int $n = $I; operator = (left, right) -> left * $m - right; }",
+    "mix(new StringBuilder().append($I).append('x').length());",
+];
+
+#[rustfmt::skip]
+const COMPOUND: &[&str] = &[
+    "if ($Z) $S", "if ($Z) $S", "if ($Z) $S else $S", "if ($Z) $S else $S", "if ($R) $S", "synchronized ($C) $S",
+    "switch ($I & 7) { case 0: $S case 1: $S break; case 2: case 3: case 5: $S break; case 7: break; default: $S }",
+    "switch ($I) { case -1: $S break; case 3: case 1000: $S case Integer.MIN_VALUE: $S }",
+    "try $S catch (RuntimeException $n) { mix($m); $S }", "try $S finally $S",
+    "try { $S if ($Z) throw new Failure($I); $S } catch (Failure | ArithmeticException $n) { mix($m); }",
+    "try $S catch (NullPointerException | IndexOutOfBoundsException $n) $S",
+];
+
+/// Loop headers in which `#` is the counter, and the most rounds that each makes.
+#[rustfmt::skip]
+const LOOPS: &[(&str, u32)] = &[
+    ("int # = 0; # < 3; #++", 3), ("int # = 0; # < ($I & 7); #++", 8), ("int # = $k; # <= 12; # += 2", 7),
+    ("int # = $I & 7; # >= 0; #--", 8), ("int # = 0, $n = $I & 15; # != $m; #++", 16), ("int # = 1; # < 60; # *= 2", 6),
+    ("int # = 0; # < ints.length - 4; #++", 80), ("int # = 0, $n = $R ? 90 : $I & 63; # < $m; #++", 64),
+    ("int # = bytes.length - 4; # > 0; # -= 3", 26), ("int # = $R ? -1 : $k; # < 60; # += 5", 13),
+];
+
+/// Bodies of loops that invite vectorisation. `@` is an invariant int, `%` an array and `^^` an accumulator.
+#[rustfmt::skip]
+const KERNELS: &[&str] = &[
+    "%[#] = ints[#] * @ + (ints[#] >> $k);", "ints[#] += %[#] ^ @;", "ints[# + 1] = %[#] - @;", "ints[#] = %[# + 3] << 2;",
+    "^^ += ints[#] * %[#];", "^^ ^= ints[#] >>> $k;", "^^ = Math.max(^^, %[#]);", "^^ += bytes[#] & 255;", "^^ += #;",
+    "^^ = ^^ * 31 + chars[#];", "%[#] = # * @;", "%[#] = @;", "bytes[#] = (byte) (bytes[#] + @);",
+    "shorts[#] = (short) (shorts[#] ^ chars[#]);", "chars[#] = (char) (bytes[#] & 255);", "bytes[#] >>= 1;",
+    "longs[#] = (longs[#] >>> 3) + @;", "longs[#] -= longs[# + 2];", "sl += longs[#];", "floats[#] = floats[#] * 0.5f + @;",
+    "doubles[#] += doubles[# + 1] / @;", "sd += doubles[#];", "flags[#] = sz;", "if (ints[#] > @) ^^++;",
+];
+
+struct Variable {
+    name: String,
+    ty: Type,
+    is_counter: bool,
+}
+
+struct Method {
+    result: Type,
+    parameters: Vec<Type>,
+    work: u32,
+}
+
+pub struct Writer {
+    pub random: Rng,
+    methods: Vec<Method>,
+    variables: Vec<Variable>,
+    /// The labels of the enclosing loops.
+    loops: Vec<String>,
+    result: Type,
+    names: u32,
+    /// How often the code being written may run in one call.
+    repetitions: u32,
+    work: u32,
+    statements_left: u32,
+}
+
+/// The source of the class with this name.
+pub fn program(name: &str, seed: u64) -> String {
+    let mut writer = Writer {
+        random: Rng::with_seed(seed),
+        methods: Vec::new(),
+        variables: Vec::new(),
+        loops: Vec::new(),
+        result: Type::Int,
+        names: 0,
+        repetitions: 1,
+        work: 0,
+        statements_left: 0,
+    };
+    let mut text = format!("class {name} extends Support {{\n");
+    for _ in 0..writer.random.u8(2..7) {
+        text += &writer.method();
+    }
+    text += "void run(int input) {\n";
+    writer.variables = vec![Variable { name: "input".into(), ty: Type::Int, is_counter: false }];
+    for index in 0..writer.methods.len() {
+        let call = writer.call_of(index, 0);
+        let observed = match writer.methods[index].result {
+            Type::Boolean => format!("{call} ? 1 : 0"),
+            Type::Object => format!("{call} instanceof Cell ? 1 : 0"),
+            Type::IntArray => format!("{call}[7]"),
+            _ => call,
+        };
+        text += &format!("try {{ mix({observed}); }} catch (RuntimeException thrown) {{ mix(thrown); }}\n");
+    }
+    text + "}\n}\n"
+}
+
+impl Writer {
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.random.usize(..choices.len())]
+    }
+
+    pub fn fresh_name(&mut self) -> String {
+        self.names += 1;
+        format!("v{}", self.names)
+    }
+
+    pub fn variable(&mut self, ty: Type, to_assign: bool) -> Option<String> {
+        let fits = |variable: &&Variable| variable.ty == ty && !(to_assign && variable.is_counter);
+        self.random.choice(self.variables.iter().filter(fits).collect::<Vec<_>>()).map(|variable| variable.name.clone())
+    }
+
+    pub fn counter(&mut self) -> Option<String> {
+        let skipped = usize::from(self.random.u8(..4) == 0);
+        self.variables.iter().rev().filter(|variable| variable.is_counter).nth(skipped).map(|v| v.name.clone())
+    }
+
+    /// A call of an earlier method, if one has this result and the budget allows it.
+    pub fn call(&mut self, result: Type, depth: u32) -> Option<String> {
+        let affordable = |method: &Method| method.result == result && self.can_afford(method.work);
+        let candidates: Vec<usize> =
+            (0..self.methods.len()).filter(|&index| affordable(&self.methods[index])).collect();
+        let index = self.random.choice(candidates)?;
+        self.work += self.methods[index].work * self.repetitions;
+        Some(self.call_of(index, depth))
+    }
+
+    fn call_of(&mut self, index: usize, depth: u32) -> String {
+        let parameters = self.methods[index].parameters.clone();
+        let arguments: Vec<String> = parameters.into_iter().map(|ty| self.expression(ty, depth.min(1))).collect();
+        format!("m{index}({})", arguments.join(", "))
+    }
+
+    fn can_afford(&self, work: u32) -> bool {
+        self.work + work * self.repetitions < WORK_LIMIT
+    }
+
+    fn declare(&mut self, ty: Type, is_counter: bool) -> String {
+        let name = self.fresh_name();
+        self.variables.push(Variable { name: name.clone(), ty, is_counter });
+        name
+    }
+
+    fn method(&mut self) -> String {
+        (self.result, self.work, self.statements_left) = (self.pick(&Type::COMMON), 1, self.pick(&[1, 3, 10, 25, 50]));
+        self.variables.clear();
+        let most = self.pick(&[3, 3, 12]);
+        let parameters: Vec<Type> = (0..self.random.u8(..most)).map(|_| self.pick(&Type::COMMON)).collect();
+        let declared: Vec<String> =
+            parameters.iter().map(|&ty| format!("{} {}", ty.name(), self.declare(ty, false))).collect();
+        let modifier = self.pick(&["", "", "", "", "", "synchronized "]);
+        let mut text =
+            format!("static {modifier}{} m{}({}) {{\n", self.result.name(), self.methods.len(), declared.join(", "));
+        for _ in 0..self.random.u32(..=self.statements_left / 2) {
+            text += &(self.declaration() + "\n");
+        }
+        while self.statements_left > 0 {
+            text += &(self.statement(3) + "\n");
+        }
+        for index in 0..self.variables.len() {
+            let Variable { name, ty, .. } = &self.variables[index];
+            if !matches!(ty, Type::Boolean | Type::Object | Type::IntArray) && self.random.u8(..3) == 0 {
+                text += &format!("mix({name});\n");
+            }
+        }
+        text += &format!("return {};\n}}\n", self.expression(self.result, 2));
+        self.methods.push(Method { result: self.result, parameters, work: self.work });
+        text
+    }
+
+    /// Statements in braces. `depth` counts both their nesting and that of their expressions.
+    pub fn block(&mut self, depth: u32) -> String {
+        let visible = self.variables.len();
+        let statements: Vec<String> = (0..self.random.u8(1..4)).map(|_| self.statement(depth)).collect();
+        self.variables.truncate(visible);
+        format!("{{\n{}\n}}", statements.join("\n"))
+    }
+
+    fn declaration(&mut self) -> String {
+        let ty = self.pick(&Type::COMMON);
+        let value = self.expression(ty, 1);
+        format!("{} {} = {value};", ty.name(), self.declare(ty, false))
+    }
+
+    fn statement(&mut self, depth: u32) -> String {
+        self.statements_left = self.statements_left.saturating_sub(1);
+        self.work += self.repetitions;
+        let may_nest = depth > 0 && self.statements_left > 0;
+        match self.random.u8(..if may_nest { 26 } else { 16 }) {
+            0 | 1 => self.declaration(),
+            2..=10 => self.assignment(),
+            11..=13 => {
+                let template = self.pick(SIMPLE);
+                self.fill(template, 1)
+            }
+            14 => self.jump(),
+            15 => self.kernel(),
+            16..=21 => {
+                let template = self.pick(COMPOUND);
+                self.fill(template, depth - 1)
+            }
+            _ => self.counted_loop(depth - 1),
+        }
+    }
+
+    fn assignment(&mut self) -> String {
+        let ty = self.pick(&Type::COMMON);
+        let place = self.variable(ty, true).filter(|_| self.random.u8(..3) != 0).unwrap_or_else(|| {
+            let template = self.pick(ty.places());
+            self.fill(template, 0)
+        });
+        let operator = match ty {
+            Type::Int | Type::Long => self.pick(&["=", "=", "+=", "+=", "-=", "^=", "|=", "*="]),
+            Type::Float | Type::Double => self.pick(&["=", "+=", "*="]),
+            _ => "=",
+        };
+        let depth = self.random.u32(1..4);
+        format!("{place} {operator} {};", self.expression(ty, depth))
+    }
+
+    fn jump(&mut self) -> String {
+        let jump = match self.random.choice(self.loops.clone()) {
+            Some(label) if self.random.u8(..4) != 0 => format!("{} {label}", self.pick(&["break", "continue"])),
+            _ => format!("return {}", self.expression(self.result, 1)),
+        };
+        format!("{} {jump};", self.fill("if ($Z && $I $c $I)", 1))
+    }
+
+    fn counted_loop(&mut self, depth: u32) -> String {
+        let (header, rounds) = self.pick(LOOPS);
+        if !self.can_afford(3 * rounds) {
+            return self.assignment();
+        }
+        let (header, label) = (self.fill(header, 0), self.fresh_name());
+        let header = header.replace('#', &self.declare(Type::Int, true));
+        self.loops.push(label.clone());
+        self.repetitions *= rounds;
+        let body = self.block(depth);
+        self.repetitions /= rounds;
+        self.loops.pop();
+        self.variables.pop();
+        format!("{label}: for ({header}) {body}")
+    }
+
+    fn kernel(&mut self) -> String {
+        if !self.can_afford(150) {
+            return self.assignment();
+        }
+        self.work += 150 * self.repetitions;
+        let [counter, invariant, array, total, end] = [(); 5].map(|()| self.fresh_name());
+        let start = self
+            .fill(&format!("int {invariant} = $I, {total} = $I, {end} = $R ? 99 : 61 - $k; int[] {array} = $A;"), 1);
+        let body: String = (0..self.random.u8(1..3)).map(|_| self.pick(KERNELS)).collect();
+        let text = self.fill(&format!("for (int # = $k; # < {end}; #++) {{ {body} }}"), 0);
+        let text = text.replace("^^", &total).replace('#', &counter).replace('@', &invariant).replace('%', &array);
+        format!("{{ {start}\n{text}\nmix({total} + {array}[9]); }}")
+    }
+}
