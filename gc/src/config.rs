@@ -43,6 +43,8 @@ impl Collector {
 pub struct HeapConfig {
     /// The memory that the process may use: `MaxRAM`, or else the container's limit or the machine's.
     pub physical_memory: u64,
+    /// Whether that memory is the process's alone, so that the heap may take most of it.
+    pub dedicated_memory: bool,
     /// The processors that it may use.
     pub processors: usize,
 
@@ -62,6 +64,7 @@ pub struct HeapConfig {
     pub max_heap_size: Option<u64>,
     pub initial_ram_percentage: Option<f64>,
     pub max_ram_percentage: Option<f64>,
+    pub min_ram_percentage: Option<f64>,
     /// `-Xmn` sets this and `max_new_size`.
     pub new_size: Option<u64>,
     pub max_new_size: Option<u64>,
@@ -173,6 +176,8 @@ impl Settings {
 }
 
 const MIN_HEAP: usize = 2 * MB;
+/// A small machine gives up to half of its memory, for a heap of up to this size.
+const SMALL_HEAP: usize = 126 * MB;
 const MAX_HEAP: usize = 1024 * GB;
 /// Narrow references reach 32 GB, and the heap starts at 1 GB.
 const MAX_NARROW_HEAP: usize = 31 * GB;
@@ -299,10 +304,17 @@ impl HeapConfig {
         let max = match (self.max_heap_size, self.max_ram_percentage) {
             (Some(bytes), _) => bytes as usize,
             (None, percent) => {
+                let (memory, small) = (self.physical_memory as usize, self.min_ram_percentage);
+                let if_small = share("MinRAMPercentage", small.unwrap_or(50.0))?;
                 let default = match percent {
+                    _ if small.is_some() && if_small < SMALL_HEAP => if_small,
                     Some(percent) => share("MaxRAMPercentage", percent)?,
-                    // A small machine gives up to half of its memory, and a big one keeps references narrow.
-                    None => share("", 25.0)?.max(share("", 50.0)?.min(126 * MB)).min(MAX_NARROW_HEAP - GB),
+                    None => {
+                        // The rest is for side tables, metadata, code, stacks and direct buffers.
+                        let usual =
+                            if self.dedicated_memory { (memory / 4 * 3).saturating_sub(48 * MB) } else { memory / 4 };
+                        usual.max(if_small.min(SMALL_HEAP)).min(MAX_NARROW_HEAP - GB)
+                    }
                 };
                 let young = self.new_size.unwrap_or(0) as usize;
                 default.max(initial.unwrap_or(0)).max(young.saturating_add(young / 2)).max(4 * MIN_HEAP)

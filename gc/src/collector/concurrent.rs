@@ -134,7 +134,7 @@ impl Heap {
     /// Does a piece of the cycle, on the daemon. Marking goes on until a mutator wants the lock.
     pub(super) fn advance_cycle(&self, state: &mut State) {
         let (settings, Some(cycle)) = (self.settings(), &mut state.cycle) else { return };
-        let (collector, workers) = (settings.collector, settings.usable_workers(settings.concurrent_workers));
+        let (collector, workers) = (settings.collector, self.usable_workers(settings.concurrent_workers));
         if cycle.point_start.is_none() {
             if cycle.point == CyclePoint::Mark && collector == Collector::G1 {
                 log!(Info, [Gc], "GC({}) Concurrent Mark Cycle", cycle.id);
@@ -189,7 +189,7 @@ impl Heap {
     fn remark(&self, state: &mut State) {
         let (settings, space, Some(cycle)) = (self.settings(), &self.space, &mut state.cycle) else { return };
         let pause = self.begin_pause(cycle.id, "Remark".into());
-        let workers = settings.usable_workers(settings.full_workers);
+        let workers = self.usable_workers(settings.full_workers);
         self.for_each_mutator(|mutator| mutator.flush_satb());
         cycle.marking.add([Seed::Logged(self.satb.take())]);
         cycle.marking.advance(self, workers, None);

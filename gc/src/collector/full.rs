@@ -28,7 +28,7 @@ impl Heap {
     pub(super) fn collect_fully(&self, state: &mut State, cause: Cause, effort: Effort) {
         let (settings, space) = (self.settings(), &self.space);
         let pause = self.begin_pause(state.take_id(), format!("Full ({})", cause.name(settings.collector)));
-        let (id, workers) = (pause.id, settings.usable_workers(settings.full_workers));
+        let (id, workers) = (pause.id, self.usable_workers(settings.full_workers));
         if state.cycle.is_some() && cause == Cause::Ergonomics && settings.collector == Collector::Cms {
             log!(Info, [Gc], "GC({id}) Concurrent mode failure");
         }

@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::Thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use concurrent::Cycle;
 pub use concurrent::CyclePoint;
@@ -41,6 +41,8 @@ pub(crate) struct Control {
     /// How many mutators want the lock.
     waiting: AtomicUsize,
     refinement_wanted: AtomicBool,
+    new_pause_goal: Mutex<Option<Duration>>,
+    worker_limit: AtomicUsize,
     heap: OnceLock<&'static Heap>,
     /// `None` if the system refused a thread.
     daemon: OnceLock<Option<Thread>>,
@@ -81,6 +83,8 @@ impl Control {
             changed: Condvar::new(),
             waiting: AtomicUsize::new(0),
             refinement_wanted: AtomicBool::new(false),
+            new_pause_goal: Mutex::new(None),
+            worker_limit: AtomicUsize::new(usize::MAX),
             heap: OnceLock::new(),
             daemon: OnceLock::new(),
             created: Instant::now(),
@@ -218,6 +222,20 @@ impl Heap {
         self.with_state(|_| true, |state| self.stop_the_world(state, |state| self.collect_young(state, cause, false)));
     }
 
+    /// Changes `MaxGCPauseMillis` from the next collection on. Any thread may call it.
+    pub fn set_pause_goal(&self, goal: Duration) {
+        self.control.new_pause_goal.lock().replace(goal);
+    }
+
+    /// Uses at most `limit` workers from the next phase on. Any thread may call it.
+    pub fn set_worker_limit(&self, limit: usize) {
+        self.control.worker_limit.store(limit.max(1), Relaxed);
+    }
+
+    fn usable_workers(&self, wanted: usize) -> usize {
+        self.settings().usable_workers(wanted).min(self.control.worker_limit.load(Relaxed))
+    }
+
     fn occupancy(&self) -> Occupancy {
         let (ledger, reusable) = (self.space.ledger(), self.reusable_bytes());
         Occupancy {
@@ -231,6 +249,9 @@ impl Heap {
 
     /// Sets the limits that trigger the next collection.
     fn replan(&self, state: &mut State) {
+        if let Some(goal) = self.control.new_pause_goal.lock().take() {
+            state.policy.set_pause_goal(goal);
+        }
         let limits = state.policy.limits(&self.occupancy(), &state.candidates);
         self.space.ledger().limits = limits;
     }

@@ -104,6 +104,10 @@ impl Policy {
         policy
     }
 
+    pub fn set_pause_goal(&mut self, goal: Duration) {
+        self.settings.pause_goal = Some(goal);
+    }
+
     pub fn used_after_collection(&self) -> usize {
         self.after.old + self.after.survivor
     }
@@ -211,7 +215,7 @@ impl Policy {
             + self.young_cost.high() * (now.eden + now.survivor) as f64
             + self.old_cost.mean() * old_work as f64;
         let useful = ((seconds / WORK_PER_WORKER) as usize).max(threads / 16).max(1);
-        settings.usable_workers(settings.young_workers).min(if settings.dynamic_workers { useful } else { usize::MAX })
+        settings.young_workers.min(if settings.dynamic_workers { useful } else { usize::MAX })
     }
 
     /// The promotion guarantee: the old generation can take all young objects, or at least the usual share of them.

@@ -35,7 +35,7 @@ impl Heap {
         let (old_regions, old_work) = state.candidates.take(&self.space, state.policy.mixed_allowance(&before));
         let tenuring = state.policy.tenuring();
         let plan = Plan {
-            workers: state.policy.young_workers(&before, old_work, self.vm.thread_count()),
+            workers: self.usable_workers(state.policy.young_workers(&before, old_work, self.vm.thread_count())),
             // An explicit cycle is expected to find all garbage, and a young object would count as live in the next.
             tenuring_threshold: if mark && cause != Cause::Forced { 0 } else { tenuring.threshold },
             survivor_bytes: tenuring.survivor_bytes,

@@ -111,7 +111,8 @@ impl Marking {
     /// In a pause, once all that is strongly reachable is marked: deals with references, weak slots and classes.
     pub fn conclude(&self, heap: &Heap, workers: usize) {
         let trace = Concluding { marking: self, heap, workers };
-        references::process(heap, &trace, std::mem::take(&mut self.discovered.lock()));
+        let discovered = std::mem::take(&mut *self.discovered.lock());
+        references::process(heap, &trace, discovered);
         let mut weak = heap.slots.chunks(|set| set.strength() == Strength::Weak);
         references::process_weak_slots(heap, &trace, workers, &mut weak, |_, _| {});
         heap.unload_unmarked_sets();

@@ -33,7 +33,7 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
          G1RSetUpdatingPauseTimePercent G1ReservePercent G1UseAdaptiveIHOP GCHeapFreeLimit GCLockerRetryAllocationCount \
          GCPauseIntervalMillis GCTimeLimit InitialSurvivorRatio InitialTenuringThreshold LargePageSizeInBytes \
          MaxHeapFreeRatio MinHeapFreeRatio MinHeapSize ObjectAlignmentInBytes OldSize ParGCCardsPerStrideChunk ResizePLAB \
-         ResizeTLAB ScavengeBeforeFullGC SoftMaxHeapSize TLABSize UseDynamicNumberOfGCThreads UseLargePages UseNUMA \
+         ResizeTLAB ScavengeBeforeFullGC SoftMaxHeapSize TLABSize UseLargePages UseNUMA \
          UseStringDeduplication",
     ),
     (

@@ -21,6 +21,8 @@ flags! {
     ParallelGCThreads parallel_gc_threads: Option<u32> = None, 1..=1024;
     /// Workers in concurrent phases.
     ConcGCThreads conc_gc_threads: Option<u32> = None, 1..=1024;
+    /// Use fewer workers in small pauses, and never more than there are processors.
+    UseDynamicNumberOfGCThreads use_dynamic_number_of_gc_threads: bool = true;
 
     /// Largest size of the heap (`-Xmx`).
     MaxHeapSize max_heap_size: Option<usize> = None, 2 * M..=16 * T;
@@ -36,14 +38,14 @@ flags! {
     SurvivorRatio survivor_ratio: Option<u32> = None, 1..=M;
     /// Memory that the percentages refer to, instead of the machine's or the container's.
     MaxRAM max_ram: Option<usize> = None, 2 * M..=1024 * T;
-    /// Largest heap as a percentage of memory.
-    MaxRAMPercentage max_ram_percentage: f64 = 25.0, 0..=100;
+    /// Largest heap as a percentage of memory: 25 by default, and about 70 under a container's limit or `MaxRAM`.
+    MaxRAMPercentage max_ram_percentage: Option<f64> = None, 0..=100;
     /// Largest heap as a percentage of memory, when memory is under about 250 MB.
-    MinRAMPercentage min_ram_percentage: f64 = 50.0, 0..=100;
+    MinRAMPercentage min_ram_percentage: Option<f64> = None, 0..=100;
     /// Heap at the start as a percentage of memory.
-    InitialRAMPercentage initial_ram_percentage: f64 = 1.5625, 0..=100;
+    InitialRAMPercentage initial_ram_percentage: Option<f64> = None, 0..=100;
     /// Size of a heap region, under every collector.
-    G1HeapRegionSize g1_heap_region_size: Option<usize> = None, 0..=G / 2;
+    G1HeapRegionSize g1_heap_region_size: Option<usize> = None, 0..=32 * M;
     /// Use 32-bit references when the heap allows it.
     UseCompressedOops use_compressed_oops: bool = true;
     /// Allocate from thread-local buffers.
@@ -84,16 +86,16 @@ flags! {
     /// Milliseconds that an unused soft reference survives for each free megabyte.
     SoftRefLRUPolicyMSPerMB soft_ref_lru_policy_ms_per_mb: u64 = 1000;
     /// Throw `OutOfMemoryError` when nearly all time goes to collections that free nearly nothing.
-    UseGCOverheadLimit use_gc_overhead_limit: bool = true;
+    UseGCOverheadLimit use_gc_overhead_limit: Option<bool> = None;
 
     /// Check the heap before each collection.
     VerifyBeforeGC verify_before_gc: bool = false;
     /// Check the heap after each collection.
     VerifyAfterGC verify_after_gc: bool = false;
-    /// For testing: collect at every Nth allocation that enters the VM. Zero means never.
+    /// For testing: collect at every Nth allocation that enters the VM, as one does every few kilobytes. Zero means never.
     CollectEvery collect_every: u32 = 0;
     /// For testing: make every Nth forced collection a full one. Zero means never.
     FullCollectEvery full_collect_every: u32 = 0;
-    /// For testing: fail every Nth copy of an object in a young collection. Zero means never.
+    /// For testing: in young collections, make every Nth search for room fail. Zero means never.
     EvacuationFailureEvery evacuation_failure_every: u32 = 0;
 }

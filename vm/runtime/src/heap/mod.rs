@@ -1,24 +1,31 @@
 //! The runtime as the collector sees it.
 
 mod config;
+mod container;
 mod roots;
+
+use std::sync::OnceLock;
 
 use parking_lot::RwLock;
 use roya_gc::{Cause, Heap, ReferenceLayout, Roots, SlotSet};
 use roya_options::Options;
 use roya_threads::{Condvar, Mutex};
 
-pub use config::processors;
+pub use config::{direct_memory_budget, processors};
 pub(crate) use roots::FrameMaps;
+pub use roots::scan_thread;
 
 use crate::{Thread, known, vm};
 
 /// The addresses of the Java threads, during a pause.
 static STOPPED: RwLock<Vec<usize>> = RwLock::new(Vec::new());
+/// Called after each pause, with the world running again. It must not allocate or wait for a Java thread.
+pub static AFTER_COLLECTION: OnceLock<fn()> = OnceLock::new();
 static PENDING: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
 
 pub(crate) fn create(options: &Options) -> Result<&'static Heap, String> {
-    config::heap_config(options).resolve().and_then(|settings| Heap::new(settings, &Binding)).map_err(|error| error.0)
+    let settings = config::heap_config(options).resolve().inspect(config::report);
+    settings.and_then(|settings| Heap::new(settings, &Binding)).map_err(|error| error.0)
 }
 
 /// Blocks until a collection has left references for the reference handler.
@@ -60,7 +67,7 @@ impl roya_gc::Vm for Binding {
     fn scan_thread(&self, index: usize, roots: &mut dyn Roots) {
         let address = STOPPED.read()[index];
         // SAFETY: the thread stays stopped and attached throughout the pause, and one worker scans it at a time.
-        roots::scan(unsafe { &*(address as *const Thread) }, roots);
+        scan_thread(unsafe { &*(address as *const Thread) }, roots);
     }
 
     fn reference_layout(&self) -> ReferenceLayout {
@@ -84,5 +91,9 @@ impl roya_gc::Vm for Binding {
 
     fn unload(&self, dead: &[SlotSet]) {
         crate::loader::unload(dead);
+    }
+
+    fn collection_finished(&self) {
+        AFTER_COLLECTION.get().inspect(|listener| listener());
     }
 }

@@ -36,7 +36,8 @@ struct Scan<'a> {
     found_young: bool,
 }
 
-pub(super) fn scan(t: &Thread, roots: &mut dyn Roots) {
+/// Reports the roots of a stopped thread. A visitor that is not the collector's must return true from `visit`.
+pub fn scan_thread(t: &Thread, roots: &mut dyn Roots) {
     let mut scan = Scan { keeps_classes: !roots.young_only(), roots, found_young: false };
     // Other threads may set the last of these.
     [&t.block.java_thread, &t.block.pending_exception, &t.asynchronous_exception]
