@@ -1,5 +1,6 @@
 //! From nothing to a VM that can run a program.
 
+use roya_cache::BootLayer;
 use roya_jni::{Host, Library};
 use roya_log::log;
 use roya_runtime::{Compiler, Hooks, Local, Res, Thread, Value, Vm, exceptions, fail_to_start, known, strings, vm};
@@ -42,6 +43,7 @@ pub fn boot(
             java_vm: invocation::java_vm(),
         }),
         bind_native: roya_jni::bind_native,
+        link_call_site: roya_bootstraps::link,
         out_of_memory: shutdown::out_of_memory,
         class_version: CLASS_VERSION,
     };
@@ -137,10 +139,17 @@ fn initialize_method_handles(t: &Thread) -> Res<()> {
 }
 
 fn initialize_modules(t: &Thread) -> Res<()> {
+    let mut cache = BootLayer::open(t)?;
+    if let Some(entry) = &cache
+        && entry.restore(t)?
+    {
+        cache = None;
+    }
     let show_trace = roya_log::enabled!(Debug, [Init]);
     if call_system(t, "initPhase2", "(ZZ)I", &[false.into(), show_trace.into()])?.int() != 0 {
         // It has printed the reason.
         shutdown::halt(1);
     }
+    cache.inspect(|entry| entry.save(t));
     Ok(())
 }

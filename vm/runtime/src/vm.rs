@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 use roya_abi::{Entries, JdkLayout, NativeEntry};
+use roya_classfile::DynamicRef;
 use roya_gc::{Heap, SlotSet, Strength};
 use roya_interpreter::{Config, Interpreter};
 use roya_masm::Target;
@@ -15,6 +16,7 @@ use roya_options::{Mode, Options};
 use crate::class::mirror;
 use crate::exceptions::SpareErrors;
 use crate::frames::InterpretedFrame;
+use crate::link::CallLink;
 use crate::loader::{BootPath, Constraints, Space};
 use crate::strings::StringTable;
 use crate::{ClassRef, Known, Loader, LoaderRef, MethodRef, ModuleRef, Res, Thread, heap, known};
@@ -25,6 +27,8 @@ pub struct Hooks {
     pub jni_functions: usize,
     /// Finds the body of a native method at its first call, or throws `UnsatisfiedLinkError`.
     pub bind_native: fn(&Thread, MethodRef) -> Res<NativeEntry>,
+    /// Links an `invokedynamic` site of a class without running its bootstrap method, where it knows how.
+    pub link_call_site: fn(&Thread, ClassRef, DynamicRef<'static>) -> Res<Option<CallLink>>,
     /// Told the message of each `OutOfMemoryError` before it is thrown.
     pub out_of_memory: fn(&Thread, &str),
     /// The newest class-file version that the JDK defines.

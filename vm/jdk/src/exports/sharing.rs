@@ -1,4 +1,5 @@
-//! Class data sharing is HotSpot's, and is off: with these answers the JDK builds what it would have found in an archive.
+//! The hooks of HotSpot's class data sharing, which is off. The start-up cache needs nothing from them: it has filled
+//! the JDK's fields and defined the modules before the JDK asks.
 
 macro_rules! off {
     ($($name:ident),+) => {$(
@@ -15,5 +16,6 @@ off!(
     JVM_IsDumpingClassList,
     JVM_IsSharingEnabled,
     JVM_InitializeFromArchive,
+    JVM_DefineArchivedModules,
     JVM_GetRandomSeedForDumping
 );

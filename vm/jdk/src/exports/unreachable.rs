@@ -26,7 +26,7 @@ unreachable_entries! {
     JVM_ConstantPoolGetMethodAtIfLoaded JVM_ConstantPoolGetNameAndTypeRefIndexAt
     JVM_ConstantPoolGetNameAndTypeRefInfoAt JVM_ConstantPoolGetSize JVM_ConstantPoolGetStringAt
     JVM_ConstantPoolGetTagAt JVM_ConstantPoolGetUTF8At JVM_CurrentThread JVM_CurrentTimeMillis
-    JVM_DefineArchivedModules JVM_DefineClassWithSource JVM_DefineModule JVM_DesiredAssertionStatus
+    JVM_DefineClassWithSource JVM_DefineModule JVM_DesiredAssertionStatus
     JVM_DumpClassListToFile JVM_DumpDynamicArchive JVM_DumpThreads JVM_FillInStackTrace JVM_FindClassFromCaller
     JVM_FindClassFromClass JVM_FindLoadedClass JVM_FindPrimitiveClass JVM_GetAndClearReferencePendingList
     JVM_GetArrayElement JVM_GetArrayLength JVM_GetCPClassNameUTF JVM_GetCPFieldClassNameUTF JVM_GetCPFieldModifiers

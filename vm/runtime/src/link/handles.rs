@@ -140,6 +140,9 @@ impl Linker<'_> {
             .or_insert_with(|| space.arena.put(AtomicU32::new(0)));
         self.call_link(word, || {
             let (t, dynamic) = (self.thread()?, self.current.pool().dynamic(index));
+            if let Some(link) = (vm().hooks.link_call_site)(t, self.current, dynamic)? {
+                return Ok(link);
+            }
             let link = || {
                 let Bootstrap { method, name, arguments } = self.bootstrap(t, dynamic)?;
                 let site_type = method_type(t, dynamic.descriptor, self.current)?;
