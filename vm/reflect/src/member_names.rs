@@ -85,7 +85,10 @@ fn point_at_field(t: &Thread, member: Local, field: FieldRef, is_setter: bool) -
     let layout = MemberName::get(t)?;
     let kind = RefKind::GetField as i32 + i32::from(field.is_static()) + 2 * i32::from(is_setter);
     let trust = if field.is_trusted_final() { TRUSTED_FINAL } else { 0 };
-    member.set(layout.flags, i32::from((field.access & Access::FIELD_BITS).bits()) | IS_FIELD | trust | kind << KIND_SHIFT);
+    member.set(
+        layout.flags,
+        i32::from((field.access & Access::FIELD_BITS).bits()) | IS_FIELD | trust | kind << KIND_SHIFT,
+    );
     member.set_ref(t, layout.holder, Some(field.holder().mirror()));
     member.set(known().fields.member_index, field.offset as i32);
     Ok(())
@@ -98,7 +101,7 @@ fn init(t: &Thread, args: Args) -> Res<()> {
         return point_at_field(t, member, field_of(t, reflected)?, false);
     }
     let method = method_of(t, reflected)?;
-    if signature_polymorphic(method.holder(), method.name()) == Some(method) {
+    if signature_polymorphic(method.holder(), method.name(), method.descriptor()) == Some(method) {
         return Ok(());
     }
     point_at_declaration(t, member, method)
@@ -146,7 +149,8 @@ fn resolve(t: &Thread, member: Local, caller: Option<ClassRef>, is_speculative: 
     let part = |offset| member.get_ref(t, offset).ok_or_else(|| t.throw(ILLEGAL_ARGUMENT, "nothing to resolve"));
     let (class, name) = (Class::of_mirror(part(layout.holder)?), strings::to_mutf8(part(layout.name)?));
     let descriptor = descriptor_of(t, part(layout.kind)?)?;
-    let kind = reference_kind(member.get(layout.flags)).ok_or_else(|| t.throw(INTERNAL_ERROR, "obsolete MemberName format"))?;
+    let kind = reference_kind(member.get(layout.flags))
+        .ok_or_else(|| t.throw(INTERNAL_ERROR, "obsolete MemberName format"))?;
     let linker = caller.map(|caller| Linker::new(t, caller));
     linker.map(|linker| linker.check_class_access(class)).transpose()?;
     class.link(t)?;
@@ -154,11 +158,13 @@ fn resolve(t: &Thread, member: Local, caller: Option<ClassRef>, is_speculative: 
     if kind.is_field() {
         let field = match linker {
             Some(linker) => linker.field_in(class, &name, &descriptor)?,
-            None => class.find_field(&name, &descriptor).ok_or_else(|| t.throw(NO_SUCH_FIELD_ERROR, mutf8::to_string(&name)))?,
+            None => class
+                .find_field(&name, &descriptor)
+                .ok_or_else(|| t.throw(NO_SUCH_FIELD_ERROR, mutf8::to_string(&name)))?,
         };
         return point_at_field(t, member, field, matches!(kind, RefKind::PutField | RefKind::PutStatic)).map(|()| true);
     }
-    let found = match signature_polymorphic(class, &name) {
+    let found = match signature_polymorphic(class, &name, &descriptor) {
         Some(declared) => handle_intrinsic(declared, &descriptor),
         None => class.find_method(&name, &descriptor).filter(|method| match method.name() {
             b"<init>" => method.holder() == class,
@@ -167,9 +173,14 @@ fn resolve(t: &Thread, member: Local, caller: Option<ClassRef>, is_speculative: 
     };
     let signature = || MethodDescriptor(&descriptor).java_signature(class.name, &name);
     let Some(mut method) = found else {
-        return if is_speculative { Ok(false) } else { Err(t.throw(NO_SUCH_METHOD_ERROR, format_args!("'{}'", signature()))) };
+        return if is_speculative {
+            Ok(false)
+        } else {
+            Err(t.throw(NO_SUCH_METHOD_ERROR, format_args!("'{}'", signature())))
+        };
     };
-    let in_interface = if kind == RefKind::InvokeVirtual { false } else { kind == RefKind::InvokeInterface || class.is_interface() };
+    let in_interface =
+        if kind == RefKind::InvokeVirtual { false } else { kind == RefKind::InvokeInterface || class.is_interface() };
     if let Some(linker) = linker.filter(|_| !method.has(MethodFlags::HANDLE_INTRINSIC)) {
         linker.method_in(class, &name, &descriptor, in_interface)?;
     }
@@ -180,15 +191,20 @@ fn resolve(t: &Thread, member: Local, caller: Option<ClassRef>, is_speculative: 
     if kind == RefKind::InvokeSpecial {
         method = linker.unwrap_or(Linker::new(t, class)).special_target(class, method)?;
     }
-    point_at_method(t, member, class, method, matches!(kind, RefKind::InvokeVirtual | RefKind::InvokeInterface)).map(|()| true)
+    point_at_method(t, member, class, method, matches!(kind, RefKind::InvokeVirtual | RefKind::InvokeInterface))
+        .map(|()| true)
 }
 
 /// An index, which is negative for a method that is not selected by its receiver, and what it is an index into.
 fn member_info(t: &Thread, args: Args) -> Res<Local> {
     let (layout, member) = (MemberName::get(t)?, args.non_null(t, 0)?);
     let (index, within) = match reference_kind(member.get(layout.flags)) {
-        Some(kind) if kind.is_field() => (member.get::<i32>(known().fields.member_index).into(), member.get_ref(t, layout.holder)),
-        Some(RefKind::InvokeVirtual | RefKind::InvokeInterface) => (target(t, member)?.block.vtable_offset.into(), Some(member)),
+        Some(kind) if kind.is_field() => {
+            (member.get::<i32>(known().fields.member_index).into(), member.get_ref(t, layout.holder))
+        }
+        Some(RefKind::InvokeVirtual | RefKind::InvokeInterface) => {
+            (target(t, member)?.block.vtable_offset.into(), Some(member))
+        }
         _ => (-1, Some(member)),
     };
     object_array(t, &[t.boxed(BasicType::Long, Value::Long(index))?, within])

@@ -43,14 +43,15 @@ pub fn method_type(t: &Thread, descriptor: &[u8], current: ClassRef) -> Res<Loca
     t.non_null(found.obj())
 }
 
-/// The declaration of a signature-polymorphic method (JVMS 2.9.3), if `name` is one in `class`.
-pub fn signature_polymorphic(class: ClassRef, name: &[u8]) -> Option<MethodRef> {
+/// The signature-polymorphic method (JVMS 2.9.3) that a lookup in `class` finds, if it finds one.
+pub fn signature_polymorphic(class: ClassRef, name: &[u8], descriptor: &[u8]) -> Option<MethodRef> {
     if !class.name.starts_with(b"java/lang/invoke/") {
         return None;
     }
-    let holder = class
-        .ancestry()
-        .find(|class| matches!(class.name, b"java/lang/invoke/MethodHandle" | b"java/lang/invoke/VarHandle"))?;
+    let holder = class.ancestry().find(|class| {
+        matches!(class.name, b"java/lang/invoke/MethodHandle" | b"java/lang/invoke/VarHandle")
+            || class.declared_method(name, descriptor).is_some()
+    })?;
     holder
         .methods
         .iter()

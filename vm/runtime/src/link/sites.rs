@@ -142,7 +142,7 @@ impl Linker<'_> {
     fn call(self, opcode: u8, index: u16) -> Res<Site> {
         let member = self.current.pool().member(index);
         let referenced = self.class(member.class_index)?;
-        let polymorphic = signature_polymorphic(referenced, member.name);
+        let polymorphic = signature_polymorphic(referenced, member.name, member.descriptor);
         let method = polymorphic.map_or_else(|| self.method(index), Ok)?;
         if method.is_static() != (opcode == op::INVOKESTATIC) {
             let expectation = match opcode {
