@@ -26,7 +26,7 @@ pub fn prepare(arguments: &[String], ignore_unrecognized: bool) -> Result<Home, 
 
 /// Boots the VM on the calling thread, which is left running.
 pub fn create(home: &Home) -> Result<&'static Thread, String> {
-    let t = roya_jdk::boot(home, roya_jit::compiler(), &roya_jdk::NoServices)?;
+    let t = roya_jdk::boot(home, roya_jit::compiler(), &roya_serviceability::Tools)?;
     if options().runtime.print_command_line_flags {
         println!("{}", options().command_line_flags());
     }

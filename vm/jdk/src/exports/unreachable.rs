@@ -17,7 +17,6 @@ fn missing(name: &str) -> ! {
 }
 
 unreachable_entries! {
-    JVM_GetManagement
     JVM_AddModuleExports JVM_AddModuleExportsToAll JVM_AddModuleExportsToAllUnnamed JVM_AddReadsModule
     JVM_AreNestMates JVM_ArrayCopy JVM_AssertionStatusDirectives JVM_CallStackWalk JVM_ConstantPoolGetClassAt
     JVM_ConstantPoolGetClassAtIfLoaded JVM_ConstantPoolGetClassRefIndexAt JVM_ConstantPoolGetDoubleAt

@@ -1,0 +1,77 @@
+// collectors: -XX:+UseG1GC -XX:+UseConcMarkSweepGC
+// modes: -Xmixed
+// output: Full thread dump
+// output: Found 1 deadlock
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+
+/** The JDK's own tools look at this VM, in which two class initialisers wait for each other. */
+public class AttachTools {
+    static final String PID = Long.toString(ProcessHandle.current().pid());
+    static final CountDownLatch BOTH_STARTED = new CountDownLatch(2);
+    static final Marker[] MARKERS = new Marker[1234];
+
+    static final class Marker {}
+
+    static class Parent {
+        static {
+            meet();
+            new Child();
+        }
+    }
+
+    static class Child extends Parent {}
+
+    static void meet() {
+        BOTH_STARTED.countDown();
+        try {
+            BOTH_STARTED.await();
+            Thread.sleep(200);
+        } catch (InterruptedException unexpected) {
+            throw new AssertionError(unexpected);
+        }
+    }
+
+    static void daemon(String name, Runnable body) {
+        Thread thread = new Thread(body, name);
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    /** Runs a tool, whose output must match each of the patterns somewhere. */
+    static void expect(String line, String... patterns) throws Exception {
+        List<String> command = new ArrayList<>(List.of(line.replace("PID", PID).split(" ")));
+        command.set(0, System.getProperty("java.home") + "/bin/" + command.get(0));
+        command.add(1, "-J-XX:TieredStopAtLevel=1");
+        String output = new String(new ProcessBuilder(command).redirectErrorStream(true).start().getInputStream().readAllBytes());
+        for (String pattern : patterns) Check.that(output.matches("(?s).*" + pattern + ".*"), line + " printed\n" + output);
+    }
+
+    public static void main(String[] args) throws Exception {
+        java.util.Arrays.setAll(MARKERS, index -> new Marker());
+        daemon("parent", Parent::new);
+        while (BOTH_STARTED.getCount() == 2) Thread.sleep(1);
+        daemon("child", () -> {
+            BOTH_STARTED.countDown();
+            new Child();
+        });
+        Thread.sleep(300);
+
+        synchronized (MARKERS) {
+            expect("jstack -l PID", "\"main\" #1 prio=5", "- locked <0x\\w+> \\(a \\[LAttachTools\\$Marker;\\)",
+                    "initialization of class AttachTools\\$Parent,\\s+which is held by \"parent\"");
+        }
+        expect("jmap -histo:live PID", " 1234 +9872  AttachTools\\$Marker\n");
+        expect("jinfo -flag MaxGCPauseMillis=7 PID");
+        Files.writeString(Path.of("commands"), "VM.flags\nVM.version\nVM.system_properties\nGC.heap_info\nVM.native_memory\nhelp\n");
+        expect("jcmd PID -f commands", "MaxGCPauseMillis=7", "JDK 17", "java.vm.name=", "Metaspace", "Java Heap", "Thread.print");
+        expect("jcmd PID No.such.command", "Unknown diagnostic command");
+        expect("jps", PID + " AttachTools");
+        expect("jstat -gccause PID", "Heap Inspection Initiated GC");
+        new ProcessBuilder("sh", "-c", "kill -QUIT " + PID).start().waitFor();
+        Thread.sleep(500);
+    }
+}

@@ -1,0 +1,177 @@
+//! The diagnostic commands of `jcmd` and `DiagnosticCommandMBean`.
+
+use std::ffi::CStr;
+use std::path::Path;
+
+use roya_gc::Cause;
+use roya_runtime::{Problem, Thread, Thrown, exceptions, vm};
+
+use crate::{flags, heap, management, memory_map, pools, threads};
+
+/// What a command prints, or an exception.
+pub type Reply = Result<String, Thrown>;
+
+pub struct Command {
+    pub name: &'static CStr,
+    pub description: &'static CStr,
+    /// A name that starts with `-` is an option, which is true or false. The others are given by position.
+    pub parameters: &'static [(&'static CStr, &'static CStr)],
+    run: fn(&Thread, &Arguments) -> Reply,
+}
+
+const ALL: (&CStr, &CStr) = (c"-all", c"Do not collect first");
+
+macro_rules! commands {
+    ($($name:literal, $description:literal, [$($parameter:expr),*], $run:expr;)+) => {
+        pub const COMMANDS: &[Command] =
+            &[$(Command { name: $name, description: $description, parameters: &[$($parameter),*], run: $run }),+];
+    };
+}
+
+commands! {
+    c"GC.class_histogram", c"Count the objects and bytes of each class.", [ALL],
+        |_, arguments| Ok(heap::histogram(!arguments.has("-all")));
+    c"GC.heap_dump", c"Write the heap to a new file, in HPROF format.", [(c"filename", c"The file"), ALL],
+        |t, arguments| Ok(heap::dump_with_report(Path::new(arguments.required(t, 0)?), !arguments.has("-all")));
+    c"GC.heap_info", c"Show the use of each memory pool.", [], |_, _| Ok(pools::describe());
+    c"GC.run", c"Run a full collection.", [], collect;
+    c"ManagementAgent.start_local", c"Start the JMX agent for local clients.", [],
+        |t, _| management::call_agent(t, "startLocalManagementAgent").map(|()| String::new());
+    c"Thread.print", c"Print the stacks and locks of all threads, and any deadlocks.",
+        [(c"-l", c"Include the locks of java.util.concurrent"), (c"-e", c"Accepted, with no effect")],
+        |t, arguments| Ok(threads::dump(t, arguments.has("-l")));
+    c"VM.command_line", c"Print the command line.", [], |_, _| Ok(command_line());
+    c"VM.flags", c"Print the flags that the user or the VM set.", [(c"-all", c"Print every flag")],
+        |_, arguments| Ok(if arguments.has("-all") { vm().options.flags_final() } else { vm().options.command_line_flags() + "\n" });
+    c"VM.native_memory", c"Show reserved and resident memory by purpose.", [(c"summary", c"The only form")],
+        |t, _| memory_map::summary().map_err(|error| t.throw("java/io/IOException", error));
+    c"VM.set_flag", c"Change a flag.", [(c"name", c"The flag"), (c"value", c"Its new value")],
+        |t, arguments| set_flag(t, arguments.required(t, 0)?, arguments.required(t, 1)?);
+    c"VM.system_properties", c"Print the system properties.", [], |t, _| properties(t, "serializePropertiesToByteArray");
+    c"VM.uptime", c"Print the time since the VM started.", [],
+        |_, _| Ok(format!("{:.3} s\n", roya_log::uptime().as_secs_f64()));
+    c"VM.version", c"Print the versions of the VM and the JDK.", [], |t, _| version(t);
+    c"help", c"List the commands, or describe one.", [(c"command", c"The command to describe")], help;
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct Arguments<'a> {
+    options: Vec<&'a str>,
+    positional: Vec<&'a str>,
+}
+
+impl<'a> Arguments<'a> {
+    fn parse(command: &Command, words: &[&'a str]) -> Result<Self, Problem> {
+        let (options, positional): (Vec<_>, Vec<_>) =
+            command.parameters.iter().map(|(name, _)| text(name)).partition(|name| name.starts_with('-'));
+        let mut arguments = Arguments::default();
+        for &word in words {
+            let (name, value) = word.split_once('=').unwrap_or((word, "true"));
+            match (options.contains(&name), value) {
+                (true, "true") => arguments.options.push(name),
+                (true, "false") => {}
+                _ if !word.starts_with('-') && arguments.positional.len() < positional.len() => {
+                    arguments.positional.push(word)
+                }
+                _ => return Err(illegal(format_args!("Unknown argument '{word}' in diagnostic command."))),
+            }
+        }
+        Ok(arguments)
+    }
+
+    fn has(&self, option: &str) -> bool {
+        self.options.contains(&option)
+    }
+
+    fn required(&self, t: &Thread, position: usize) -> Result<&'a str, Thrown> {
+        self.positional.get(position).copied().ok_or_else(|| illegal("An argument is missing: see help.").throw(t))
+    }
+}
+
+fn illegal(message: impl std::fmt::Display) -> Problem {
+    Problem::new(exceptions::ILLEGAL_ARGUMENT, message)
+}
+
+pub fn text(literal: &'static CStr) -> &'static str {
+    literal.to_str().expect("the table is in ASCII")
+}
+
+pub fn find(t: &Thread, name: &str) -> Result<&'static Command, Thrown> {
+    let found = COMMANDS.iter().find(|command| text(command.name) == name);
+    found.ok_or_else(|| illegal(format_args!("Unknown diagnostic command '{name}'")).throw(t))
+}
+
+/// Splits at spaces, except inside the quotes that may open a word.
+fn words(mut line: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    loop {
+        line = line.trim_start();
+        let (word, rest) = match line.chars().next() {
+            None => return words,
+            Some(quote @ ('"' | '\'')) => line[1..].split_once(quote).unwrap_or((&line[1..], "")),
+            Some(_) => line.split_once(char::is_whitespace).unwrap_or((line, "")),
+        };
+        words.push(word);
+        line = rest;
+    }
+}
+
+/// Runs each line as a command.
+pub fn execute(t: &Thread, lines: &str) -> Reply {
+    let commands = lines.lines().map(words).filter(|words| !words.is_empty());
+    let run = |words: Vec<&str>| {
+        let command = find(t, words[0])?;
+        (command.run)(t, &Arguments::parse(command, &words[1..]).map_err(|problem| problem.throw(t))?)
+    };
+    commands.map(run).collect()
+}
+
+fn help(t: &Thread, arguments: &Arguments) -> Reply {
+    let Some(name) = arguments.positional.first() else {
+        let names: String = COMMANDS.iter().map(|command| format!("{}\n", text(command.name))).collect();
+        return Ok(format!(
+            "The following commands are available:\n{names}\nFor more about one, use 'help <command>'.\n"
+        ));
+    };
+    let command = find(t, name)?;
+    let parameters = command.parameters.iter().map(|(name, what)| format!("\t{} : {}\n", text(name), text(what)));
+    Ok(format!("{name}\n{}\n{}", text(command.description), parameters.collect::<String>()))
+}
+
+fn collect(_: &Thread, _: &Arguments) -> Reply {
+    vm().heap.collect(Cause::DiagnosticCommand);
+    Ok(String::new())
+}
+
+pub fn set_flag(t: &Thread, name: &str, value: &str) -> Reply {
+    flags::set(name, value).map(|()| String::new()).map_err(|reason| illegal(reason).throw(t))
+}
+
+/// Calls one of the JDK's methods that write properties.
+pub fn properties(t: &Thread, method: &str) -> Reply {
+    let bytes = t.invoke_static(t.boot_class("jdk/internal/vm/VMSupport")?, method, "()[B", &[])?;
+    Ok(t.non_null(bytes.obj())?.to_vec::<i8>().into_iter().map(|byte| char::from(byte as u8)).collect())
+}
+
+fn command_line() -> String {
+    let options = vm().options;
+    let [command, class_path] =
+        ["sun.java.command", "java.class.path"].map(|name| options.property(name).unwrap_or(""));
+    let arguments = options.input_arguments.join(" ");
+    format!("VM Arguments:\njvm_args: {arguments}\njava_command: {command}\njava_class_path (initial): {class_path}\n")
+}
+
+fn version(t: &Thread) -> Reply {
+    let release = roya_jdk::Home::at(&vm().java_home).map_err(|error| t.throw(exceptions::INTERNAL_ERROR, error))?;
+    Ok(format!("{} version {}\nJDK {}\n", roya_jdk::VM_NAME, roya_jdk::VM_VERSION, release.version))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_keep_a_word_together() {
+        assert_eq!(words(" a  'b c' \"d\" 'open"), ["a", "b c", "d", "open"]);
+    }
+}

@@ -1,0 +1,49 @@
+//! What the threads are doing: snapshots, deadlocks, and the text of a thread dump.
+
+mod deadlocks;
+mod dump;
+mod snapshot;
+
+use std::sync::LazyLock;
+
+pub use deadlocks::cycles;
+pub use dump::{describe_frame, dump};
+use roya_runtime::{Local, Thread, known, strings, vm};
+pub use snapshot::{Detail, Snapshot, Wait, is_visible, take};
+
+/// Offsets in `java.lang.Thread`.
+struct Fields {
+    id: u32,
+    name: u32,
+    daemon: u32,
+    priority: u32,
+    park_blocker: u32,
+}
+
+static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
+    let [id, name, daemon, priority, park_blocker] = ["tid", "name", "daemon", "priority", "parkBlocker"]
+        .map(|name| known().thread.field_named(name).expect("a field of java.lang.Thread").offset);
+    Fields { id, name, daemon, priority, park_blocker }
+});
+
+/// `Thread.getId`.
+pub fn id_of(thread: Local) -> i64 {
+    thread.get(FIELDS.id)
+}
+
+/// Makes no handle, so it may be called for any thread at a safepoint.
+pub fn name_of(thread: Local) -> String {
+    let mut name = vm().heap.load(thread.raw(), FIELDS.name as usize);
+    // SAFETY: the slot holds an object, and no safepoint comes while it is used.
+    name.map_or(String::new(), |_| strings::to_rust(unsafe { Local::from_slot(&raw mut name) }))
+}
+
+/// Visits the live Java threads while they run. `visit` must not block.
+pub fn for_each(mut visit: impl FnMut(&Thread, i64)) {
+    roya_threads::for_each_thread(|control| {
+        let found = Thread::of_control(control).and_then(|thread| Some((thread, thread.object()?)));
+        if let Some((thread, object)) = found.filter(|&(_, object)| roya_jdk::threads::owner_id(object).is_some()) {
+            visit(thread, id_of(object));
+        }
+    });
+}
