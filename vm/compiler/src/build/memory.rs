@@ -137,7 +137,7 @@ impl Builder<'_> {
     }
 
     /// Moves as much of an index as it can into the offset.
-    fn fold_index(&self, mut access: Access, index: Option<Value>) -> (Access, Option<Value>) {
+    pub fn fold_index(&self, mut access: Access, index: Option<Value>) -> (Access, Option<Value>) {
         let Some(whole) = index else { return (access, None) };
         let (rest, constant) = match (self.graph.constant(whole), self.graph.split_constant(whole)) {
             (Some(constant), _) => (None, constant),

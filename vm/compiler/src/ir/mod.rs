@@ -6,6 +6,7 @@
 //! - A block with several successors is the only predecessor of each, so no edge is critical.
 //! - Nodes run in the order of their block. Nodes and blocks that `order` does not lead to are garbage.
 
+mod lanes;
 mod op;
 mod print;
 mod state;
@@ -15,6 +16,7 @@ use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
+pub use lanes::Lanes;
 pub use op::*;
 pub use state::*;
 pub(crate) use validate::Dominance;

@@ -1,5 +1,6 @@
 //! The operations of the IR. `[a, b]` in a comment lists a node's arguments.
 
+use super::Lanes;
 use crate::host::{ClassId, MethodId, ObjectId};
 
 /// The type of a value. Only the low half of an `Int` has meaning; metadata addresses are `Int`s.
@@ -362,25 +363,6 @@ pub enum LeafEffect {
     /// It may write the elements of any array, and no field.
     WritesArrays,
     Writes,
-}
-
-/// An operation on the lanes of a 256-bit vector. The kind of a lane is neither `Boolean` nor `Ref`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum Lanes {
-    /// `[array, index]`: consecutive elements from `array + (index << log_size(kind)) + offset`, at any alignment.
-    /// The index is a non-negative `Int`.
-    Load { offset: i32 },
-    /// `[vector, array, index]`
-    Store { offset: i32 },
-    /// `[scalar]`
-    Broadcast,
-    /// `[a, b]`: `Add`, `Sub`, `And`, `Or` and `Xor` on any integer lanes; `Mul`, `Min` and `Max` on `Int`; `Add`,
-    /// `Sub`, `Mul` and `Div` on floats.
-    Binary(Binary),
-    /// `[a]`: `Shl` and `Ushr` on `Int` and `Long`, and `Shr` on `Int`, by a count below the width.
-    Shift(Binary, u8),
-    /// `[a]`: the scalar that an associative `Binary` makes of `Int` or `Long` lanes. Never `Mul`.
-    Reduce(Binary),
 }
 
 /// Where a [`Op::Tick`] stands.

@@ -9,6 +9,7 @@ mod loops;
 mod order;
 mod selects;
 mod unroll;
+mod vectorize;
 
 use std::fmt::Write;
 

@@ -8,6 +8,7 @@
 
 use super::copy::{Copier, Row};
 use super::loops::{Counter, Loop, Loops};
+use super::vectorize::Plan;
 use crate::build::{Flow, Test};
 use crate::ir::*;
 
@@ -43,16 +44,35 @@ pub(super) fn simple(graph: &Graph, loops: &Loops, found: &Loop) -> Option<Simpl
     .then_some(Simple { counter, body, poll })
 }
 
+/// One round of a fast loop: `copies` of the body, each of which does one iteration or, with a plan, one in each lane.
+#[derive(Clone, Copy)]
+struct Round<'p> {
+    copies: i64,
+    plan: Option<&'p Plan>,
+}
+
+impl Round<'_> {
+    fn iterations(self) -> i64 {
+        self.copies * self.plan.map_or(1, Plan::lanes)
+    }
+}
+
 impl Copier<'_> {
     /// Emits the fast loop if there is to be one, and advances `row` past it. Returns the trips that remain.
     pub(super) fn unroll(&mut self, found: &Loop, row: &mut Row) -> Flow<f32> {
         let Some(simple) = simple(self.old, self.loops, found) else { return Ok(found.trips) };
-        let factor = if self.old[simple.body].nodes.len() <= MAX_BODY / 2 { 4 } else { 2 };
-        self.fast_loop(found, simple, factor, row)?;
-        Ok(factor as f32 / 2.0 + 1.0)
+        let plan = self.plan_vectors(found, simple);
+        let most = if self.old[simple.body].nodes.len() <= MAX_BODY / 2 { 4 } else { 2 };
+        // The remainder, which runs one iteration at a time, should stay a small part of the whole.
+        let copies =
+            plan.as_ref().map_or(most, |plan| 1 << (found.trips as i64 / (6 * plan.lanes())).clamp(1, most).ilog2());
+        let round = Round { copies, plan: plan.as_ref() };
+        self.fast_loop(found, simple, round, row)?;
+        Ok(round.iterations() as f32 / 2.0 + 1.0)
     }
 
-    fn fast_loop(&mut self, found: &Loop, simple: Simple, factor: i64, row: &mut Row) -> Flow {
+    fn fast_loop(&mut self, found: &Loop, simple: Simple, round: Round, row: &mut Row) -> Flow {
+        let factor = round.iterations();
         let Simple { counter, poll, .. } = simple;
         let column =
             self.old[found.header].phis.iter().position(|&phi| phi == counter.phi).expect("it is the header's");
@@ -66,7 +86,10 @@ impl Copier<'_> {
         let (far, near) = if counter.step > 0 { (i32::MAX, i32::MIN) } else { (i32::MIN, i32::MAX) };
         let end = self.b.binary_with(nearer, end, i64::from(far) - factor * counter.step);
         let end = self.b.binary_with(further, end, near.into());
-        let narrow_end = self.b.convert(Type::Int, end);
+        let mut narrow_end = self.b.convert(Type::Int, end);
+        if let Some(plan) = round.plan {
+            narrow_end = self.unless_overlapping(plan, narrow_end);
+        }
 
         let rounds = found.trips / factor as f32;
         let strips = 1.0 + rounds / STRIP as f32;
@@ -83,16 +106,17 @@ impl Copier<'_> {
             let stop = self.b.binary(nearer, stop, end);
             let stop = self.b.convert(Type::Int, stop);
             if let Ok(next) =
-                self.strip(found, simple, (factor, rounds / strips), Test(before, Value::NONE, stop), row.clone())
+                self.strip(found, simple, (round, rounds / strips), Test(before, Value::NONE, stop), row.clone())
             {
                 self.back_edge(outer, &next);
             }
         }
         self.b.switch_to(done.ok_or(crate::build::Ended)?);
         self.bind_phis(found.header, row);
-        // Fewer iterations than one round are left, unless the counter is about to overflow.
+        // Fewer iterations than one round are left, unless the counter is about to overflow or arrays overlap.
         let limit = self.value(counter.limit);
-        self.is_moved[poll.index()] = counter.never_overflows(Type::Int, self.b.fact(limit));
+        self.is_moved[poll.index()] =
+            counter.never_overflows(Type::Int, self.b.fact(limit)) && !round.plan.is_some_and(Plan::is_conditional);
         Ok(())
     }
 
@@ -101,17 +125,24 @@ impl Copier<'_> {
         &mut self,
         found: &Loop,
         simple: Simple,
-        (factor, trips): (i64, f32),
+        (round, trips): (Round, f32),
         more: Test,
         mut row: Row,
     ) -> Flow<Row> {
         let column =
             self.old[found.header].phis.iter().position(|&phi| phi == simple.counter.phi).expect("it is the header's");
-        let first = row[column];
+        let first = row.clone();
+        if let Some(plan) = round.plan {
+            row = self.open_lanes(plan, &first);
+        }
         let header = self.loop_header(found, trips.max(2.0), &mut row);
-        self.describe_counter(simple.counter, row[column], first);
-        for _ in 0..factor {
+        self.describe_counter(simple.counter, row[column], first[column]);
+        for _ in 0..round.copies {
             self.bind_phis(found.header, &row);
+            if let Some(plan) = round.plan {
+                row = self.vector_round(plan);
+                continue;
+            }
             let limit = self.value(simple.counter.limit);
             self.b.assume(Test(simple.counter.cond, row[column], limit));
             self.old[simple.body].nodes.iter().try_for_each(|&value| self.copy_node(value))?;
@@ -123,7 +154,7 @@ impl Copier<'_> {
             self.back_edge(header, &row);
         }
         self.b.switch_to(out.ok_or(crate::build::Ended)?);
-        Ok(row)
+        Ok(round.plan.map_or_else(|| row.clone(), |plan| self.close_lanes(plan, &first, &row)))
     }
 
     /// Opens a loop, and replaces the values of `row` by its phis.

@@ -213,7 +213,15 @@ pub(crate) enum Op {
         src: Id,
     },
 
+    /// The lanes' numbers or, given a base, its descending powers.
+    VectorConstant {
+        dst: Id,
+        base: Option<i32>,
+    },
+    /// Extends elements that are narrower than the lanes.
     VectorLoad {
+        element: ir::Kind,
+        lanes: ir::Kind,
         dst: Id,
         address: Address,
     },
@@ -233,6 +241,19 @@ pub(crate) enum Op {
         dst: Id,
         left: Id,
         right: Arg,
+    },
+    VectorUnary {
+        op: ir::Unary,
+        lanes: ir::Kind,
+        dst: Id,
+        src: Id,
+    },
+    /// The operands are those of `Lanes::Select`.
+    VectorSelect {
+        cond: ir::Cond,
+        lanes: ir::Kind,
+        dst: Id,
+        operands: [Id; 4],
     },
     Reduce {
         op: ir::Binary,

@@ -114,7 +114,7 @@ impl Emitter<'_> {
         match op {
             Unary::Neg | Unary::Abs => {
                 let (forms, mask) = if op == Unary::Neg { (XOR, sign) } else { (AND, sign - 1) };
-                let mask = self.constant(mask);
+                let mask = self.constant(&u64::to_le_bytes(mask));
                 self.load_float(true, XMM_TEMP, mask);
                 self.combine(forms, dst, src, |_| XMM_TEMP.into());
             }

@@ -56,7 +56,7 @@ struct Emitter<'a> {
     sites: Vec<Site>,
     /// Each instruction that may fault, and its exit.
     null_checks: Vec<(Label, Label)>,
-    constants: BTreeMap<u64, Label>,
+    constants: BTreeMap<Vec<u8>, Label>,
     tables: Vec<(Label, Vec<Label>)>,
     /// Routines that the method's code shares, emitted if they are used.
     unwind: Option<Label>,
@@ -204,7 +204,12 @@ impl<'a> Emitter<'a> {
             Op::Convert { from, to, dst, src } => self.convert(from, to, dst, src),
             Op::Transfer { size, dst, src } => self.transfer(size, self.physical(dst), self.physical(src)),
 
-            Op::VectorLoad { dst, address } => self.load_vector(self.xmm(dst), address),
+            Op::VectorConstant { dst, base } => self.vector_constant(self.xmm(dst), base),
+            Op::VectorLoad { element, lanes, dst, address } => self.load_vector(element, lanes, self.xmm(dst), address),
+            Op::VectorUnary { op, lanes, dst, src } => self.vector_unary(op, lanes, self.xmm(dst), self.xmm(src)),
+            Op::VectorSelect { cond, lanes, dst, operands } => {
+                self.vector_select(cond, lanes, self.xmm(dst), operands.map(|id| self.xmm(id)))
+            }
             Op::VectorStore { address, value } => self.store_vector(address, self.xmm(value)),
             Op::Broadcast { lanes, dst, src } => self.broadcast(lanes, self.xmm(dst), self.physical(src)),
             Op::VectorBinary { op, lanes, dst, left, right } => {
@@ -292,9 +297,9 @@ impl<'a> Emitter<'a> {
         if !self.constants.is_empty() || !self.tables.is_empty() {
             self.asm.align_when_relaxed(8);
         }
-        for (bits, &label) in &self.constants {
+        for (bytes, &label) in &self.constants {
             self.asm.bind(label);
-            self.asm.bytes(&bits.to_le_bytes());
+            self.asm.bytes(bytes);
         }
         for (label, targets) in &self.tables {
             self.asm.bind(*label);
@@ -357,9 +362,9 @@ impl<'a> Emitter<'a> {
         self.slow_paths.push((entry, self.inst, Box::new(emit)));
     }
 
-    /// Eight constant bytes behind the code.
-    fn constant(&mut self, bits: u64) -> Mem {
-        Mem::label(*self.constants.entry(bits).or_insert_with(|| self.asm.label()))
+    /// Constant bytes behind the code, a multiple of eight.
+    fn constant(&mut self, bytes: &[u8]) -> Mem {
+        Mem::label(*self.constants.entry(bytes.to_vec()).or_insert_with(|| self.asm.label()))
     }
 
     #[inline]

@@ -63,7 +63,7 @@ impl Emitter<'_> {
             (Place::Register(General(to)), Place::Bits(bits)) => self.asm.mov(Q, to, bits),
             (Place::Register(Vector(to)), Place::Bits(0)) => self.zero_float(to),
             (Place::Register(Vector(to)), Place::Bits(bits)) => {
-                let from = self.constant(bits as u64);
+                let from = self.constant(&bits.to_le_bytes());
                 self.load_float(true, to, from);
             }
             (Place::Memory(to), Place::Bits(bits)) if i32::try_from(bits).is_ok() => self.asm.mov(Q, to, bits),

@@ -1,6 +1,6 @@
 //! AVX2 operations on 256-bit vectors.
 
-use roya_compiler::ir::{Binary, Kind};
+use roya_compiler::ir::{Binary, Cond, Kind, Unary};
 use roya_masm::Code::{self, *};
 use roya_masm::{Operand, Q, Reg, Xmm};
 
@@ -24,16 +24,18 @@ fn instruction(op: Binary, lanes: Kind) -> Code {
         (Or, _) => VEX_Vpor_ymm_ymm_ymmm256,
         (Xor, _) => VEX_Vpxor_ymm_ymm_ymmm256,
         (Add, Byte) => VEX_Vpaddb_ymm_ymm_ymmm256,
-        (Add, Char | Short) => VEX_Vpaddw_ymm_ymm_ymmm256,
+        (Add, Short) => VEX_Vpaddw_ymm_ymm_ymmm256,
         (Add, Int) => VEX_Vpaddd_ymm_ymm_ymmm256,
         (Add, Long) => VEX_Vpaddq_ymm_ymm_ymmm256,
         (Sub, Byte) => VEX_Vpsubb_ymm_ymm_ymmm256,
-        (Sub, Char | Short) => VEX_Vpsubw_ymm_ymm_ymmm256,
+        (Sub, Short) => VEX_Vpsubw_ymm_ymm_ymmm256,
         (Sub, Int) => VEX_Vpsubd_ymm_ymm_ymmm256,
         (Sub, Long) => VEX_Vpsubq_ymm_ymm_ymmm256,
+        (Mul, Short) => VEX_Vpmullw_ymm_ymm_ymmm256,
         (Mul, Int) => VEX_Vpmulld_ymm_ymm_ymmm256,
         (Min, Int) => VEX_Vpminsd_ymm_ymm_ymmm256,
         (Max, Int) => VEX_Vpmaxsd_ymm_ymm_ymmm256,
+        (Shl, Short) => VEX_Vpsllw_ymm_ymm_imm8,
         (Shl, Int) => VEX_Vpslld_ymm_ymm_imm8,
         (Shl, Long) => VEX_Vpsllq_ymm_ymm_imm8,
         (Ushr, Int) => VEX_Vpsrld_ymm_ymm_imm8,
@@ -44,9 +46,54 @@ fn instruction(op: Binary, lanes: Kind) -> Code {
 }
 
 impl Emitter<'_> {
-    pub(super) fn load_vector(&mut self, dst: Xmm, address: Address) {
-        let place = self.mem(address);
+    pub(super) fn vector_constant(&mut self, dst: Xmm, base: Option<i32>) {
+        let lanes = (0..8).map(|lane| base.map_or(lane as i32, |base| base.wrapping_pow(7 - lane)));
+        let place = self.constant(&lanes.flat_map(i32::to_le_bytes).collect::<Vec<u8>>());
         self.asm.op2(VEX_Vmovups_ymm_ymmm256, dst.y(), place);
+    }
+
+    pub(super) fn load_vector(&mut self, element: Kind, lanes: Kind, dst: Xmm, address: Address) {
+        use Kind::*;
+        let code = match (element, lanes) {
+            (Boolean, Short) => VEX_Vpmovzxbw_ymm_xmmm128,
+            (Boolean, Int) => VEX_Vpmovzxbd_ymm_xmmm64,
+            (Boolean, Long) => VEX_Vpmovzxbq_ymm_xmmm32,
+            (Byte, Short) => VEX_Vpmovsxbw_ymm_xmmm128,
+            (Byte, Int) => VEX_Vpmovsxbd_ymm_xmmm64,
+            (Byte, Long) => VEX_Vpmovsxbq_ymm_xmmm32,
+            (Char, Int) => VEX_Vpmovzxwd_ymm_xmmm128,
+            (Char, Long) => VEX_Vpmovzxwq_ymm_xmmm64,
+            (Short, Int) => VEX_Vpmovsxwd_ymm_xmmm128,
+            (Short, Long) => VEX_Vpmovsxwq_ymm_xmmm64,
+            (Int, Long) => VEX_Vpmovsxdq_ymm_xmmm128,
+            _ => VEX_Vmovups_ymm_ymmm256,
+        };
+        let place = self.mem(address);
+        self.asm.op2(code, dst.y(), place);
+    }
+
+    pub(super) fn vector_unary(&mut self, op: Unary, lanes: Kind, dst: Xmm, src: Xmm) {
+        let code = match (op, lanes) {
+            (Unary::Sqrt, Kind::Float) => VEX_Vsqrtps_ymm_ymmm256,
+            (Unary::Sqrt, Kind::Double) => VEX_Vsqrtpd_ymm_ymmm256,
+            (Unary::Convert, Kind::Float) => VEX_Vcvtdq2ps_ymm_ymmm256,
+            _ => unreachable!("no {op:?} on lanes of {lanes:?}"),
+        };
+        self.asm.op2(code, dst.y(), src.y());
+    }
+
+    /// The processor compares for "equal" and "greater" only.
+    pub(super) fn vector_select(&mut self, cond: Cond, lanes: Kind, dst: Xmm, [a, b, x, y]: [Xmm; 4]) {
+        let (a, b) = if matches!(cond, Cond::Lt | Cond::Ge) { (b, a) } else { (a, b) };
+        let (x, y) = if matches!(cond, Cond::Ne | Cond::Le | Cond::Ge) { (y, x) } else { (x, y) };
+        let code = match (cond, lanes) {
+            (Cond::Eq | Cond::Ne, Kind::Int) => VEX_Vpcmpeqd_ymm_ymm_ymmm256,
+            (Cond::Eq | Cond::Ne, _) => VEX_Vpcmpeqq_ymm_ymm_ymmm256,
+            (_, Kind::Int) => VEX_Vpcmpgtd_ymm_ymm_ymmm256,
+            _ => VEX_Vpcmpgtq_ymm_ymm_ymmm256,
+        };
+        self.asm.op3(code, XMM_TEMP.y(), a.y(), b.y());
+        self.asm.emit(VEX_Vpblendvb_ymm_ymm_ymmm256_ymm, &[dst, y, x, XMM_TEMP].map(|xmm| xmm.y().into()));
     }
 
     pub(super) fn store_vector(&mut self, address: Address, value: Xmm) {

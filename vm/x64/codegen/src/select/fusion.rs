@@ -59,7 +59,9 @@ fn may_absorb(graph: &Graph, user: Value, arg: Value) -> bool {
         (Op::Load(_) | Op::HubOf, _) => {
             is_plain_load(&node.op) && (is_test || matches!(user.op, Op::Binary(_) | Op::Unary(_)))
         }
-        (Op::Vector(Lanes::Load { .. }, _), Op::Vector(Lanes::Binary(_), _)) => true,
+        (Op::Vector(Lanes::Load { element, .. }, lanes), Op::Vector(Lanes::Binary(_), _)) => {
+            element.log_size(0) == lanes.log_size(0)
+        }
         (Op::Binary(Binary::And), _) if is_test => true,
         (Op::Binary(Binary::Add | Binary::Shl), Op::Binary(Binary::Add) | Op::Load(_)) => !node.ty.is_float(),
         (Op::Binary(Binary::Add | Binary::Shl), Op::Store(_)) if user.args[0] != arg => with_constant(),

@@ -10,7 +10,18 @@ impl Selector<'_> {
     pub(super) fn vector(&mut self, value: Value, op: Lanes, lanes: Kind) {
         let args = &self.graph[value].args[..];
         self.build(|s| match op {
-            Lanes::Load { offset } => Op::VectorLoad { address: s.elements(lanes, offset, args), dst: s.def(value) },
+            Lanes::Load { offset, element } => {
+                Op::VectorLoad { element, lanes, address: s.elements(element, offset, args), dst: s.def(value) }
+            }
+            Lanes::Indices => Op::VectorConstant { base: None, dst: s.def(value) },
+            Lanes::Powers(base) => Op::VectorConstant { base: Some(base), dst: s.def(value) },
+            Lanes::Unary(op) => Op::VectorUnary { op, lanes, src: s.reg(args[0]), dst: s.def(value) },
+            Lanes::Select(cond) => Op::VectorSelect {
+                cond,
+                lanes,
+                operands: [0, 1, 2, 3].map(|index| s.reg(args[index])),
+                dst: s.def(value),
+            },
             Lanes::Store { offset } => {
                 Op::VectorStore { value: s.reg(args[0]), address: s.elements(lanes, offset, &args[1..]) }
             }
@@ -30,7 +41,7 @@ impl Selector<'_> {
     fn vector_operand(&mut self, value: Value) -> Arg {
         let node = &self.graph[value];
         match node.op {
-            ir::Op::Vector(Lanes::Load { offset }, lanes) if self.deferred[value.index()] => {
+            ir::Op::Vector(Lanes::Load { offset, .. }, lanes) if self.deferred[value.index()] => {
                 Arg::Memory(self.elements(lanes, offset, &node.args))
             }
             _ => Arg::Operand(self.reg(value)),

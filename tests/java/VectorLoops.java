@@ -1,0 +1,88 @@
+// modes: -Xmixed
+// flags: -Xbatch -XX:CompileThreshold=100 -XX:CompileCommand=dontinline,VectorLoops::run
+
+import java.util.Arrays;
+import java.util.Random;
+
+/** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
+public class VectorLoops {
+    static final int KERNELS = 12;
+
+    static final class Data {
+        int[] ints = new int[300];
+        int[] others;
+        long[] longs = new long[300];
+        double[] doubles = new double[300];
+        float[] floats = new float[300];
+        byte[] bytes = new byte[300];
+        char[] chars = new char[300];
+        int shift;
+        int total;
+        long wideTotal;
+
+        Data(int seed) {
+            Random random = new Random(seed);
+            random.nextBytes(bytes);
+            for (int i = 0; i < ints.length; i++) {
+                chars[i] = (char) (ints[i] = (int) (longs[i] = random.nextLong()));
+                doubles[i] = floats[i] = random.nextFloat();
+            }
+            others = random.nextBoolean() ? ints : ints.clone();
+            shift = random.nextInt(-10, 11);
+            total = random.nextInt();
+        }
+
+        int[] digest() {
+            return new int[] {
+                Arrays.hashCode(ints), Arrays.hashCode(others), Arrays.hashCode(longs), Arrays.hashCode(doubles),
+                Arrays.hashCode(floats), Arrays.hashCode(bytes), Arrays.hashCode(chars), total, Long.hashCode(wideTotal)
+            };
+        }
+    }
+
+    static void run(int kernel, Data data, int from, int to) {
+        int[] a = data.ints, b = data.others;
+        long[] longs = data.longs;
+        double[] doubles = data.doubles;
+        float[] floats = data.floats;
+        byte[] bytes = data.bytes;
+        char[] chars = data.chars;
+        int k = data.shift, total = data.total;
+        long wide = data.wideTotal;
+        switch (kernel) {
+            case 0 -> { for (int i = from; i < to; i++) a[i] = (b[i + k] * k + a[i]) >> 2; }
+            case 1 -> { for (int i = from; i < to; i++) a[i + 3] = b[i] ^ i; }
+            case 2 -> { for (int i = from; i < to; i++) a[i + 1] = a[i] + 1; }
+            case 3 -> { for (int i = from; i < to; i++) total += a[i] * (bytes[i] & 255) - chars[i]; }
+            case 4 -> { for (int i = from; i < to; i++) total = 31 * total + bytes[i]; }
+            case 5 -> { for (int i = from; i < to; i++) total = Math.max(total, a[i] >>> 1); }
+            case 6 -> { for (int i = from; i < to; i++) wide += a[i] + (longs[i] << 3); }
+            case 7 -> { for (int i = from; i < to; i++) doubles[i] += Math.sqrt(doubles[i + 1]) / 3; }
+            case 8 -> { for (int i = from; i < to; i++) floats[i] = floats[i] * a[i] - k; }
+            case 9 -> { for (int i = from; i < to; i++) bytes[i] = (byte) (bytes[i + k] + k); }
+            case 10 -> { for (int i = from; i < to; i++) chars[i] = (char) (chars[i] * 3 + (bytes[i] << 4)); }
+            default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
+        }
+        data.total = total;
+        data.wideTotal = wide;
+    }
+
+    public static void main(String[] args) {
+        for (int seed = 0; seed < 1200; seed++) {
+            Data whole = new Data(seed);
+            run(seed % KERNELS, whole, 10 + seed % 7, end(seed));
+            // Only late, so that the compiler's profile has long loops.
+            if (seed >= 900) {
+                Data stepped = new Data(seed);
+                for (int i = 10 + seed % 7; i < end(seed); i++) {
+                    run(seed % KERNELS, stepped, i, i + 1);
+                }
+                Check.that(Arrays.equals(stepped.digest(), whole.digest()), "seed " + seed);
+            }
+        }
+    }
+
+    static int end(int seed) {
+        return seed % 23 == 0 ? seed % 31 : 290 - seed % 67;
+    }
+}

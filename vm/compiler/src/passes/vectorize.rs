@@ -1,0 +1,368 @@
+//! Decides whether the rounds of a simple loop can run side by side in the lanes of vectors, and emits them so.
+//!
+//! All lanes of a loop have one size, that of its widest element. Narrower elements are extended as they are loaded.
+//! `Int` arithmetic may run in narrower lanes as long as no high bit can reach a low one.
+
+use hashbrown::HashMap;
+
+use super::copy::{Copier, Row};
+use super::loops::Loop;
+use super::unroll::Simple;
+use crate::build::Test;
+use crate::ir::*;
+
+const VECTOR_BYTES: i64 = 32;
+/// More tests for overlapping arrays than this cost a short loop too much.
+const MAX_OVERLAP_TESTS: usize = 6;
+
+/// What a value that changes in the loop is to the vectoriser.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// An `Int` that grows by one in each round. It is computed for the first lane only.
+    Position,
+    Lanes,
+    /// A phi that gathers its lanes' results by this operation.
+    Total(Binary),
+    /// A phi that is multiplied by this constant in each round, and then added to.
+    Polynomial(i32),
+}
+
+/// A load or a store of the element at `index`, which is a position, plus a constant.
+#[derive(Clone, Copy)]
+struct Place {
+    access: Access,
+    array: Value,
+    index: Value,
+    is_store: bool,
+}
+
+pub(super) struct Plan {
+    body: BlockId,
+    header: BlockId,
+    log_lane_size: u8,
+    roles: HashMap<Value, Role>,
+    /// The products of polynomial phis and their factors.
+    products: Vec<(Value, i32)>,
+    /// Accesses, in their order, that may be to one array and too near each other.
+    suspects: Vec<(Place, Place)>,
+}
+
+impl Plan {
+    pub fn lanes(&self) -> i64 {
+        VECTOR_BYTES >> self.log_lane_size
+    }
+
+    /// Whether the vector loop is entered only if tests at run time allow it.
+    pub fn is_conditional(&self) -> bool {
+        !self.suspects.is_empty()
+    }
+
+    fn kind(&self, ty: Type) -> Kind {
+        match ty {
+            Type::Float => Kind::Float,
+            Type::Double => Kind::Double,
+            _ => [Kind::Byte, Kind::Short, Kind::Int, Kind::Long][usize::from(self.log_lane_size)],
+        }
+    }
+
+    /// Whether lanes hold all of a value of this type, and nothing more.
+    fn is_exact(&self, ty: Type) -> bool {
+        ty != Type::Ref && 4 * ty.slots() == 1 << self.log_lane_size
+    }
+}
+
+fn place_of(node: &Node) -> Option<Place> {
+    match (node.op, &node.args[..]) {
+        (Op::Load(access), &[array, index]) => Some(Place { access, array, index, is_store: false }),
+        (Op::Store(access), &[_, array, index]) => Some(Place { access, array, index, is_store: true }),
+        _ => None,
+    }
+}
+
+impl Copier<'_> {
+    pub(super) fn plan_vectors(&self, found: &Loop, simple: Simple) -> Option<Plan> {
+        let (old, header, body) = (self.old, found.header, simple.body);
+        let places: Vec<Place> = old[body].nodes.iter().filter_map(|&value| place_of(&old[value])).collect();
+        let totals = old[header].phis.iter().filter(|&&phi| !self.is_counter(phi));
+        let sizes =
+            totals.map(|&phi| 1 + old[phi].ty.slots() as u8).chain(places.iter().map(|place| place.access.scale));
+        let log_lane_size = sizes.max().filter(|_| self.b.layout.has_vectors && simple.counter.step == 1)?;
+        let mut plan =
+            Plan { body, header, log_lane_size, roles: HashMap::new(), products: Vec::new(), suspects: Vec::new() };
+        for &phi in &old[header].phis {
+            let role = if self.is_counter(phi) { Role::Position } else { self.reduction(phi, &mut plan)? };
+            plan.roles.insert(phi, role);
+        }
+        for &value in &old[body].nodes {
+            let role = self.role(&old[value], &plan)?;
+            plan.roles.insert(value, role);
+        }
+        for (position, &first) in places.iter().enumerate() {
+            for &second in places[position + 1..].iter().filter(|second| second.access.kind == first.access.kind) {
+                let too_near = self.distance(first, second).map(|distance| (1..plan.lanes()).contains(&distance));
+                match too_near.filter(|_| first.is_store || second.is_store) {
+                    Some(true) if first.array == second.array => return None,
+                    Some(false) => {}
+                    _ => plan.suspects.extend((first.is_store || second.is_store).then_some((first, second))),
+                }
+            }
+        }
+        (plan.suspects.len() <= MAX_OVERLAP_TESTS && found.trips >= 1.5 * plan.lanes() as f32).then_some(plan)
+    }
+
+    fn is_counter(&self, phi: Value) -> bool {
+        self.old[phi].ty == Type::Int && self.old.split_constant(self.old[phi].args[1]) == (phi, 1)
+    }
+
+    /// How many elements after the first access the second is, if that is a constant.
+    fn distance(&self, first: Place, second: Place) -> Option<i64> {
+        let [(a, before), (b, after)] = [first, second].map(|place| self.old.split_constant(place.index));
+        (a == b).then(|| after - before + i64::from((second.access.offset - first.access.offset) >> first.access.scale))
+    }
+
+    /// Follows a phi to its next value, through nodes that nothing else uses.
+    fn reduction(&self, phi: Value, plan: &mut Plan) -> Option<Role> {
+        let old = self.old;
+        let users = |value: Value| {
+            let in_loop = old[plan.body].nodes.iter().chain(&old[plan.header].phis);
+            in_loop.flat_map(move |&user| old[user].args.iter().filter(move |&&arg| arg == value).map(move |_| user))
+        };
+        let (mut current, mut role) = (phi, None);
+        loop {
+            let mut users = users(current);
+            let (Some(user), None) = (users.next(), users.next()) else { return None };
+            if user == phi {
+                break;
+            }
+            let Op::Binary(op) = old[user].op else { return None };
+            let op = if op == Binary::Sub && old[user].args[0] == current { Binary::Add } else { op };
+            role = match (role, op, old.constant(old[user].args[1])) {
+                (None, Binary::Mul, Some(factor)) if old[phi].ty == Type::Int => {
+                    plan.products.push((user, factor as i32));
+                    Some(Role::Polynomial(factor as i32))
+                }
+                (Some(Role::Polynomial(_)), Binary::Add, _) => role,
+                (None, Binary::Add | Binary::And | Binary::Or | Binary::Xor | Binary::Min | Binary::Max, _) => {
+                    Some(Role::Total(op))
+                }
+                _ if role == Some(Role::Total(op)) => role,
+                _ => return None,
+            };
+            current = user;
+        }
+        // Sums of floats must be made in order.
+        role.filter(|_| plan.is_exact(old[phi].ty) && !old[phi].ty.is_float())
+    }
+
+    /// `None` if the node cannot be vectorised. Values that the plan does not know are invariant.
+    fn role(&self, node: &Node, plan: &Plan) -> Option<Role> {
+        let role_of = |position: usize| plan.roles.get(&node.args[position]).copied();
+        let type_of = |position: usize| self.old[node.args[position]].ty;
+        let has_lanes = |position: usize| role_of(position) != Some(Role::Position) || plan.is_exact(Type::Int);
+        let (is_exact, kind) = (plan.is_exact(node.ty), plan.kind(node.ty));
+        let is_cut = node.ty == Type::Int && plan.log_lane_size < 2;
+        let is_possible = match (node.op, place_of(node)) {
+            (_, Some(Place { access, array, index, is_store })) => {
+                access == Access { offset: access.offset, ..self.b.element(access.kind) }
+                    && access.kind != Kind::Ref
+                    && !plan.roles.contains_key(&array)
+                    && plan.roles.get(&index) == Some(&Role::Position)
+                    && (access.scale == plan.log_lane_size || !is_store && !node.ty.is_float())
+                    && (!is_store || has_lanes(0))
+            }
+            (Op::Binary(op), _) => match (op, role_of(0), role_of(1)) {
+                (Binary::Add | Binary::Sub, Some(Role::Position), None) | (Binary::Add, None, Some(Role::Position)) => {
+                    return Some(Role::Position);
+                }
+                (Binary::Shl | Binary::Shr | Binary::Ushr, ..) => {
+                    (is_exact || is_cut && op == Binary::Shl)
+                        && has_lanes(0)
+                        && self.old.constant(node.args[1]).is_some()
+                        && Lanes::has_binary(op, kind)
+                }
+                _ => (is_exact || is_cut) && has_lanes(0) && has_lanes(1) && Lanes::has_binary(op, kind),
+            },
+            (Op::Unary(op), _) => {
+                has_lanes(0)
+                    && match op {
+                        Unary::ToByte => plan.log_lane_size == 0,
+                        Unary::ToChar | Unary::ToShort => is_cut,
+                        Unary::Sqrt => is_exact,
+                        // In lanes of eight bytes an `Int` can only be a load, which has been extended.
+                        Unary::Convert => {
+                            is_exact && type_of(0) == Type::Int && node.ty != Type::Double && role_of(0).is_some()
+                        }
+                        _ => false,
+                    }
+            }
+            (Op::Select(cond), _) => {
+                let is_signed = matches!(cond, Cond::Eq | Cond::Ne | Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge);
+                is_signed && is_exact && type_of(0) == node.ty
+            }
+            _ => false,
+        };
+        is_possible.then_some(Role::Lanes)
+    }
+
+    /// `end` if no two accesses get in each other's way, and otherwise a value that keeps the vector loop from running.
+    /// The header's phis are bound to their first values.
+    pub(super) fn unless_overlapping(&mut self, plan: &Plan, mut end: Value) -> Value {
+        let never = self.b.int(i32::MIN);
+        for &(first, second) in &plan.suspects {
+            let [a, b] = [first.index, second.index].map(|index| self.position(plan, index));
+            let distance = self.b.binary(Binary::Sub, b, a);
+            let displacement = i64::from((second.access.offset - first.access.offset) >> first.access.scale);
+            let distance = self.b.binary_with(Binary::Add, distance, displacement - 1);
+            let too_near = Test(Cond::Below, distance, self.b.int(plan.lanes() as i32 - 1));
+            let same_array = Test(Cond::Eq, self.value(first.array), self.value(second.array));
+            let if_same = self.b.select(too_near, never, end);
+            end = self.b.select(same_array, if_same, end);
+        }
+        end
+    }
+
+    /// The first lane of a position, or an invariant.
+    fn position(&mut self, plan: &Plan, old: Value) -> Value {
+        match self.old[old].op {
+            Op::Binary(op) if plan.roles.contains_key(&old) => {
+                let [a, b] = [0, 1].map(|arg| self.position(plan, self.old[old].args[arg]));
+                self.b.binary(op, a, b)
+            }
+            _ => self.value(old),
+        }
+    }
+
+    fn vector(&mut self, op: Lanes, kind: Kind, args: &[Value]) -> Value {
+        self.b.emit(Op::Vector(op, kind), Type::Vector, args, None)
+    }
+
+    fn broadcast(&mut self, plan: &Plan, scalar: Value) -> Value {
+        self.vector(Lanes::Broadcast, plan.kind(self.b.ty(scalar)), &[scalar])
+    }
+
+    /// In front of the vector loop: broadcasts the invariants, which value numbering then finds again, and returns the
+    /// row with vectors for its totals.
+    pub(super) fn open_lanes(&mut self, plan: &Plan, row: &Row) -> Row {
+        let old = self.old;
+        for &value in &old[plan.body].nodes {
+            let operands = match old[value].op {
+                _ if plan.roles[&value] == Role::Position => &[][..],
+                Op::Load(_) => &[],
+                Op::Store(_) | Op::Binary(Binary::Shl | Binary::Shr | Binary::Ushr) => &old[value].args[..1],
+                _ => &old[value].args,
+            };
+            for &operand in operands {
+                match plan.roles.get(&operand) {
+                    None => drop(self.invariant_lanes(plan, value, operand)),
+                    Some(Role::Position) => drop(self.vector(Lanes::Indices, Kind::Int, &[])),
+                    Some(_) => {}
+                }
+            }
+        }
+        let open = |(phi, &first): (&Value, &Value)| match plan.roles[phi] {
+            Role::Total(Binary::Add | Binary::Xor) => {
+                let zero = self.b.bits(self.b.ty(first), 0);
+                self.broadcast(plan, zero)
+            }
+            Role::Total(_) => self.broadcast(plan, first),
+            // The last lane has the weight of what came before the loop.
+            Role::Polynomial(_) => {
+                let [last, first, zero] = [self.b.int(plan.lanes() as i32 - 1), first, self.b.int(0)]
+                    .map(|scalar| self.broadcast(plan, scalar));
+                let indices = self.vector(Lanes::Indices, Kind::Int, &[]);
+                self.vector(Lanes::Select(Cond::Eq), Kind::Int, &[indices, last, first, zero])
+            }
+            _ => first,
+        };
+        old[plan.header].phis.iter().zip(row).map(open).collect()
+    }
+
+    fn invariant_lanes(&mut self, plan: &Plan, user: Value, operand: Value) -> Value {
+        let scalar = match plan.products.iter().find(|&&(product, _)| product == user) {
+            Some(&(_, factor)) => self.b.int(factor.wrapping_pow(plan.lanes() as u32)),
+            None => self.value(operand),
+        };
+        self.broadcast(plan, scalar)
+    }
+
+    fn lanes(&mut self, plan: &Plan, user: Value, operand: usize) -> Value {
+        let operand = self.old[user].args[operand];
+        match plan.roles.get(&operand) {
+            None => self.invariant_lanes(plan, user, operand),
+            Some(Role::Position) => {
+                let first = self.position(plan, operand);
+                let args = [self.broadcast(plan, first), self.vector(Lanes::Indices, Kind::Int, &[])];
+                self.vector(Lanes::Binary(Binary::Add), Kind::Int, &args)
+            }
+            Some(_) => self.value(operand),
+        }
+    }
+
+    /// Emits as many rounds as there are lanes, from the phis as they are bound. Returns their next values.
+    pub(super) fn vector_round(&mut self, plan: &Plan) -> Row {
+        let old = self.old;
+        for &value in old[plan.body].nodes.iter().filter(|value| plan.roles[*value] == Role::Lanes) {
+            let (node, kind) = (&old[value], plan.kind(old[value].ty));
+            self.map[value.index()] = match (node.op, place_of(node)) {
+                (_, Some(place)) => self.vector_access(plan, value, place),
+                (Op::Binary(op @ (Binary::Shl | Binary::Shr | Binary::Ushr)), _) => {
+                    let count =
+                        old.constant(node.args[1]).expect("the plan checked") & (32 * node.ty.slots() as i64 - 1);
+                    let shifted = self.lanes(plan, value, 0);
+                    self.vector(Lanes::Shift(op, count as u8), kind, &[shifted])
+                }
+                (Op::Unary(_), _) if !node.ty.is_float() => self.lanes(plan, value, 0),
+                (op, _) => {
+                    let args: Row = (0..node.args.len()).map(|operand| self.lanes(plan, value, operand)).collect();
+                    let op = match op {
+                        Op::Binary(op) => Lanes::Binary(op),
+                        Op::Unary(op) => Lanes::Unary(op),
+                        Op::Select(cond) => Lanes::Select(cond),
+                        _ => unreachable!("the plan checked"),
+                    };
+                    self.vector(op, kind, &args)
+                }
+            };
+        }
+        let next = |&phi: &Value| match plan.roles[&phi] {
+            Role::Position => self.b.binary_with(Binary::Add, self.map[phi.index()], plan.lanes()),
+            _ => self.value(old[phi].args[1]),
+        };
+        old[plan.header].phis.iter().map(next).collect()
+    }
+
+    fn vector_access(&mut self, plan: &Plan, value: Value, place: Place) -> Value {
+        let (array, index) = (self.value(place.array), self.position(plan, place.index));
+        let (access, index) = self.b.fold_index(place.access, Some(index));
+        let (offset, element, kind) = (access.offset, access.kind, plan.kind(access.kind.ty()));
+        let index = index.unwrap_or_else(|| self.b.int(0));
+        if place.is_store {
+            let stored = self.lanes(plan, value, 0);
+            self.b.append(Op::Vector(Lanes::Store { offset }, kind), Type::Void, &[stored, array, index], None)
+        } else {
+            self.b.append(Op::Vector(Lanes::Load { offset, element }, kind), Type::Vector, &[array, index], None)
+        }
+    }
+
+    /// Behind the vector loop: turns the vectors in `last` back into totals. `first` is the row before it.
+    pub(super) fn close_lanes(&mut self, plan: &Plan, first: &Row, last: &Row) -> Row {
+        let phis = &self.old[plan.header].phis;
+        let close = |(phi, (&first, &last)): (&Value, (&Value, &Value))| {
+            let ty = self.b.ty(first);
+            let reduce = |op| Op::Vector(Lanes::Reduce(op), plan.kind(ty));
+            match plan.roles[phi] {
+                Role::Total(op) => {
+                    let total = self.b.append(reduce(op), ty, &[last], None);
+                    self.b.binary(op, first, total)
+                }
+                Role::Polynomial(factor) => {
+                    let weights = self.vector(Lanes::Powers(factor), Kind::Int, &[]);
+                    let terms = self.vector(Lanes::Binary(Binary::Mul), Kind::Int, &[last, weights]);
+                    self.b.append(reduce(Binary::Add), ty, &[terms], None)
+                }
+                _ => last,
+            }
+        };
+        phis.iter().zip(first.iter().zip(last)).map(close).collect()
+    }
+}
