@@ -80,7 +80,10 @@ public class Natives {
         Check.equal(members, reflect((Method) members[0], (Field) members[1]));
         total = 0;
         attach();
-        Check.equal(1, total);
+        // The visitor detached without leaving this monitor.
+        synchronized (Natives.class) {
+            Check.equal(1, total);
+        }
         System.out.println("passed");
     }
 }

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#define J(function, ...) (*env)->function(env, ##__VA_ARGS__)
+#define J(function, ...) (*env)->function(env __VA_OPT__(,) __VA_ARGS__)
 #define NATIVE(type, name, ...) JNIEXPORT type Java_Natives_##name(JNIEnv *env, jclass class, ##__VA_ARGS__)
 
 static JavaVM *vm;
@@ -158,6 +158,7 @@ static void *visit(void *unused) {
     assert((*vm)->AttachCurrentThread(vm, (void **) &env, &arguments) == JNI_OK);
     jclass class = J(FindClass, "Natives");
     J(CallStaticVoidMethod, class, J(GetStaticMethodID, class, "record", "(Ljava/lang/String;)V"), J(NewStringUTF, "visitor"));
+    assert(J(MonitorEnter, class) == JNI_OK);
     assert((*vm)->DetachCurrentThread(vm) == JNI_OK);
     return NULL;
 }

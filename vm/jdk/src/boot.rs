@@ -1,12 +1,13 @@
 //! From nothing to a VM that can run a program.
 
 use roya_cache::BootLayer;
+use roya_home::Home;
 use roya_jni::{Host, Library};
 use roya_log::log;
 use roya_runtime::{Compiler, Hooks, Local, Res, Thread, Value, Vm, exceptions, fail_to_start, known, strings, vm};
 
 use crate::services::{SERVICES, services};
-use crate::{Home, Services, crash, faults, invocation, natives, shutdown, signals, threads};
+use crate::{Services, crash, faults, invocation, natives, shutdown, signals, threads};
 
 const CLASS_VERSION: u16 = 61;
 
@@ -127,7 +128,7 @@ fn start_reference_processing(t: &Thread) -> Res<()> {
 
 fn initialize_system(t: &Thread) -> Res<()> {
     call_system(t, "initPhase1", "()V", &[])?;
-    exceptions::prepare_errors(t)
+    exceptions::prepare_errors(t).and_then(|()| faults::prepare_error(t))
 }
 
 /// These must be initialised in this order by one thread, or two threads could deadlock over them.

@@ -8,7 +8,6 @@ mod boot;
 mod crash;
 mod exports;
 mod faults;
-mod home;
 mod invocation;
 mod natives;
 mod properties;
@@ -18,7 +17,6 @@ mod signals;
 pub mod threads;
 
 pub use boot::boot;
-pub use home::{Home, HomeError, OVERLAY_MARKER};
 pub use invocation::java_vm;
 pub use properties::{VM_NAME, VM_VERSION, vm_info};
 pub use services::{NoServices, Services};

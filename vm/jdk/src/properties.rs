@@ -1,9 +1,8 @@
 //! The system properties that are the VM's to supply.
 
+use roya_home::SUPPORTED_RELEASE;
 use roya_options::Mode;
 use roya_runtime::vm;
-
-use crate::home::SUPPORTED_RELEASE;
 
 pub const VM_NAME: &str = "roya 64-Bit Server VM";
 pub const VM_VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -261,6 +261,7 @@ pub unsafe fn end(t: &Thread) {
         if thread.get_ref(t, FIELDS.group).is_some() && call_private(t, "exit", "()V", &[thread.into()]).is_err() {
             t.clear_exception();
         }
+        roya_jni::release_monitors(t);
         services().thread_ending(t);
         _ = t.synchronized(thread, || {
             ROSTER.lock().remove(KEY.replace(0));

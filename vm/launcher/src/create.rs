@@ -1,6 +1,6 @@
 //! Creating the VM, for either front.
 
-use roya_jdk::Home;
+use roya_home::Home;
 use roya_options::{Options, options};
 use roya_runtime::Thread;
 
@@ -11,9 +11,8 @@ pub fn prepare(arguments: &[String], ignore_unrecognized: bool) -> Result<Home, 
     roya_threads::register_membarrier();
     let options =
         Options::with_environment(arguments, ignore_unrecognized).map_err(|error| error.to_string())?.install();
-    for warning in &options.warnings {
-        eprintln!("{} warning: {warning}", roya_jdk::VM_NAME);
-    }
+    let warn = |warning: &String| eprintln!("{} warning: {warning}", roya_jdk::VM_NAME);
+    options.warnings.iter().for_each(warn);
     for option in &options.log {
         if option == "help" {
             print!("{}", roya_log::help());
@@ -21,7 +20,9 @@ pub fn prepare(arguments: &[String], ignore_unrecognized: bool) -> Result<Home, 
         }
         roya_log::configure(option).map_err(|error| format!("Invalid -Xlog option '-Xlog:{option}': {error}"))?;
     }
-    Home::find().map_err(|error| format!("Error: {error}"))
+    let home = Home::find().map_err(|error| format!("Error: {error}"))?;
+    home.upgrade_notice().iter().for_each(warn);
+    Ok(home)
 }
 
 /// Boots the VM on the calling thread, which is left running.

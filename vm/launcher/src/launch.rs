@@ -7,13 +7,14 @@ use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
 use roya_classfile::BasicType;
-use roya_jdk::{Home, threads};
+use roya_home::Home;
+use roya_jdk::threads;
 use roya_options::options;
 use roya_runtime::{Class, Local, Res, Thread, Value, known, strings, vm};
 
 use crate::command_line::{CommandLine, MainKind, Query, Stream};
 use crate::create::{create, prepare};
-use crate::{embedding, tools};
+use crate::embedding;
 
 const NO_VM: &str = "Error: Could not create the Java Virtual Machine.\n\
     Error: A fatal exception has occurred. Program will exit.";
@@ -28,7 +29,7 @@ pub fn main() -> ExitCode {
 fn start() -> Result<std::convert::Infallible, String> {
     let words: Vec<OsString> = std::env::args_os().collect();
     let (program, words) = words.split_first().ok_or("Error: the program has no name")?;
-    let tool = Path::new(program).file_name().and_then(OsStr::to_str).and_then(|name| tools::java_words(name, words));
+    let tool = Path::new(program).file_name().and_then(OsStr::to_str).and_then(|name| roya_home::java_words(name, words));
     let line = match tool {
         Some(words) => CommandLine::parse(words, None),
         None => CommandLine::with_environment(words.to_vec()),

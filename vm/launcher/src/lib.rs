@@ -7,7 +7,5 @@ mod command_line;
 mod create;
 mod embedding;
 mod launch;
-mod tools;
 
 pub use launch::main;
-pub use tools::TOOLS;

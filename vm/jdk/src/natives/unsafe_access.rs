@@ -8,6 +8,8 @@ use roya_abi::NativeEntry;
 use roya_gc::{Obj, Primitive};
 use roya_runtime::{Args, Local, Res, Thread, Value, native, vm};
 
+use crate::faults::check_access;
+
 /// Longer fills and copies let safepoints in between pieces of this many bytes.
 const PIECE: usize = 256 << 10;
 
@@ -36,9 +38,10 @@ macro_rules! bits {
 
 bits!(i8, u16, i16, i32, i64);
 
-fn get<T: Bits>(_: &Thread, args: Args) -> Res<T> {
+fn get<T: Bits>(t: &Thread, args: Args) -> Res<T> {
     // SAFETY: Java code vouches for the address. On x86-64 any load is an acquire, whatever its alignment.
-    Ok(unsafe { load(address(args, 1)) })
+    let value = unsafe { load(address(args, 1)) };
+    check_access(t).map(|()| value)
 }
 
 /// One load of a value that need not be aligned.
@@ -53,14 +56,14 @@ unsafe fn load<T: Bits>(address: usize) -> T {
     }
 }
 
-fn put<T: Bits, const VOLATILE: bool>(_: &Thread, args: Args) -> Res<()> {
+fn put<T: Bits, const VOLATILE: bool>(t: &Thread, args: Args) -> Res<()> {
     // SAFETY: Java code vouches for the address.
     unsafe { (address(args, 1) as *mut T).write_unaligned(T::of(args.bits(4))) };
     if VOLATILE {
         // A later volatile load must not pass the store.
         fence(SeqCst);
     }
-    Ok(())
+    check_access(t)
 }
 
 fn exchange<T: Bits>(_: &Thread, args: Args) -> Res<T> {
@@ -123,6 +126,7 @@ fn in_pieces(t: &Thread, size: usize, is_backward: bool, work: impl Fn(usize, us
         }
         let start = PIECE * if is_backward { pieces - 1 - piece } else { piece };
         work(start, PIECE.min(size - start));
+        check_access(t)?;
     }
     Ok(())
 }

@@ -1,14 +1,21 @@
-//! Finding the JDK and reading which release it is.
+//! Java homes: finding the JDK, reading which release it is, and the tools in its `bin`.
+//!
+//! An overlay is a home made by `roya-tool home`: links to a JDK, with roya in place of the launchers. This crate
+//! does not know the VM.
+
+mod tools;
 
 use std::env;
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-/// The feature release whose interface to the VM this crate implements.
+pub use tools::{is_tool, java_words};
+
+/// The feature release whose interface the VM implements.
 pub const SUPPORTED_RELEASE: u32 = 17;
 
-/// The file in a home made by `roya-tool home` that holds the JDK's path and then its version.
+/// The file in an overlay that holds the JDK's path and then its version.
 pub const OVERLAY_MARKER: &str = "roya-home";
 
 /// Why there is no JDK to run on.
@@ -20,8 +27,8 @@ pub enum HomeError {
     NotAJdk(PathBuf, &'static str),
     #[error("{0} is JDK {1}, which is not supported. Set JAVA_HOME to an OpenJDK {SUPPORTED_RELEASE}")]
     Unsupported(PathBuf, String),
-    #[error("the JDK at {jdk} has been changed or removed since {home} was made. Run: roya-tool home {home}")]
-    StaleOverlay { home: PathBuf, jdk: String },
+    #[error("the JDK at {jdk}, which {home} was made from, is gone. Run: roya-tool home {home} --jdk PATH")]
+    Removed { home: PathBuf, jdk: PathBuf },
 }
 
 /// An installed JDK or runtime image.
@@ -59,10 +66,8 @@ impl Home {
         let release = std::fs::read_to_string(path.join("release")).unwrap_or_default();
         let version =
             release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=")).map(|v| v.trim().trim_matches('"'));
-        if let Some((jdk, made_for)) = Home::overlaid(&path)
-            && version != Some(&made_for)
-        {
-            return Err(HomeError::StaleOverlay { home: path, jdk });
+        if let Some((jdk, _)) = Home::overlaid(&path).filter(|_| version.is_none()) {
+            return Err(HomeError::Removed { home: path, jdk });
         }
         match version {
             None => Err(HomeError::NotAJdk(path, "release file")),
@@ -74,8 +79,15 @@ impl Home {
         }
     }
 
-    /// The path and version of the JDK beneath a home that `roya-tool home` made.
-    pub fn overlaid(path: &Path) -> Option<(String, String)> {
+    /// What to tell the user if this is an overlay whose JDK has been upgraded, and may have new files.
+    pub fn upgrade_notice(&self) -> Option<String> {
+        let (_, old) = Home::overlaid(&self.path).filter(|(_, old)| *old != self.version)?;
+        let (home, new) = (self.path.display(), &self.version);
+        Some(format!("the JDK beneath {home} has changed from {old} to {new}. Run: roya-tool home {home}"))
+    }
+
+    /// The path of the JDK beneath an overlay, and the version that it had.
+    pub fn overlaid(path: &Path) -> Option<(PathBuf, String)> {
         let marker = std::fs::read_to_string(path.join(OVERLAY_MARKER)).ok()?;
         marker.trim_end().rsplit_once('\n').map(|(jdk, version)| (jdk.into(), version.into()))
     }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
 /// Each tool, its main class and the options that it needs.
-pub const TOOLS: [(&str, &str, &[&str]); 24] = [
+const TOOLS: [(&str, &str, &[&str]); 24] = [
     ("jar", "jdk.jartool/sun.tools.jar.Main", &[]),
     ("jarsigner", "jdk.jartool/sun.security.tools.jarsigner.Main", &[]),
     ("javac", "jdk.compiler/com.sun.tools.javac.Main", &["--add-modules=ALL-DEFAULT"]),
@@ -30,6 +30,10 @@ pub const TOOLS: [(&str, &str, &[&str]); 24] = [
     ("rmiregistry", "java.rmi/sun.rmi.registry.RegistryImpl", &[]),
     ("serialver", "jdk.compiler/sun.tools.serialver.SerialVer", &[]),
 ];
+
+pub fn is_tool(name: &str) -> bool {
+    TOOLS.iter().any(|(tool, ..)| *tool == name)
+}
 
 /// The `java` command line that stands for a tool's, if `name` is a tool. `-J` marks the options of the VM.
 pub fn java_words(name: &str, words: &[OsString]) -> Option<Vec<OsString>> {

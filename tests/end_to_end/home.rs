@@ -1,0 +1,65 @@
+//! `roya-tool`, and the Java homes that it makes.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use libtest_mimic::Trial;
+
+use crate::java::classes;
+use crate::run::{Outcome, Run, java_home};
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![tools_and_children_run_on_roya, other_directories_are_left_alone, a_changed_jdk_is_reported, help_is_complete]
+}
+
+fn tool() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_roya-tool"))
+}
+
+fn make_home(home: &Path) -> Outcome<Run> {
+    Run::of(tool().arg("home").arg(home))
+}
+
+fn tools_and_children_run_on_roya() -> Outcome {
+    let home = tempfile::tempdir()?;
+    make_home(home.path())?.expect(0, &["export JAVA_HOME"])?;
+    make_home(home.path())?.expect(0, &[])?;
+    Run::of(Command::new(home.path().join("bin/jar")).args(["-J-showversion", "--version"]))?.expect(0, &["roya", "jar 17"])?;
+    let mut java = Command::new(home.path().join("bin/java"));
+    java.env("JAVA_HOME", java_home()?).arg("-cp").arg(classes()?).args(["Child", "Hello"]);
+    Run::of(&mut java)?.expect(0, &["Hello from roya"]).map(drop)
+}
+
+fn other_directories_are_left_alone() -> Outcome {
+    let directory = tempfile::tempdir()?;
+    fs::write(directory.path().join("precious"), "")?;
+    make_home(directory.path())?.expect(1, &["roya-tool did not make it"])?;
+    assert_eq!(directory.path().read_dir()?.count(), 1);
+    let jdk = imitate_jdk()?;
+    Run::of(tool().arg("home").arg(jdk.path().join("inner")).arg("--jdk").arg(jdk.path()))?.expect(1, &["inside the JDK"]).map(drop)
+}
+
+/// A JDK that a test may damage: links to the real one, and a release file of its own.
+fn imitate_jdk() -> Outcome<tempfile::TempDir> {
+    let (jdk, real) = (tempfile::tempdir()?, java_home()?);
+    ["bin", "conf", "lib"].iter().try_for_each(|name| std::os::unix::fs::symlink(real.join(name), jdk.path().join(name)))?;
+    fs::write(jdk.path().join("release"), "JAVA_VERSION=\"17.0.1\"\n")?;
+    Ok(jdk)
+}
+
+fn a_changed_jdk_is_reported() -> Outcome {
+    let (jdk, home) = (imitate_jdk()?, tempfile::tempdir()?);
+    let version = || Run::of(Command::new(home.path().join("bin/java")).arg("-version"));
+    Run::of(tool().arg("home").arg(home.path()).arg("--jdk").arg(jdk.path()))?.expect(0, &[])?;
+    fs::write(jdk.path().join("release"), "JAVA_VERSION=\"17.0.2\"\n")?;
+    version()?.expect(0, &["from 17.0.1 to 17.0.2. Run: roya-tool home"])?;
+    jdk.close()?;
+    version()?.expect(1, &["is gone. Run: roya-tool home"]).map(drop)
+}
+
+fn help_is_complete() -> Outcome {
+    Run::of(tool().arg("--help"))?.expect(0, &["Examples:"])?;
+    Run::of(tool().args(["completions", "bash"]))?.expect(0, &["--jdk"])?;
+    Run::of(tool().arg("manual"))?.expect(0, &[".TH roya-tool 1"]).map(drop)
+}
