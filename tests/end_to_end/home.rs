@@ -7,10 +7,16 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::java::classes;
-use crate::run::{Outcome, Run, java_home};
+use crate::run::{Outcome, Run, java_home, vm};
 
 pub fn trials() -> Vec<Trial> {
-    crate::trials![tools_and_children_run_on_roya, other_directories_are_left_alone, a_changed_jdk_is_reported, help_is_complete]
+    crate::trials![
+        tools_and_children_run_on_roya,
+        other_directories_are_left_alone,
+        a_changed_jdk_is_reported,
+        the_cache_is_listed_and_cleared,
+        help_is_complete
+    ]
 }
 
 fn tool() -> Command {
@@ -25,7 +31,8 @@ fn tools_and_children_run_on_roya() -> Outcome {
     let home = tempfile::tempdir()?;
     make_home(home.path())?.expect(0, &["export JAVA_HOME"])?;
     make_home(home.path())?.expect(0, &[])?;
-    Run::of(Command::new(home.path().join("bin/jar")).args(["-J-showversion", "--version"]))?.expect(0, &["roya", "jar 17"])?;
+    Run::of(Command::new(home.path().join("bin/jar")).args(["-J-showversion", "--version"]))?
+        .expect(0, &["roya", "jar 17"])?;
     let mut java = Command::new(home.path().join("bin/java"));
     java.env("JAVA_HOME", java_home()?).arg("-cp").arg(classes()?).args(["Child", "Hello"]);
     Run::of(&mut java)?.expect(0, &["Hello from roya"]).map(drop)
@@ -37,13 +44,17 @@ fn other_directories_are_left_alone() -> Outcome {
     make_home(directory.path())?.expect(1, &["roya-tool did not make it"])?;
     assert_eq!(directory.path().read_dir()?.count(), 1);
     let jdk = imitate_jdk()?;
-    Run::of(tool().arg("home").arg(jdk.path().join("inner")).arg("--jdk").arg(jdk.path()))?.expect(1, &["inside the JDK"]).map(drop)
+    Run::of(tool().arg("home").arg(jdk.path().join("inner")).arg("--jdk").arg(jdk.path()))?
+        .expect(1, &["inside the JDK"])
+        .map(drop)
 }
 
 /// A JDK that a test may damage: links to the real one, and a release file of its own.
 fn imitate_jdk() -> Outcome<tempfile::TempDir> {
     let (jdk, real) = (tempfile::tempdir()?, java_home()?);
-    ["bin", "conf", "lib"].iter().try_for_each(|name| std::os::unix::fs::symlink(real.join(name), jdk.path().join(name)))?;
+    ["bin", "conf", "lib"]
+        .iter()
+        .try_for_each(|name| std::os::unix::fs::symlink(real.join(name), jdk.path().join(name)))?;
     fs::write(jdk.path().join("release"), "JAVA_VERSION=\"17.0.1\"\n")?;
     Ok(jdk)
 }
@@ -56,6 +67,17 @@ fn a_changed_jdk_is_reported() -> Outcome {
     version()?.expect(0, &["from 17.0.1 to 17.0.2. Run: roya-tool home"])?;
     jdk.close()?;
     version()?.expect(1, &["is gone. Run: roya-tool home"]).map(drop)
+}
+
+fn the_cache_is_listed_and_cleared() -> Outcome {
+    let caches = tempfile::tempdir()?;
+    let run =
+        |mut command: Command, line: &str| Run::of(command.env("XDG_CACHE_HOME", caches.path()).args(line.split(' ')));
+    run(vm(), "-Xshare:off -version")?.expect(0, &[])?;
+    run(tool(), "cache clear")?.expect(0, &["Removed 0"])?;
+    run(vm(), "-version")?.expect(0, &[])?;
+    run(tool(), "cache list")?.expect(0, &["entry-", " KB)"])?;
+    run(tool(), "cache clear")?.expect(0, &["Removed 1"]).map(drop)
 }
 
 fn help_is_complete() -> Outcome {

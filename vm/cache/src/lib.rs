@@ -6,14 +6,13 @@
 
 mod modules;
 mod objects;
-mod store;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use roya_home::Store;
 use roya_log::log;
 use roya_runtime::{FieldRef, Res, Thread, vm};
-pub use store::Store;
 
 /// The static fields through which the JDK takes the boot layer, and leaves one that may be reused.
 const ROOTS: [(&str, &str); 2] = [

@@ -1,8 +1,9 @@
-//! Java homes: finding the JDK, reading which release it is, and the tools in its `bin`.
+//! What roya finds and keeps on the user's disk: the JDK, the tools in its `bin`, and the start-up cache's files.
 //!
 //! An overlay is a home made by `roya-tool home`: links to a JDK, with roya in place of the launchers. This crate
 //! does not know the VM.
 
+mod store;
 mod tools;
 
 use std::env;
@@ -10,6 +11,7 @@ use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+pub use store::Store;
 pub use tools::{is_tool, java_words};
 
 /// The feature release whose interface the VM implements.

@@ -10,12 +10,12 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
     (
         "The permanent generation and class data sharing",
         "PermSize MaxPermSize CMSPermGenSweepingEnabled CompressedClassSpaceSize MinMetaspaceFreeRatio \
-         MaxMetaspaceFreeRatio UseSharedSpaces SharedArchiveFile SharedClassListFile ArchiveClassesAtExit \
+         MaxMetaspaceFreeRatio SharedArchiveFile SharedClassListFile ArchiveClassesAtExit \
          AutoCreateSharedArchive VerifySharedSpaces",
     ),
     (
         "Tuning of C1 and C2",
-        "AggressiveOpts AutoBoxCacheMin CompileCommandFile CompileOnly CompileThresholdScaling DebugNonSafepoints \
+        "AggressiveOpts CompileCommandFile CompileOnly CompileThresholdScaling DebugNonSafepoints \
          DontCompileHugeMethods EliminateAllocations EliminateAutoBox EliminateLocks FreqInlineSize InitialCodeCacheSize \
          InlineSmallCode LoopStripMiningIter LoopUnrollLimit MaxInlineLevel MaxInlineSize MaxNodeLimit \
          MaxRecursiveInlineLevel MaxTrivialSize MaxVectorSize NodeLimitFudgeFactor NonNMethodCodeHeapSize \

@@ -7,7 +7,10 @@ use crate::table::{parse_size, rows};
 use crate::{Agent, AssertionRule, Mode, OptionError, Options, split_words};
 
 /// Options that only set flags.
-const SHORTHANDS: [(&str, &[(&str, &str)]); 9] = [
+const SHORTHANDS: [(&str, &[(&str, &str)]); 12] = [
+    ("-Xshare:off", &[("UseSharedSpaces", "false")]),
+    ("-Xshare:auto", &[("UseSharedSpaces", "true")]),
+    ("-Xshare:on", &[("UseSharedSpaces", "true")]),
     ("-Xbatch", &[("BackgroundCompilation", "false")]),
     ("-Xrs", &[("ReduceSignalUsage", "true")]),
     ("-Xnoclassgc", &[("ClassUnloading", "false")]),
@@ -158,8 +161,8 @@ impl Parser {
                     options: text.into(),
                 });
             }
-            ("-Xshare", "auto" | "off") | ("-server" | "-client" | "-Xdebug" | "-Xnoagent", "") => {}
-            ("-Xshare", "on") | ("-Xcheck", "jni") | ("-Xincgc" | "-Xprof", "") => self.no_effect(option),
+            ("-server" | "-client" | "-Xdebug" | "-Xnoagent", "") => {}
+            ("-Xcheck", "jni") | ("-Xincgc" | "-Xprof", "") => self.no_effect(option),
             _ => return Err(OptionError::Unrecognized(option.into())),
         }
         Ok(())

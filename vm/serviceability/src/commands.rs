@@ -162,7 +162,7 @@ fn command_line() -> String {
 }
 
 fn version(t: &Thread) -> Reply {
-    let release = roya_jdk::Home::at(&vm().java_home).map_err(|error| t.throw(exceptions::INTERNAL_ERROR, error))?;
+    let release = roya_home::Home::at(&vm().java_home).map_err(|error| t.throw(exceptions::INTERNAL_ERROR, error))?;
     Ok(format!("{} version {}\nJDK {}\n", roya_jdk::VM_NAME, roya_jdk::VM_VERSION, release.version))
 }
 

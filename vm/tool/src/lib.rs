@@ -6,11 +6,13 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, Subcommand};
+use roya_home::Store;
 
 const EXAMPLES: &str = "Examples:
   roya-tool home /opt/roya-jdk && export JAVA_HOME=/opt/roya-jdk
   roya-tool home ~/roya-jre --jdk build/jlinked-runtime
+  roya-tool cache clear
   roya-tool completions bash > /etc/bash_completion.d/roya-tool
   roya-tool manual > /usr/local/share/man/man1/roya-tool.1";
 
@@ -28,10 +30,34 @@ enum Command {
         #[arg(long, value_name = "PATH")]
         jdk: Option<PathBuf>,
     },
+    /// Look at or empty the start-up cache, which the VM fills by itself
+    #[command(subcommand)]
+    Cache(CacheCommand),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
     Manual,
+}
+
+#[derive(Subcommand)]
+enum CacheCommand {
+    /// Show each entry, newest first
+    List,
+    /// Remove every entry
+    Clear,
+}
+
+fn cache(command: CacheCommand) -> Result<(), Box<dyn Error>> {
+    let store = Store::of_user().ok_or("there is no cache: neither XDG_CACHE_HOME nor HOME is set")?;
+    match command {
+        CacheCommand::List => {
+            for (path, size, key) in store.list()? {
+                println!("{} ({} KB)\n    {}", path.display(), size >> 10, key.as_deref().unwrap_or("unusable"));
+            }
+        }
+        CacheCommand::Clear => println!("Removed {} from {}", store.clear()?, store.directory().display()),
+    }
+    Ok(())
 }
 
 fn run(command: Command) -> Result<(), Box<dyn Error>> {
@@ -42,7 +68,10 @@ fn run(command: Command) -> Result<(), Box<dyn Error>> {
             println!("Made a home on JDK {} at {}. To use it:", jdk.version, jdk.path.display());
             println!("  export JAVA_HOME='{0}' PATH='{0}/bin':\"$PATH\"", home.display());
         }
-        Command::Completions { shell } => clap_complete::generate(shell, &mut Command::command(), "roya-tool", &mut output),
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Command::command(), "roya-tool", &mut output)
+        }
+        Command::Cache(command) => cache(command)?,
         Command::Manual => clap_mangen::Man::new(Command::command()).render(&mut output)?,
     }
     Ok(())
