@@ -5,36 +5,41 @@ use crate::ops::{FIRST_FUSED, Handler, NOP};
 use crate::superinstructions::{MAX_LENGTH, Sequence};
 
 const TABLE_BITS: u32 = 11;
-const HANDLER_BITS: u32 = Handler::BITS;
+const HANDLER_BITS: u32 = 10;
+const HANDLER_MASK: u64 = (1 << HANDLER_BITS) - 1;
+/// Enough for a handler that is not fused.
+const PART_BITS: u32 = 9;
+const _: () = assert!(MAX_LENGTH as u32 * PART_BITS + HANDLER_BITS <= u64::BITS && FIRST_FUSED <= 1 << PART_BITS);
 
 /// A trie of the superinstructions, whose nodes are hashed by their path.
 pub struct Fusion {
     /// A sequence's key above its handler, which is 0 if the sequence only starts longer ones.
     nodes: Box<[u64]>,
-    /// The operation that each handler starts with. `NOP` is part of no sequence.
-    first_op: Box<[u8]>,
+    /// The part that each handler starts with.
+    first_part: Box<[Handler]>,
 }
 
 impl Fusion {
     pub fn new(sequences: &[Sequence]) -> Fusion {
-        let single = (0..FIRST_FUSED).map(|handler| u8::try_from(handler).unwrap_or(NOP));
-        let first_op = single.chain(sequences.iter().map(|sequence| sequence.ops()[0])).collect();
-        let mut fusion = Fusion { nodes: vec![0; 1 << TABLE_BITS].into(), first_op };
+        assert!(usize::from(FIRST_FUSED) + sequences.len() <= 1 << HANDLER_BITS);
+        let first_part = (0..FIRST_FUSED).chain(sequences.iter().map(|sequence| sequence.parts()[0])).collect();
+        let mut fusion = Fusion { nodes: vec![0; 1 << TABLE_BITS].into(), first_part };
         for (handler, sequence) in (FIRST_FUSED..).zip(sequences) {
             let (mut key, mut at) = (0, 0);
-            for &op in sequence.ops() {
-                key = key << 8 | u64::from(op);
+            for &part in sequence.parts() {
+                key = key << PART_BITS | u64::from(part);
                 at = fusion.position(key);
                 fusion.nodes[at] |= key << HANDLER_BITS;
             }
-            debug_assert_eq!(fusion.nodes[at] as Handler, 0, "{:?} is listed twice", sequence.ops());
+            debug_assert_eq!(fusion.nodes[at] & HANDLER_MASK, 0, "{sequence:?} is listed twice");
             fusion.nodes[at] |= u64::from(handler);
         }
         fusion
     }
 
+    /// The word's own operation, whatever it is fused with. A call counts as `NOP`.
     pub fn op(&self, word: Word) -> u8 {
-        self.first_op[usize::from(word.handler)]
+        self.first_part[usize::from(word.handler)].try_into().unwrap_or(NOP)
     }
 
     /// Where the key is, or else the free place for it.
@@ -51,11 +56,12 @@ impl Fusion {
     #[inline]
     fn longest(&self, words: impl Iterator<Item = Word>) -> Option<Handler> {
         let (mut key, mut best) = (0, None);
-        for op in words.take(MAX_LENGTH).map(|word| self.op(word)).take_while(|&op| op != NOP) {
-            key = key << 8 | u64::from(op);
+        for word in words.take(MAX_LENGTH) {
+            // No sequence starts with `NOP`, whose key is that of a free node.
+            key = key << PART_BITS | u64::from(self.first_part[usize::from(word.handler)]);
             match self.nodes[self.position(key)] {
                 0 => break,
-                node if node as Handler != 0 => best = Some(node as Handler),
+                node if node & HANDLER_MASK != 0 => best = Some((node & HANDLER_MASK) as Handler),
                 _ => {}
             }
         }

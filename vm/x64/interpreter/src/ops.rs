@@ -84,15 +84,19 @@ pub fn put_field_parts(op: u8) -> (u8, bool, bool) {
 
 pub const LAST_PUT: u8 = PUT_BOOLEAN + 4 * PUT_KINDS - 1;
 
-/// An operation's name, for profiles.
-pub fn describe(op: u8) -> String {
+/// An instruction's name, for profiles.
+pub fn describe(handler: Handler) -> String {
+    let Ok(op) = u8::try_from(handler) else {
+        let Call { dispatch, arg_slots, result_slots } = Call::of(handler);
+        return format!("call_{dispatch:?}_{arg_slots}_{result_slots}").to_lowercase();
+    };
     match op {
         ..=JSR_W => name(op),
         CONST..=PUT_REF => DATA_NAMES[usize::from(op - CONST)].to_lowercase(),
         NEW_INLINE.. => OTHER_NAMES[usize::from(op - NEW_INLINE)].to_lowercase(),
         _ => {
             let (plain, is_static, volatile) = put_field_parts(op);
-            describe(plain) + if is_static { "_static" } else { "" } + if volatile { "_volatile" } else { "" }
+            describe(plain.into()) + if is_static { "_static" } else { "" } + if volatile { "_volatile" } else { "" }
         }
     }
 }
@@ -116,6 +120,8 @@ pub type Handler = u16;
 pub const FIRST_CALL: Handler = 256;
 pub const FIRST_FUSED: Handler = FIRST_CALL + 4 * (Call::MANY_ARGUMENTS as Handler + 1) * 3;
 
+pub const DISPATCHES: [Dispatch; 4] = [Dispatch::Static, Dispatch::Direct, Dispatch::Virtual, Dispatch::Interface];
+
 /// The shape of a resolved call, whose operand is the method.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Call {
@@ -130,10 +136,17 @@ impl Call {
     pub const MANY_ARGUMENTS: u8 = 6;
 
     pub fn all() -> impl Iterator<Item = Call> {
-        [Dispatch::Static, Dispatch::Direct, Dispatch::Virtual, Dispatch::Interface].into_iter().flat_map(|dispatch| {
+        DISPATCHES.into_iter().flat_map(|dispatch| {
             (u8::from(dispatch != Dispatch::Static)..=Self::MANY_ARGUMENTS)
                 .flat_map(move |arg_slots| (0..3).map(move |result_slots| Call { dispatch, arg_slots, result_slots }))
         })
+    }
+
+    /// The inverse of [`Call::handler`].
+    pub fn of(handler: Handler) -> Call {
+        let (shape, result_slots) = ((handler - FIRST_CALL) as u8 / 3, (handler - FIRST_CALL) as u8 % 3);
+        let dispatch = DISPATCHES[usize::from(shape / (Self::MANY_ARGUMENTS + 1))];
+        Call { dispatch, arg_slots: shape % (Self::MANY_ARGUMENTS + 1), result_slots }
     }
 
     pub fn handler(self) -> Handler {

@@ -6,12 +6,12 @@ use roya_abi::{ARGUMENT_REGISTERS, Dispatch, Fault};
 use roya_masm::layout::{METHOD_ARG_SLOTS, METHOD_ENTRY, extra_arg};
 use roya_masm::*;
 
-use super::{Generator, PC, Symbol};
+use super::{Generator, PC, Symbol, Value};
 use crate::frame::SAVED_PC;
 use crate::ops::Call;
 use crate::quicken::LinkedCall;
 
-/// The size of the instruction with which a call's handler loads its method.
+/// The size of the instruction with which the handler of a call alone loads its method.
 const METHOD_LOAD_BYTES: i32 = 4;
 
 impl Generator<'_> {
@@ -26,22 +26,23 @@ impl Generator<'_> {
         start
     }
 
-    pub fn call(&mut self, call: Call) -> Label {
-        let start = self.name(Symbol::Call(call));
-        self.load_operand(METHOD);
-        self.mov(D, RBP.at(SAVED_PC), PC);
-        match call.arg_slots {
-            0 => self.a.push(RAX),
-            Call::MANY_ARGUMENTS => self.pass_many_arguments(),
-            count => {
-                let (&last, others) = JAVA_ARGS[..count.into()].split_last().expect("there is an argument");
-                self.mov(Q, last, RAX);
-                others.iter().rev().for_each(|&reg| self.a.pop(reg));
-            }
+    pub fn call(&mut self, call: Call) {
+        let is_alone = self.position == 0;
+        if is_alone {
+            self.load_operand(METHOD);
         }
+        match call.arg_slots {
+            Call::MANY_ARGUMENTS => self.pass_many_arguments(),
+            count => self.pass_arguments(&JAVA_ARGS[..count.into()]),
+        }
+        if !is_alone {
+            self.advance();
+            self.load_operand(METHOD);
+        }
+        self.mov(D, RBP.at(SAVED_PC), PC);
         self.select(call.dispatch, self.null_pointer[0]);
         self.call_indirect(METHOD.at(METHOD_ENTRY));
-        if (call.dispatch, call.arg_slots) == (Dispatch::Static, 0) {
+        if is_alone && (call.dispatch, call.arg_slots) == (Dispatch::Static, 0) {
             self.a.bind(self.call_returns[usize::from(call.result_slots)]);
         }
         self.mov(D, PC, RBP.at(SAVED_PC));
@@ -52,7 +53,21 @@ impl Generator<'_> {
             _ => self.a.push(RAX),
         }
         self.dispatch_ahead(1);
-        start
+    }
+
+    /// Pops the top slots into these registers, and puts the others in memory.
+    fn pass_arguments(&mut self, registers: &[Reg]) {
+        let pending = self.stack.split_off(self.stack.len().saturating_sub(registers.len()));
+        self.spill();
+        let (from_memory, from_pending) = registers.split_at(registers.len() - pending.len());
+        let mut moves: Vec<_> = from_pending.iter().copied().zip(pending).collect();
+        while !moves.is_empty() {
+            let is_read = |reg| moves.iter().any(|&(dst, value)| value == Value::Reg(reg) && dst != reg);
+            let next = moves.iter().position(|&(dst, _)| !is_read(dst)).expect("no run permutes argument registers");
+            let (dst, value) = moves.swap_remove(next);
+            self.load(dst, value);
+        }
+        from_memory.iter().rev().for_each(|&reg| self.a.pop(reg));
     }
 
     /// Replaces the resolved method by the one to call. Clobbers `rax` and `r13`.
@@ -85,7 +100,7 @@ impl Generator<'_> {
             a.jcc(Cond::A, again);
             a.jmp(in_registers);
         });
-        self.a.push(RAX);
+        self.spill();
         self.movzx(RCX, B, METHOD.at(METHOD_ARG_SLOTS));
         self.cmp(D, RCX, ARGUMENT_REGISTERS);
         self.jcc(Cond::A, beyond_registers);

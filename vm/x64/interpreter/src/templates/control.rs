@@ -6,7 +6,7 @@ use roya_abi::{Fault, LowAddress};
 use roya_masm::layout::{METHOD_COUNTDOWN, extra_arg};
 use roya_masm::*;
 
-use super::{Generator, PC, Symbol, advance, call_runtime, dispatch};
+use super::{Generator, PC, Symbol, Value, advance, call_runtime, dispatch};
 use crate::code::{Header, MethodCode};
 use crate::frame::{CODE, SAVED_PC};
 use crate::ops::*;
@@ -27,6 +27,13 @@ extern "C" fn pc_at(code: LowAddress, bci: u32) -> LowAddress {
 /// A field of the header at `code`.
 pub fn header(code: Reg, offset: usize) -> Mem {
     code.at(offset as i32)
+}
+
+/// The side of a conditional branch that leaves the handler.
+pub struct Exit {
+    label: Label,
+    target: Mem,
+    stack: Vec<Value>,
 }
 
 impl Generator<'_> {
@@ -58,7 +65,7 @@ impl Generator<'_> {
             }
             RET => {
                 self.spill();
-                self.load(RSI, super::Value::Local(self.operand()));
+                self.load(RSI, Value::Local(self.operand()));
                 self.go_to_bci();
                 self.flush();
                 self.poll_and_dispatch();
@@ -67,15 +74,25 @@ impl Generator<'_> {
         }
     }
 
-    /// Each outcome gets its own dispatch, for the branch predictor's sake.
     fn branch_if(&mut self, condition: Cond) {
-        let (taken, target) = (self.label(), self.operand());
-        self.flush();
-        self.jcc_short(condition, taken);
-        self.dispatch_ahead(self.position + 1);
-        self.bind(taken);
-        self.mov(D, PC, target);
-        self.dispatch_ahead(0);
+        let (label, is_last) = (self.label(), self.position + 1 == self.length);
+        if is_last {
+            self.jcc_short(condition, label)
+        } else {
+            self.jcc(condition, label)
+        }
+        self.exits.push(Exit { label, target: self.operand(), stack: self.stack.clone() });
+    }
+
+    /// Each outcome of a branch gets its own dispatch, for the branch predictor's sake.
+    pub fn taken_branches(&mut self) {
+        while let Some(exit) = self.exits.pop() {
+            self.bind(exit.label);
+            self.stack = exit.stack;
+            self.flush();
+            self.mov(D, PC, exit.target);
+            self.dispatch_ahead(0);
+        }
     }
 
     fn back_edge(&mut self) {

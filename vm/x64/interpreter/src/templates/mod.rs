@@ -22,9 +22,10 @@ use roya_masm::*;
 
 use crate::code::WORD_BYTES;
 use crate::frame::SAVED_PC;
-use crate::ops::{self, *};
+use crate::ops::*;
 use crate::superinstructions::{MAX_LENGTH, Sequence};
 use crate::{CODE_BYTES, Config};
+use control::Exit;
 pub use entries::GETTERS;
 use intrinsics::Intrinsic;
 use operands::Value;
@@ -87,7 +88,6 @@ points! {
 pub enum Symbol {
     Named(&'static str),
     Run(Sequence),
-    Call(Call),
 }
 
 impl fmt::Display for Symbol {
@@ -96,10 +96,7 @@ impl fmt::Display for Symbol {
             Symbol::Named(name) => write!(f, "interpreter: {name}"),
             Symbol::Run(run) => {
                 write!(f, "interpreter:")?;
-                run.ops().iter().try_for_each(|&op| write!(f, " {}", ops::describe(op)))
-            }
-            Symbol::Call(call) => {
-                write!(f, "interpreter: call {:?} {} -> {}", call.dispatch, call.arg_slots, call.result_slots)
+                run.parts().iter().try_for_each(|&part| write!(f, " {}", describe(part)))
             }
         }
     }
@@ -139,6 +136,10 @@ struct Generator<'a> {
     registers_in_use: u32,
     /// How many words after `PC` the current operation is.
     position: i32,
+    /// How many words the handler covers.
+    length: i32,
+    /// The branches out of the handler that are still to be emitted.
+    exits: Vec<Exit>,
     /// Control does not reach the end of the handler.
     ended: bool,
 }
@@ -207,6 +208,8 @@ impl<'a> Generator<'a> {
             stack: Vec::new(),
             registers_in_use: 0,
             position: 0,
+            length: 0,
+            exits: Vec::new(),
             ended: false,
         }
     }
@@ -216,7 +219,8 @@ impl<'a> Generator<'a> {
         self.align(16);
         let start = self.here();
         self.symbols.push((start, symbol));
-        (self.stack.clear(), self.stack.push(Value::Reg(RAX)));
+        self.stack.clear();
+        self.stack.push(Value::Reg(RAX));
         (self.position, self.ended) = (0, false);
         start
     }
@@ -229,11 +233,8 @@ impl<'a> Generator<'a> {
 
     fn handlers(&mut self, sequences: &[Sequence], count: usize) -> Vec<Label> {
         let mut handlers = vec![self.resolve(); count];
-        for op in operations() {
-            handlers[usize::from(op)] = self.run(Sequence::single(op));
-        }
-        for call in Call::all() {
-            handlers[usize::from(call.handler())] = self.call(call);
+        for handler in operations().map(Handler::from).chain(Call::all().map(Call::handler)) {
+            handlers[usize::from(handler)] = self.run(Sequence::single(handler));
         }
         for (handler, &sequence) in handlers[FIRST_FUSED.into()..].iter_mut().zip(sequences) {
             *handler = self.run(sequence);
@@ -243,16 +244,21 @@ impl<'a> Generator<'a> {
 
     fn run(&mut self, sequence: Sequence) -> Label {
         let start = self.name(Symbol::Run(sequence));
-        for &op in sequence.ops() {
+        self.length = sequence.parts().len() as i32;
+        for &part in sequence.parts() {
             debug_assert!(!self.ended, "{sequence:?} goes on after a jump");
             self.release_registers();
-            self.operation(op);
+            match u8::try_from(part) {
+                Ok(op) => self.operation(op),
+                Err(_) => self.call(Call::of(part)),
+            }
             self.position += 1;
         }
         if !self.ended {
             self.flush();
             self.dispatch_ahead(self.position);
         }
+        self.taken_branches();
         start
     }
 

@@ -6,6 +6,7 @@ use roya_masm::*;
 
 use super::{Generator, Symbol};
 use crate::frame::ENTRY_LINK;
+use crate::ops::DISPATCHES;
 
 /// What a C function must keep, besides the frame pointer.
 const CALLEE_SAVED: [Reg; 5] = [RBX, R12, R13, R14, R15];
@@ -93,7 +94,7 @@ impl Generator<'_> {
         self.jmp_indirect(METHOD.at(METHOD_ENTRY));
 
         let by_cache = self.label();
-        [Dispatch::Static, Dispatch::Direct, Dispatch::Virtual, Dispatch::Interface].map(|dispatch| {
+        DISPATCHES.map(|dispatch| {
             let start = self.name(Symbol::Named("linkTo"));
             // The `MemberName` is the last argument, wherever that is.
             JAVA_ARGS.into_iter().enumerate().for_each(|(slot, reg)| self.mov(Q, extra_arg(slot), reg));
