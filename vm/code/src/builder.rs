@@ -35,9 +35,9 @@ impl MetadataBuilder {
     /// Records a scope that was inlined into `caller`. The id may serve any number of safepoints and inner scopes.
     pub fn scope(&mut self, caller: Option<ScopeId>, scope: &ScopeState) -> ScopeId {
         let offset = self.record(|out| {
-            out.number(caller.map_or(0, |id| id.0.get()));
-            out.number(scope.method);
-            out.number(scope.bci);
+            out.0.extend(caller.map_or(0, |id| id.0.get()).to_le_bytes());
+            out.0.extend(scope.method.to_le_bytes());
+            out.0.extend((scope.bci as u16).to_le_bytes());
             out.count(scope.locks.len());
             for lock in &scope.locks {
                 out.number(lock.elided);

@@ -13,6 +13,9 @@ use crate::{Assembly, CompiledMethod, Identity, RangeAllocator};
 /// The unit of allocation; the table has one entry for each.
 const GRANULE: usize = 128;
 
+/// Above its method's address, an entry counts the method's safepoints before its unit. That spares walks a search.
+const SKIPPED_SHIFT: u32 = 48;
+
 static CACHE: OnceLock<CodeCache> = OnceLock::new();
 
 /// Executable memory below 2 GB.
@@ -25,13 +28,19 @@ pub struct CodeCache {
 /// The compiled method that contains `pc`. It takes constant time and no lock, so a signal handler may call it.
 ///
 /// The result stays valid for as long as some frame is executing the method.
-#[inline]
 pub fn find(pc: usize) -> Option<&'static CompiledMethod> {
+    locate(pc).map(|(method, _)| method)
+}
+
+/// The method, and a number of its safepoints that lie before `pc`.
+#[inline]
+pub(crate) fn locate(pc: usize) -> Option<(&'static CompiledMethod, usize)> {
     let cache = CACHE.get()?;
-    // Pairs with the release in `set_owner`, which publishes the method and its metadata.
-    let owner = cache.owners.get(pc.wrapping_sub(cache.base) / GRANULE)?.load(Ordering::Acquire);
+    // Pairs with the release in `install`, which publishes the method and its metadata.
+    let entry = cache.owners.get(pc.wrapping_sub(cache.base) / GRANULE)?.load(Ordering::Acquire);
+    let owner = entry.map_addr(|bits| bits & ((1 << SKIPPED_SHIFT) - 1));
     // SAFETY: entries are null or point to a leaked box, and `free` clears them before dropping it.
-    unsafe { owner.as_ref() }
+    Some((unsafe { owner.as_ref() }?, entry.addr() >> SKIPPED_SHIFT))
 }
 
 impl CodeCache {
@@ -85,9 +94,13 @@ impl CodeCache {
             retired: false.into(),
         };
         let method = Box::into_raw(Box::new(method));
-        self.set_owner(start, size, method);
         // SAFETY: the box lives until `free`.
-        Some(unsafe { &*method })
+        let installed = unsafe { &*method };
+        for (unit, owner) in self.owners_of(installed).iter().enumerate() {
+            let skipped = installed.metadata.sites_before((unit * GRANULE) as u32).min(u16::MAX.into());
+            owner.store(method.map_addr(|bits| bits | skipped << SKIPPED_SHIFT), Ordering::Release);
+        }
+        Some(installed)
     }
 
     /// Drops a method and lets its memory be reused.
@@ -98,7 +111,7 @@ impl CodeCache {
     pub unsafe fn free(&self, method: *const CompiledMethod) {
         // SAFETY: `install` made it from a box, and the caller owns the last reference.
         let method = unsafe { Box::from_raw(method.cast_mut()) };
-        self.set_owner(method.start, method.size, ptr::null_mut());
+        self.owners_of(&method).iter().for_each(|owner| owner.store(ptr::null_mut(), Ordering::Relaxed));
         self.ranges.lock().free(method.start, footprint(method.size));
     }
 
@@ -112,10 +125,8 @@ impl CodeCache {
         self.base..self.base + self.owners.len() * GRANULE
     }
 
-    fn set_owner(&self, start: usize, size: usize, method: *mut CompiledMethod) {
-        for owner in &self.owners[(start - self.base) / GRANULE..][..footprint(size) / GRANULE] {
-            owner.store(method, Ordering::Release);
-        }
+    fn owners_of(&self, method: &CompiledMethod) -> &[AtomicPtr<CompiledMethod>] {
+        &self.owners[(method.start - self.base) / GRANULE..][..footprint(method.size) / GRANULE]
     }
 }
 

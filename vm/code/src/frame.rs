@@ -35,13 +35,13 @@ impl CompiledFrame {
     ///
     /// # Safety
     /// `fp` and `pc` come from a walkable stack, which stays stopped for as long as the result is used.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn at(fp: usize, pc: usize) -> Option<CompiledFrame> {
         let redirected = pc == redirect_target();
         // SAFETY: only compiled frames are redirected, and `redirect` filled the slot.
         let pc = if redirected { unsafe { *slot(fp, ORIGINAL_PC_OFFSET) as usize } } else { pc };
-        let method = crate::find(pc)?;
-        let Some(safepoint) = method.metadata.safepoint((pc - method.start) as u32) else {
+        let (method, skipped) = crate::cache::locate(pc)?;
+        let Some(safepoint) = method.metadata.safepoint_from(skipped, (pc - method.start) as u32) else {
             panic!("no safepoint at offset {:#x} of {:?}", pc - method.start, method.identity)
         };
         Some(CompiledFrame { method, safepoint, redirected, fp })
@@ -52,6 +52,7 @@ impl CompiledFrame {
     }
 
     /// The Java frames within this one, innermost first.
+    #[inline]
     pub fn scopes(&self) -> Scopes<'static> {
         self.safepoint.scopes()
     }
@@ -95,6 +96,7 @@ impl CompiledFrame {
     }
 }
 
+#[inline]
 fn slot(fp: usize, offset: i32) -> *mut u64 {
     fp.wrapping_add_signed(offset as isize) as *mut u64
 }

@@ -22,15 +22,19 @@ pub struct Metadata {
 
 impl Metadata {
     /// The safepoint whose call returns to offset `pc`.
-    #[inline]
     pub fn safepoint(&self, pc: u32) -> Option<Safepoint<'_>> {
-        let index = self.sites.binary_search_by_key(&pc, |site| site.pc).ok()?;
-        Some(Safepoint { stream: &self.stream, site: &self.sites[index] })
+        self.safepoint_from(self.sites_before(pc), pc)
     }
 
-    /// Every safepoint, in code order.
-    pub fn safepoints(&self) -> impl DoubleEndedIterator<Item = Safepoint<'_>> {
-        self.sites.iter().map(|site| Safepoint { stream: &self.stream, site })
+    pub(crate) fn sites_before(&self, pc: u32) -> usize {
+        self.sites.partition_point(|site| site.pc < pc)
+    }
+
+    /// The same, given that it is not among the first `skipped`, and follows them closely.
+    #[inline]
+    pub(crate) fn safepoint_from(&self, skipped: usize, pc: u32) -> Option<Safepoint<'_>> {
+        let site = self.sites[skipped..].iter().find(|site| site.pc >= pc).filter(|site| site.pc == pc)?;
+        Some(Safepoint { stream: &self.stream, site })
     }
 
     /// Where to go on after a null dereference at offset `pc`.
@@ -53,11 +57,6 @@ pub struct Safepoint<'a> {
 }
 
 impl<'a> Safepoint<'a> {
-    /// The offset of the return address in the code.
-    pub fn pc(self) -> u32 {
-        self.site.pc
-    }
-
     /// Visits each register and frame slot that holds a reference.
     #[inline]
     pub fn references(self, mut visit: impl FnMut(Value)) {
@@ -73,6 +72,7 @@ impl<'a> Safepoint<'a> {
     }
 
     /// The Java frames that the compiled frame stands for, innermost first.
+    #[inline]
     pub fn scopes(self) -> Scopes<'a> {
         Scopes { stream: self.stream, next: self.site.scope }
     }
@@ -118,9 +118,12 @@ impl<'a> Iterator for Scopes<'a> {
         if self.next == 0 {
             return None;
         }
-        let mut input = Reader(&self.stream[self.next as usize..]);
-        self.next = input.number();
-        Some(Scope { method: input.number(), bci: input.number(), rest: input })
+        // Stack traces read only this header, which has a fixed layout so that they need not branch on it.
+        let (&[c0, c1, c2, c3, m0, m1, m2, m3, b0, b1], rest) =
+            self.stream[self.next as usize..].split_first_chunk()?;
+        self.next = u32::from_le_bytes([c0, c1, c2, c3]);
+        let (method, bci) = (u32::from_le_bytes([m0, m1, m2, m3]), u16::from_le_bytes([b0, b1]).into());
+        Some(Scope { method, bci, rest: Reader(rest) })
     }
 }
 

@@ -68,19 +68,6 @@ pub(crate) fn negative(span: Span<u8>) -> Option<usize> {
     first::<u8>(span.len(), |at| span.load(at), |at| span.load(at))
 }
 
-/// The first character above `limit`, which is below 0x8000.
-#[inline]
-#[target_feature(enable = "avx2")]
-pub(crate) fn above(span: Span<u16>, limit: u16) -> Option<usize> {
-    // The saturating sum has its top bit set exactly for those characters.
-    let bias = (0x7fff - limit) as i16;
-    first::<u16>(
-        span.len(),
-        |at| _mm_srai_epi16::<15>(_mm_adds_epu16(span.load(at), _mm_set1_epi16(bias))),
-        |at| _mm256_srai_epi16::<15>(_mm256_adds_epu16(span.load(at), _mm256_set1_epi16(bias))),
-    )
-}
-
 /// Where the non-empty `needle` first occurs. Candidates must match in their first and last bytes.
 #[inline]
 #[target_feature(enable = "avx2")]

@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use crate::array::Span;
 use crate::leaf::leaf;
 use crate::string::{Bytes, Chars, LATIN1, UTF16};
-use crate::{Leaf, memory, scan};
+use crate::{Leaf, memory};
 
 const CODING: &str = "java/lang/StringCoding";
 const LATIN1_MAX: u16 = 0xff;
@@ -47,47 +47,69 @@ pub(crate) const LEAVES: &[Leaf] = &[
         }),
 ];
 
-/// Covers `len >= step` elements with steps, of which the last overlaps the one before.
+/// Covers `len >= step` elements with steps, of which the last overlaps the one before, until one answers `None`.
 #[inline(always)]
-fn in_steps(len: usize, step: usize, mut each: impl FnMut(isize)) {
+fn in_steps(len: usize, step: usize, mut each: impl FnMut(isize) -> Option<()>) -> Option<()> {
     let (mut at, last) = (0, len - step);
     while at < last {
-        each(at as isize);
+        each(at as isize)?;
         at += step;
     }
-    each(last as isize);
+    each(last as isize)
 }
 
 #[inline]
 #[target_feature(enable = "avx2")]
 fn widen(from: Span<u8>, to: Span<u16>) -> Option<()> {
-    (!from.overlaps(to)).then(|| match from.len() {
-        len @ 16.. => in_steps(len, 16, |at| to.store(at, _mm256_cvtepu8_epi16(from.load(at)))),
-        len @ 4.. => in_steps(len, 4, |at| {
-            let chars = _mm_cvtepu8_epi16(_mm_cvtsi32_si128(from.load::<u32>(at) as i32));
-            to.store(at, _mm_cvtsi128_si64(chars) as u64)
-        }),
-        len => (0..len).for_each(|at| to.set(at, from.get(at).into())),
-    })
+    let eight = |at| to.store(at, _mm_cvtepu8_epi16(_mm_cvtsi64_si128(from.load::<u64>(at) as i64)));
+    let four =
+        |at| to.store(at, _mm_cvtsi128_si64(_mm_cvtepu8_epi16(_mm_cvtsi32_si128(from.load::<u32>(at) as i32))) as u64);
+    match from.len() {
+        _ if from.overlaps(to) => return None,
+        len @ 17.. => in_steps(len, 16, |at| {
+            to.store(at, _mm256_cvtepu8_epi16(from.load(at)));
+            Some(())
+        })?,
+        len @ 8.. => [0, len as isize - 8].into_iter().for_each(eight),
+        len @ 4.. => [0, len as isize - 4].into_iter().for_each(four),
+        len @ 1.. => [0, len / 2, len - 1].into_iter().for_each(|at| to.set(at, from.get(at).into())),
+        0 => {}
+    }
+    Some(())
 }
 
-/// Narrows the characters before the first one above `limit`, and counts them.
+/// Narrows the characters before the first one above `limit`, which is all ones, and counts them.
 #[inline]
 #[target_feature(enable = "avx2")]
 fn narrow_prefix(from: Span<u16>, to: Span<u8>, limit: u16) -> Option<i32> {
     if from.overlaps(to) {
         return None;
     }
-    let len = scan::above(from, limit).unwrap_or(from.len());
-    match len {
-        16.. => in_steps(len, 16, |at| to.store(at, _mm_packus_epi16(from.load(at), from.load(at + 8)))),
-        4.. => in_steps(len, 4, |at| {
-            let chars = _mm_cvtsi64_si128(from.load::<u64>(at) as i64);
-            to.store(at, _mm_cvtsi128_si32(_mm_packus_epi16(chars, chars)) as u32)
+    // How many characters are done. A step that meets one above the limit writes nothing, and ends the steps.
+    let mut done = 0;
+    let mut fits = |at: isize, step: isize, chars| {
+        let fits = _mm_testz_si128(chars, _mm_set1_epi16(!limit as i16)) != 0;
+        done = if fits { at + step } else { done };
+        fits
+    };
+    match from.len() {
+        len @ 16.. => in_steps(len, 16, |at| {
+            let (low, high) = (from.load(at), from.load(at + 8));
+            let fits = fits(at, 16, _mm_or_si128(low, high));
+            fits.then(|| to.store(at, _mm_packus_epi16(low, high)))
         }),
-        _ => (0..len).for_each(|at| to.set(at, from.get(at) as u8)),
+        len @ 4.. => in_steps(len, 4, |at| {
+            let chars = _mm_cvtsi64_si128(from.load::<u64>(at) as i64);
+            fits(at, 4, chars).then(|| to.store(at, _mm_cvtsi128_si32(_mm_packus_epi16(chars, chars)) as u32))
+        }),
+        _ => None,
+    };
+    let mut done = done as usize;
+    while done < from.len() && from.get(done) <= limit {
+        to.set(done, from.get(done) as u8);
+        done += 1;
     }
-    Some(len as i32)
+    Some(done as i32)
 }
 
 #[inline]

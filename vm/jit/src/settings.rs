@@ -58,7 +58,9 @@ impl Settings {
             first: if optimizes && !flags.tiered_compilation { Level::Optimized } else { Level::Quick },
             profiles: optimizes,
             quick_threshold: threshold as i32,
-            optimize_threshold: (u64::from(threshold) * OPTIMIZE_FACTOR).max(SHORTEST_PROFILE),
+            optimize_threshold: flags
+                .tier4_invocation_threshold
+                .map_or((u64::from(threshold) * OPTIMIZE_FACTOR).max(SHORTEST_PROFILE), u64::from),
             blocking: eager || !flags.background_compilation,
             threads: threads as usize,
             commands,

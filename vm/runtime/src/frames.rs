@@ -39,7 +39,7 @@ pub struct Frames {
 impl Iterator for Frames {
     type Item = Frame;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Frame> {
         while self.callee != 0 {
             let callee = self.callee;

@@ -11,6 +11,8 @@ flags! {
     TieredStopAtLevel tiered_stop_at_level: u32 = 4, 0..=4;
     /// Calls after which a method is compiled.
     CompileThreshold compile_threshold: Option<u32> = None, 0..=G;
+    /// Calls of first-tier code after which a method is optimised.
+    Tier4InvocationThreshold tier4_invocation_threshold: Option<u32> = None, 1..=G;
     /// Compile while the program runs on (`-Xbatch` turns it off).
     BackgroundCompilation background_compilation: bool = true;
     /// Compiler threads.
