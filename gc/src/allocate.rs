@@ -85,9 +85,9 @@ impl Heap {
             return Some(format(start, zeroed));
         }
         let large = attr.has(Attr::LARGE);
-        if large && zeroed {
-            // Zeroing takes long enough to hold up a safepoint. The pin keeps the regions meanwhile.
-            self.vm.blocking(&mut || self.zero_large(start, bytes));
+        if large {
+            // This takes long enough to hold up a safepoint. The pin keeps the regions meanwhile.
+            self.vm.blocking(&mut || self.prepare_large(start, bytes, zeroed));
         }
         let obj = format(start, zeroed && !large);
         if self.satb.active.load(Relaxed) {
@@ -103,10 +103,11 @@ impl Heap {
         Some(obj)
     }
 
-    fn zero_large(&self, start: usize, bytes: usize) {
+    fn prepare_large(&self, start: usize, bytes: usize, zeroed: bool) {
         let first = self.space.attrs.region(start).0;
         for id in (first..first + bytes.div_ceil(self.space.region_bytes)).map(RegionId) {
-            if self.space.region(id).touched.load(Relaxed) {
+            self.keep_warm();
+            if zeroed && self.space.region(id).touched.load(Relaxed) {
                 let range = self.space.range(id);
                 zero(range.start..range.end.min(start + bytes));
             }
@@ -152,12 +153,16 @@ impl Heap {
         // A buffer with much left in it is worth more than this one trip.
         let refill = settings.use_tlab && bytes < largest && mutator.tlab_free() <= tlab_bytes / 32;
         let most = if refill { bytes + tlab_bytes } else { bytes };
+        let eden_before = ledger.eden_bytes;
         let taken = ledger.claim_eden(&self.space, bytes, most, beyond_limits)?;
         let eden_bytes = ledger.eden_bytes;
         let refine = ledger.limits.refine_at.take_if(|threshold| eden_bytes >= *threshold).is_some();
         drop(ledger);
         if refine {
             self.request_refinement();
+        }
+        if eden_bytes > eden_before && !beyond_limits {
+            self.keep_warm();
         }
         if refill {
             mutator.retire_tlab();

@@ -138,6 +138,8 @@ pub struct Settings {
     pub huge_pages: bool,
 
     pub pause_goal: Option<Duration>,
+    /// Whether pauses are kept far below the goal where that costs nothing, as they are unless the user set it.
+    pub prefer_short_pauses: bool,
     pub gc_time_ratio: u64,
     pub adaptive: bool,
     /// Whether memory is weighed against `gc_time_ratio`, as it is unless the user set that.
@@ -243,7 +245,8 @@ impl HeapConfig {
             pre_touch: self.always_pre_touch == Some(true),
             huge_pages: self.use_transparent_huge_pages != Some(false),
             pause_goal: pause_goal.map(|millis| Duration::from_millis(millis as u64)),
-            gc_time_ratio: self.gc_time_ratio.unwrap_or(if collector == Collector::Parallel { 99 } else { 49 }),
+            prefer_short_pauses: collector.is_concurrent() && self.max_gc_pause_millis.is_none(),
+            gc_time_ratio: self.gc_time_ratio.unwrap_or(if collector == Collector::Parallel { 49 } else { 32 }),
             adaptive,
             frugal: self.gc_time_ratio.is_none(),
             early_tenuring: adapts && self.max_tenuring_threshold.or(self.survivor_ratio).is_none(),
@@ -347,7 +350,7 @@ impl HeapConfig {
 
     fn young_bounds(&self, adapts: bool, heap: usize, region: usize) -> Result<(usize, usize), ConfigError> {
         let by_ratio = within("NewRatio", self.new_ratio, 1, u32::MAX.into())?.map(|ratio| heap / (ratio + 1));
-        let default = if adapts { heap / 10 * 9 } else { heap / 3 };
+        let default = if adapts { heap / 5 * 3 } else { heap / 3 };
         let min = self.new_size.map(|bytes| bytes as usize);
         let max = self.max_new_size.map(|bytes| bytes as usize).or(by_ratio).unwrap_or(default).max(min.unwrap_or(0));
         let fit = |bytes: usize| (bytes / region * region).clamp(2 * region, heap - 2 * region);

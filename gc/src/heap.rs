@@ -44,6 +44,7 @@ pub struct Heap {
     /// Bytes of old regions that the workers' allocators held after the last pause.
     pub(crate) buffered_bytes: AtomicUsize,
     pub(crate) overhead_limit_exceeded: AtomicBool,
+    pub(crate) warming_wanted: AtomicBool,
     /// Counters for the flags that force rare paths.
     pub(crate) slow_allocations: AtomicU64,
     pub(crate) buffer_refills: AtomicU64,
@@ -72,6 +73,7 @@ impl Heap {
             dead_bytes: AtomicUsize::new(0),
             buffered_bytes: AtomicUsize::new(0),
             overhead_limit_exceeded: AtomicBool::new(false),
+            warming_wanted: AtomicBool::new(false),
             slow_allocations: AtomicU64::new(0),
             buffer_refills: AtomicU64::new(0),
             settings,

@@ -22,6 +22,7 @@ mod space;
 mod usage;
 mod vm;
 mod walk;
+mod warm;
 mod work;
 
 pub use barrier::Barriers;

@@ -1,5 +1,5 @@
-//! The collector's own thread: concurrent cycles, refinement, and giving memory back. It starts after the first
-//! collection, and sleeps without a timer once an idle heap has shrunk.
+//! The collector's own thread: concurrent cycles, refinement, touching memory and giving it back. It starts when first
+//! needed, and sleeps without a timer once an idle heap has shrunk.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, Thread};
@@ -38,13 +38,14 @@ impl Heap {
         self.daemon().is_some()
     }
 
-    pub(super) fn wake_daemon(&self) {
+    pub(crate) fn wake_daemon(&self) {
         self.daemon().map(Thread::unpark);
     }
 
     fn serve(&self) -> ! {
         let control = &self.control;
         loop {
+            self.warm_ahead();
             let mut state = control.state.lock();
             while control.waiting.load(Relaxed) > 0 {
                 control.changed.wait(&mut state);

@@ -1,7 +1,7 @@
 //! Sizing and scheduling: how big eden is, when objects are promoted, and when the old generation is collected.
 //!
 //! The policy sees only numbers. Eden is the largest that the pause goal, the free memory and the flags allow, except
-//! that beyond the initial heap it grows only while collections take too much of the time.
+//! that it grows only while collections take too much of the time.
 
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,8 @@ use crate::space::Limits;
 const GOAL_SHARE: f64 = 0.75;
 /// While mixed collections are due, the share of a pause that goes to eden.
 const MIXED_EDEN_SHARE: f64 = 0.4;
+/// The seconds that a pause is planned to take when a longer one would save no work.
+const SHORT_PAUSE: f64 = 8e-3;
 const FIRST_EDEN: usize = 16 * MB;
 /// Scanning a card takes about this many seconds.
 const CARD_COST: f64 = 50e-9;
@@ -68,9 +70,14 @@ pub(super) struct Policy {
     last_end: Instant,
     idle: bool,
 
-    ages: [usize; AGES],
+    /// The survivors by age, unless a full collection has promoted them.
+    ages: Option<[usize; AGES]>,
     /// Objects of this age have mostly gone on to survive again.
     stable_age: Option<usize>,
+    /// Nearly all that survives once survives again, so a bigger eden would copy as much for each byte.
+    survivors_last: bool,
+    /// The last collection was a young one, in which nearly all of eden survived.
+    eden_survives: bool,
     futile_full_collections: u32,
 }
 
@@ -78,7 +85,7 @@ impl Policy {
     pub fn new(settings: &Settings) -> Policy {
         let mut policy = Policy {
             settings: settings.clone(),
-            survival: Series::guessing(0.5),
+            survival: Series::guessing(0.3),
             promoted: Series::guessing(0.0),
             promotion_rate: Series::guessing(0.0),
             fixed_cost: Series::guessing(0.0),
@@ -88,7 +95,7 @@ impl Policy {
             overhead: Series::guessing(0.0),
             futile_cards: Series::guessing(0.0),
             refined_cards: 0,
-            efficient_eden: FIRST_EDEN,
+            efficient_eden: Policy::least_eden(settings),
             last_eden: 0,
             eden_limit: 0,
             old_limit: 0,
@@ -96,7 +103,9 @@ impl Policy {
             after: Occupancy::default(),
             last_end: Instant::now(),
             idle: false,
-            ages: [0; AGES],
+            ages: None,
+            survivors_last: false,
+            eden_survives: false,
             stable_age: None,
             futile_full_collections: 0,
         };
@@ -104,12 +113,23 @@ impl Policy {
         policy
     }
 
+    /// What eden starts at, and shrinks to while collections cost next to nothing.
+    fn least_eden(settings: &Settings) -> usize {
+        FIRST_EDEN.max(settings.initial_heap / if settings.prefer_short_pauses { 8 } else { 4 })
+    }
+
     pub fn set_pause_goal(&mut self, goal: Duration) {
-        self.settings.pause_goal = Some(goal);
+        (self.settings.pause_goal, self.settings.prefer_short_pauses) = (Some(goal), false);
     }
 
     pub fn used_after_collection(&self) -> usize {
         self.after.old + self.after.survivor
+    }
+
+    /// Whether eden is only as big as `GCTimeRatio` asks, and not simply as big as it may be.
+    fn is_sized_for_throughput(&self) -> bool {
+        let settings = &self.settings;
+        settings.adaptive && (self.is_flexible() || settings.initial_heap < settings.max_heap)
     }
 
     /// Whether the generations trade space with each other.
@@ -120,6 +140,7 @@ impl Policy {
     /// The seconds that a pause may spend on copying and cards.
     fn variable_budget(&self) -> Option<f64> {
         let goal = self.settings.pause_goal.filter(|_| self.settings.adapts_generations())?.as_secs_f64() * GOAL_SHARE;
+        let goal = if self.settings.prefer_short_pauses && self.survivors_last { SHORT_PAUSE } else { goal };
         // When the fixed part alone misses the goal, a tiny eden would only multiply it.
         Some((goal - self.fixed_cost.high()).max(self.fixed_cost.mean() / 2.0))
     }
@@ -136,8 +157,7 @@ impl Policy {
         let old_copies = candidates.live_bytes().min(max / 16);
         let settled = now.old + now.reusable + now.survivor;
 
-        let in_initial_heap = with_copies(settings.initial_heap.saturating_sub(settled + now.survivor));
-        let mut eden = if settings.adaptive { self.efficient_eden.max(in_initial_heap) } else { max };
+        let mut eden = if self.is_sized_for_throughput() { self.efficient_eden } else { max };
         let mut reason = "throughput";
         let mut bound = |eden: &mut usize, limit: usize, why| {
             if limit < *eden {
@@ -175,7 +195,11 @@ impl Policy {
             total: fixed_total.min(growing_total).max(settled + self.eden_limit).min(max),
             capacity,
             survivor: self.tenuring().survivor_bytes,
-            warm_reserve: if self.survival.is_measured() { copies + old_copies } else { 0 },
+            warm_reserve: if self.eden_survives {
+                now.survivor
+            } else {
+                copies.saturating_sub(now.reusable / 2) + old_copies
+            },
             refine_at: refines.then_some(self.eden_limit / 4 * 3),
         }
     }
@@ -193,7 +217,7 @@ impl Policy {
         let target = survivor_bytes / 100 * settings.target_survivor_percent;
         let mut total = 0;
         let crowded = (1..AGES).find(|&age| {
-            total += self.ages[age];
+            total += self.ages.map_or(0, |ages| ages[age]);
             total > target
         });
         let mut threshold = crowded.unwrap_or(AGES).min(settings.max_tenuring_threshold.into());
@@ -204,7 +228,7 @@ impl Policy {
                 survivor_bytes = survivor_bytes.min((self.eden_limit / 128).max(512 * KB));
             }
         }
-        let in_place = settings.early_tenuring && self.survival.last() > 0.85;
+        let in_place = settings.early_tenuring && self.eden_survives;
         Tenuring { threshold: threshold as u8, survivor_bytes, in_place }
     }
 
@@ -306,6 +330,7 @@ impl Policy {
         if representative {
             self.survival.add(counts.survived[0] as f64 / before.eden as f64);
         }
+        self.eden_survives = representative && self.survival.last() > 0.85;
         self.promoted.add(counts.promoted() as f64);
         self.promotion_rate.add(counts.promoted() as f64 / period);
         self.futile_cards.add((counts.cards.futile + std::mem::take(&mut self.refined_cards)) as f64);
@@ -322,23 +347,21 @@ impl Policy {
         let mut goal = 1.0 / (1.0 + settings.gc_time_ratio as f64);
         if settings.frugal {
             // The more eden outweighs the program's data, the more time it has to save to earn its memory.
-            goal *= (self.efficient_eden as f64 / now.old.max(32 * MB) as f64).max(1.0);
+            goal *= (self.efficient_eden as f64 / now.old.max(settings.initial_heap) as f64).max(1.0);
         }
         if self.overhead.mean() > goal && self.overhead.last() > goal {
             self.efficient_eden =
                 self.efficient_eden.max(self.eden_limit + self.eden_limit / 2).min(settings.max_young);
         } else if self.overhead.mean() < goal / 4.0 {
-            self.efficient_eden = (self.efficient_eden / 5 * 4).max(FIRST_EDEN);
+            self.efficient_eden = (self.efficient_eden / 5 * 4).max(Policy::least_eden(settings));
         }
     }
 
     fn record_ages(&mut self, counts: &Counts) {
-        let survives_again = |age: usize| {
-            let percent = if age == 1 { 60 } else { 85 };
-            self.ages[age] >= 256 * KB && counts.survived[age] * 100 > self.ages[age] * percent
-        };
-        self.stable_age = (1..AGES).find(|&age| survives_again(age));
-        self.ages = counts.kept_young;
+        let Some(ages) = self.ages.replace(counts.kept_young) else { return };
+        let survives = |age: usize, percent| ages[age] >= 256 * KB && counts.survived[age] * 100 > ages[age] * percent;
+        self.stable_age = (1..AGES).find(|&age| survives(age, if age == 1 { 60 } else { 85 }));
+        self.survivors_last = survives(1, if self.survivors_last { 75 } else { 80 });
     }
 
     fn record_old_live(&mut self, live: usize) {
@@ -354,7 +377,8 @@ impl Policy {
         let futile = share > 0.98 && after.free + after.reusable < self.settings.max_heap / 50;
         self.futile_full_collections = if futile { self.futile_full_collections + 1 } else { 0 };
         self.record_old_live(after.old);
-        (self.after, self.last_end, self.ages) = (*after, end, [0; AGES]);
+        (self.after, self.last_end, self.ages) = (*after, end, None);
+        self.eden_survives = false;
     }
 
     /// Whether the program should get an `OutOfMemoryError` rather than more collections that gain nothing.
@@ -381,7 +405,7 @@ impl Policy {
 
     /// Says whether an idle heap is worth a collection, and if so whether a full one.
     pub fn record_idleness(&mut self, now: &Occupancy, resident: usize) -> Option<bool> {
-        (self.idle, self.efficient_eden) = (true, FIRST_EDEN);
+        (self.idle, self.efficient_eden) = (true, Policy::least_eden(&self.settings));
         let old_growth = now.old.saturating_sub(self.old_live);
         // A full collection of an idle heap still has to keep the pause goal, at about a nanosecond a byte.
         let affordable = self.settings.pause_goal.is_none_or(|goal| goal.as_nanos() as usize > now.old);

@@ -19,7 +19,7 @@ pub(crate) struct Limits {
     /// The size of the heap as the program is told it, and the memory that is worth keeping.
     pub capacity: usize,
     pub survivor: usize,
-    /// Free memory that eden leaves touched, so that page faults fall on mutators rather than on the next pause.
+    /// The free memory that should be resident when the next pause starts.
     pub warm_reserve: usize,
     /// The size of eden at which refinement starts.
     pub refine_at: Option<usize>,
@@ -120,6 +120,23 @@ impl Ledger {
         ones(cold).next().filter(|&index| index < self.ids.len())
     }
 
+    /// What mutators can still take before they have to collect.
+    pub fn bytes_until_collection(&self) -> usize {
+        self.limits.eden.saturating_sub(self.eden_bytes).min(self.limits.total.saturating_sub(self.total_bytes()))
+    }
+
+    /// Whether less than `target` of the free memory is resident, and the heap's maximum allows more.
+    pub fn can_warm(&self, target: usize) -> bool {
+        self.warm.len * self.region_bytes < target && self.resident_bytes() < self.max_bytes
+    }
+
+    /// Counts one more free region as resident. The caller is to make it so.
+    pub fn make_warm(&mut self) -> Option<RegionId> {
+        let index = self.lowest_cold()?;
+        self.warm.set(index, true);
+        Some(self.id(index))
+    }
+
     fn account(&mut self, attr: Attr) -> &mut usize {
         if attr.has(Attr::OLD) {
             &mut self.old_bytes
@@ -156,11 +173,7 @@ impl Ledger {
         if self.free_bytes() < self.region_bytes {
             return None;
         }
-        let spare_warm = attr == Attr::YOUNG
-            && self.warm.len * self.region_bytes <= self.limits.warm_reserve
-            && self.resident_bytes() < self.max_bytes;
-        let index = if spare_warm { self.lowest_cold() } else { None };
-        let id = self.id(index.or_else(|| self.lowest_warm()).or_else(|| self.lowest_cold())?);
+        let id = self.id(self.lowest_warm().or_else(|| self.lowest_cold())?);
         if attr.has(Attr::OLD) {
             space.clean_cards(space.range(id));
         }

@@ -97,7 +97,8 @@ impl<'a, T> Claims<'a, T> {
     }
 }
 
-/// Spins, then yields, then sleeps: the thread being waited for may need this processor.
+/// Spins, then sleeps, since the thread being waited for may need this processor. It never yields, which on a busy
+/// machine would give a whole time slice to another process.
 #[derive(Default)]
 pub(super) struct Backoff(u32);
 
@@ -105,8 +106,7 @@ impl Backoff {
     pub fn wait(&mut self) {
         self.0 = self.0.saturating_add(1);
         match self.0 {
-            ..32 => (0..8).for_each(|_| std::hint::spin_loop()),
-            32..1024 => std::thread::yield_now(),
+            ..512 => (0..8).for_each(|_| std::hint::spin_loop()),
             _ => std::thread::sleep(std::time::Duration::from_micros(20)),
         }
     }

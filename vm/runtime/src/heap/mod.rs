@@ -15,6 +15,7 @@ pub use config::{direct_memory_budget, processors};
 pub(crate) use roots::FrameMaps;
 pub use roots::scan_thread;
 
+use crate::frames::Activation;
 use crate::{Thread, known, vm};
 
 /// The addresses of the Java threads, during a pause.
@@ -34,6 +35,13 @@ pub fn wait_for_pending_references() {
     while !vm().heap.has_pending_references() {
         PENDING.1.wait(&mut guard);
     }
+}
+
+/// `System.gc()`. The library calls it when direct buffers reach their limit, and then it must not be ignored.
+pub fn collect_explicitly(t: &Thread) {
+    let from_buffers = |activation: Activation| activation.method.holder().name == b"java/nio/Bits";
+    let needed = vm().heap.settings().disable_explicit_gc && t.activations().take(4).any(from_buffers);
+    vm().heap.collect(if needed { Cause::DirectMemory } else { Cause::SystemGc });
 }
 
 /// Looks for classes to unload; as a last resort, with soft references cleared.

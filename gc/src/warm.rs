@@ -1,0 +1,55 @@
+//! Touching free regions before they are needed.
+//!
+//! The first touch of a page costs far more than copying it, in a virtual machine above all. So the daemon keeps a little
+//! ahead of a growing eden, and as eden nears its end the room that the next pause will copy into is touched too.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::heap::Heap;
+use crate::memory::{self, MB};
+use crate::space::Ledger;
+
+/// How far the daemon keeps ahead of eden.
+const LEAD: usize = 6 * MB;
+/// A heap smaller than this is not worth a thread.
+const SMALLEST_HEAP: usize = 12 * MB;
+
+/// What the next pause needs touched by now: all its room at the end of eden, and less before that.
+fn due(ledger: &Ledger) -> usize {
+    ledger.limits.warm_reserve.saturating_sub(ledger.bytes_until_collection())
+}
+
+impl Heap {
+    /// Called by a mutator that has just taken regions.
+    pub(crate) fn keep_warm(&self) {
+        // If the daemon is busy or has no processor, a mutator is a better victim than a pause.
+        for _ in 0..2 {
+            self.warm_one(|ledger| due(ledger).saturating_sub(LEAD / 2));
+        }
+        let ledger = self.space.ledger();
+        let wanted = ledger.total_bytes() >= SMALLEST_HEAP
+            && ledger.can_warm(Heap::warm_target(&ledger).saturating_sub(LEAD / 2));
+        drop(ledger);
+        if wanted && self.settings().processors > 1 && !self.warming_wanted.swap(true, Relaxed) {
+            self.wake_daemon();
+        }
+    }
+
+    fn warm_target(ledger: &Ledger) -> usize {
+        due(ledger) + ledger.bytes_until_collection().min(LEAD)
+    }
+
+    /// On the daemon, with no lock held.
+    pub(crate) fn warm_ahead(&self) {
+        if self.warming_wanted.swap(false, Relaxed) {
+            while self.warm_one(Heap::warm_target) {}
+        }
+    }
+
+    fn warm_one(&self, target: impl Fn(&Ledger) -> usize) -> bool {
+        let mut ledger = self.space.ledger();
+        let region = ledger.can_warm(target(&ledger)).then(|| ledger.make_warm()).flatten();
+        drop(ledger);
+        region.inspect(|&id| memory::populate(self.space.range(id))).is_some()
+    }
+}
