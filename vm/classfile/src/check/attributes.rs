@@ -17,6 +17,15 @@ pub(super) enum Place {
 }
 
 impl Place {
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Class | Self::Code => "",
+            Self::Field => " for field",
+            Self::Method => " for method",
+            Self::RecordComponent => " for Record Component",
+        }
+    }
+
     /// Whether `name` is predefined here, and may appear only once.
     fn allows_one(self, name: &[u8]) -> bool {
         match name {
@@ -62,7 +71,13 @@ impl<'a> Checker<'a> {
                 continue;
             }
             if place.allows_one(name) {
-                require!(self, !seen.contains(&name), "Multiple '{}' attributes", self.text(name_index));
+                require!(
+                    self,
+                    !seen.contains(&name),
+                    "Multiple {} attributes{}",
+                    self.text(name_index),
+                    place.suffix()
+                );
                 seen.push(name);
             }
             match name {

@@ -95,6 +95,10 @@ impl Definition<'_> {
         };
         let file = ClassFile::parse(bytes, options).map_err(|error| t.throw(error.kind.class_name(), error.message))?;
         let view = ClassView::new(bytes, space.arena.copy(file.offsets()));
+        if let Some(expected) = options.name.filter(|&expected| expected != view.name()) {
+            let message = format_args!("{} (wrong name: {})", text(expected), text(view.name()));
+            return Err(t.throw(NO_CLASS_DEF_FOUND_ERROR, message));
+        }
         let name = match self.hidden {
             Some(_) => {
                 let suffix = format!("+{:#018x}", bytes.as_ptr() as usize);
@@ -152,7 +156,10 @@ impl Definition<'_> {
             return Err(t.throw(CLASS_CIRCULARITY_ERROR, text(name)));
         }
         t.defining.borrow_mut().push((self.loader, name));
-        let load = |name| self.loader.load(t, name);
+        let load = |parent| {
+            // A loader need not be able to find the class that it is defining.
+            if parent == name { Err(t.throw(CLASS_CIRCULARITY_ERROR, text(name))) } else { self.loader.load(t, parent) }
+        };
         let interfaces = view.interfaces().map(|index| load(view.pool().class_name(index))).collect::<Res<Vec<_>>>();
         let parents = interfaces.and_then(|interfaces| Ok((view.super_name().map(load).transpose()?, interfaces)));
         t.defining.borrow_mut().pop();
@@ -221,12 +228,10 @@ fn make_room(t: &Thread, class_bytes: usize) -> Res<()> {
 
 fn duplicate(t: &Thread, class: ClassRef) -> Thrown {
     let (loader, kind) = (class.loader, class.kind_name());
+    let origin = crate::loader::describe_lineage(&[class]);
     t.throw(
         LINKAGE_ERROR,
-        format_args!(
-            "loader {loader} attempted duplicate {kind} definition for {class}. ({class} is in {} of loader {loader})",
-            class.module
-        ),
+        format_args!("loader {loader} attempted duplicate {kind} definition for {class}. ({origin})"),
     )
 }
 

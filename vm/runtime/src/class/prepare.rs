@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::{Class, MethodRef, text, vtable};
 use crate::exceptions::LINKAGE_ERROR;
-use crate::loader::agree_on;
+use crate::loader::{agree_on, describe_lineage};
 use crate::{Problem, Res, Thread};
 
 impl Class {
@@ -50,11 +50,12 @@ impl Class {
         agree_on(selected.descriptor(), own.loader, other.loader).map_err(|name| {
             let message = format_args!(
                 "loader constraint violation for class {self}: when selecting overriding method '{selected}' the class loader {} \
-                 of the selected method's type {own} and the class loader {} for its super type {other} have different Class \
-                 objects for the type {} used in the signature",
+                 of the selected method's type {own}, and the class loader {} for its super type {other} have different Class \
+                 objects for the type {} used in the signature ({})",
                 own.loader,
                 other.loader,
                 text(name).replace('/', "."),
+ describe_lineage(&[own, other]),
             );
             Problem::new(LINKAGE_ERROR, message)
         })

@@ -63,7 +63,9 @@ impl Plan {
                 // A package-private method is also overridden through the method that now fills its entry.
                 let entry = index_of(inherited);
                 let occupant = entry.zip(parent).map(|(entry, parent)| parent.vtable_method(entry));
-                if !is_reachable(inherited) && !occupant.is_some_and(is_reachable) {
+                // Before Java 7 that method alone decides.
+                let is_direct = is_reachable(inherited) && (occupant.is_none() || blueprint.view.version().major >= 51);
+                if !is_direct && !occupant.is_some_and(is_reachable) {
                     continue;
                 }
                 let Some(entry) = entry.filter(|_| !inherited.access.contains(Access::FINAL)) else {

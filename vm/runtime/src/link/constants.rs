@@ -4,7 +4,7 @@ use roya_classfile::{BasicType, Constant, DynamicRef, FieldType, RefKind};
 use roya_gc::Slot;
 
 use super::Linker;
-use super::handles::{method_type, upcall};
+use super::handles::{method_type, signature_polymorphic, upcall};
 use crate::exceptions::{BOOTSTRAP_METHOD_ERROR, ERROR};
 use crate::{Local, Res, Thread, Thrown, Value, known, strings};
 
@@ -47,9 +47,10 @@ impl Linker<'_> {
         let member = self.current.pool().member(index);
         let class = self.class(member.class_index)?;
         let member_type = if kind.is_field() {
+            self.field(index)?;
             self.current.loader.load_type(t, FieldType(member.descriptor))?.mirror()
         } else {
-            if class.is_interface() != (member.tag == roya_classfile::Tag::InterfaceMethodref) {
+            if signature_polymorphic(class, member.name, member.descriptor).is_none() {
                 self.method(index)?;
             }
             method_type(t, member.descriptor, self.current)?

@@ -6,7 +6,7 @@ use roya_classfile::{Access, MethodDescriptor, Tag, mutf8};
 use super::Linker;
 use crate::class::text;
 use crate::exceptions::*;
-use crate::loader::{agree_on, describe_origins};
+use crate::loader::{agree_on, describe_lineage, describe_origins};
 use crate::{ClassRef, Field, FieldRef, Method, MethodRef, Res};
 
 fn modifiers(access: Access) -> String {
@@ -45,8 +45,8 @@ impl Linker<'_> {
                 current.loader,
                 holder.loader,
                 holder.kind_name(),
-                describe_origins(current, holder),
-                culprit = mutf8::dotted(culprit),
+                describe_lineage(&[current, holder]),
+ culprit = mutf8::dotted(culprit),
             );
             self.fail(LINKAGE_ERROR, message)
         })?;
@@ -102,8 +102,7 @@ impl Linker<'_> {
                 text(current.name),
                 holder.loader,
                 text(holder.name),
-                text(culprit),
-                describe_origins(current, holder),
+                text(culprit), describe_lineage(&[current, holder]),
             );
             self.fail(LINKAGE_ERROR, message)
         })?;

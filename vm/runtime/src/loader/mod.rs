@@ -17,7 +17,7 @@ use roya_gc::{Heap, Slot};
 pub use boot_path::BootPath;
 pub use constraints::agree_on;
 pub(crate) use constraints::{Constraints, names_user_class};
-pub use modules::{Audience, Module, ModuleDetails, ModuleRef, describe_origins};
+pub use modules::{Audience, Module, ModuleDetails, ModuleRef, describe_lineage, describe_origins};
 pub use space::Space;
 pub(crate) use space::unload;
 
@@ -25,6 +25,8 @@ use crate::class::compare_by_address;
 use crate::{ClassRef, Local, Thread, known, strings, vm};
 
 pub type LoaderRef = &'static Loader;
+
+const BOOT_DESCRIPTION: &str = "'bootstrap'";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoaderKind {
@@ -42,6 +44,8 @@ pub struct Loader {
     pub space: &'static Space,
     /// How error messages name it.
     pub description: String,
+    /// How they name its parent, unless it is one of the JDK's own.
+    parent_description: Option<String>,
     object: Option<Slot>,
     /// The classes that it has initiated the loading of, arrays and hidden ones apart.
     dictionary: RwLock<HashMap<&'static [u8], ClassRef>>,
@@ -60,11 +64,18 @@ pub struct Package {
 compare_by_address!(Loader);
 
 impl Loader {
-    fn new(kind: LoaderKind, description: String, space: &'static Space, object: Option<Slot>) -> LoaderRef {
+    fn new(
+        kind: LoaderKind,
+        description: String,
+        parent_description: Option<String>,
+        space: &'static Space,
+        object: Option<Slot>,
+    ) -> LoaderRef {
         space.keep(Loader {
             kind,
             space,
             description,
+            parent_description,
             object,
             dictionary: RwLock::default(),
             unnamed_module: Module::new(None),
@@ -74,7 +85,7 @@ impl Loader {
     }
 
     pub(crate) fn new_boot(heap: &'static Heap) -> LoaderRef {
-        Loader::new(LoaderKind::Boot, "'bootstrap'".into(), Space::permanent(heap), None)
+        Loader::new(LoaderKind::Boot, BOOT_DESCRIPTION.into(), None, Space::permanent(heap), None)
     }
 
     /// The loader behind a `ClassLoader`, or the boot loader for null. It is valid while the object is reachable.
@@ -101,9 +112,12 @@ impl Loader {
             _ => LoaderKind::User,
         };
         let space = Space::register(matches!(kind, LoaderKind::User | LoaderKind::Reflection));
-        let description =
-            object.get_ref(t, fields.loader_name_and_id).map_or_else(|| class.to_string(), strings::to_rust);
-        let loader = Loader::new(kind, description, space, Some(space.hold(Some(object))));
+        let describe = |loader: Local| {
+            loader.get_ref(t, fields.loader_name_and_id).map_or_else(|| loader.class().to_string(), strings::to_rust)
+        };
+        let parent = || object.get_ref(t, fields.loader_parent).map_or_else(|| BOOT_DESCRIPTION.into(), describe);
+        let parent = (kind == LoaderKind::User).then(parent);
+        let loader = Loader::new(kind, describe(object), parent, space, Some(space.hold(Some(object))));
         if let Some(module) = object.get_ref(t, fields.loader_unnamed_module) {
             loader.unnamed_module().attach(t, loader, module);
         }

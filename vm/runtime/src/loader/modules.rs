@@ -146,3 +146,12 @@ pub fn describe_origins(first: ClassRef, second: ClassRef) -> String {
         format!("{first} is in {}; {second} is in {}", origin(first), origin(second))
     }
 }
+
+/// Where each class is, with its loader's parent: what an error about loaders that disagree needs.
+pub fn describe_lineage(classes: &[ClassRef]) -> String {
+    let describe = |class: &ClassRef| {
+        let parent = class.loader.parent_description.as_ref().map(|parent| format!(", parent loader {parent}"));
+        format!("{class} is in {} of loader {}{}", class.module, class.loader, parent.unwrap_or_default())
+    };
+    classes.iter().map(describe).collect::<Vec<_>>().join("; ")
+}
