@@ -21,6 +21,8 @@ const IS_FIELD: i32 = 1 << 18;
 const CALLER_SENSITIVE: i32 = 1 << 20;
 const TRUSTED_FINAL: i32 = 1 << 21;
 const KIND_SHIFT: u32 = 24;
+/// The mode of `MethodHandles.publicLookup`, whose lookup class is a mere stand-in.
+const PUBLIC_LOOKUP: i32 = 0x20;
 
 natives! {
     b"registerNatives" | b"clearCallSiteContext" => |_, _| Ok(()),
@@ -28,7 +30,8 @@ natives! {
     b"expand" => expand,
     b"resolve" => |t, args| {
         let (member, is_speculative) = (args.non_null(t, 0)?, args.bool(3));
-        match resolve(t, member, args.obj(1).map(Class::of_mirror), is_speculative) {
+        let caller = args.obj(1).filter(|_| args.int(2) != PUBLIC_LOOKUP).map(Class::of_mirror);
+        match resolve(t, member, caller, is_speculative) {
             Err(_) if is_speculative && t.exception_is(LINKAGE_ERROR) => {
                 t.clear_exception();
                 Ok(None)
@@ -140,7 +143,8 @@ fn descriptor_of(t: &Thread, kind: Local) -> Res<Vec<u8>> {
     Ok(descriptor)
 }
 
-/// Access is checked only if there is a `caller`. Only a speculative search may return `false`.
+/// Access to the member is checked if there is a `caller`; Java code has checked access to its class.
+/// Only a speculative search may return `false`.
 fn resolve(t: &Thread, member: Local, caller: Option<ClassRef>, is_speculative: bool) -> Res<bool> {
     let layout = MemberName::get(t)?;
     if member.get::<i32>(known().fields.member_target) != 0 {
@@ -152,7 +156,7 @@ fn resolve(t: &Thread, member: Local, caller: Option<ClassRef>, is_speculative: 
     let kind = reference_kind(member.get(layout.flags))
         .ok_or_else(|| t.throw(INTERNAL_ERROR, "obsolete MemberName format"))?;
     let linker = caller.map(|caller| Linker::new(t, caller));
-    linker.map(|linker| linker.check_class_access(class)).transpose()?;
+
     class.link(t)?;
 
     if kind.is_field() {
