@@ -7,7 +7,7 @@
 //! Words have one size, so that a superinstruction needs no encoding of its own: it replaces the handler of its first
 //! word and reads its operands from the words that follow, which stay intact for whoever jumps between them.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 
 use roya_abi::{LowAddress, MethodBlock};
 
@@ -71,6 +71,8 @@ pub struct Header {
     pub len: u32,
     /// The number of words that are in bytecode order.
     pub ordered_len: u32,
+    /// Calls and back edges left until the code is worth fusing; negative from then on. Updates may be lost.
+    pub cold_uses: AtomicI32,
 }
 
 pub const FIRST_WORD: i32 = size_of::<Header>() as i32;
@@ -96,13 +98,24 @@ impl MethodCode {
     }
 
     pub fn header(self) -> &'static Header {
-        // SAFETY: the code starts with its header, which never changes.
+        // SAFETY: the code starts with its header.
         unsafe { &*(self.0 as usize as *const Header) }
     }
 
     pub fn method(self) -> &'static MethodBlock {
         // SAFETY: a method outlives its code.
         unsafe { MethodBlock::at(self.header().method) }
+    }
+
+    pub fn is_warm(self) -> bool {
+        self.header().cold_uses.load(Ordering::Relaxed) < 0
+    }
+
+    /// Returns whether the code is warm now.
+    pub fn count_use(self) -> bool {
+        let uses = &self.header().cold_uses;
+        uses.store((uses.load(Ordering::Relaxed) - 1).max(-1), Ordering::Relaxed);
+        self.is_warm()
     }
 
     pub fn words(self) -> &'static [SharedWord] {

@@ -1,8 +1,16 @@
 //! Finds the runs of instructions that have a superinstruction.
 
-use crate::code::{SharedWord, Word};
-use crate::ops::{FIRST_FUSED, Handler, NOP};
-use crate::superinstructions::{MAX_LENGTH, Sequence};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use crate::code::{MethodCode, SharedWord, Word};
+use crate::ops::{BACK_EDGE, COLD_BACK_EDGE, FIRST_FUSED, Handler, NOP};
+use crate::superinstructions::{MAX_LENGTH, SEQUENCES, Sequence};
+
+/// How many calls and back edges a method runs before it is fused. Most methods never get that far.
+pub const COLD_USES: i32 = 6;
+
+static FUSION: LazyLock<Fusion> = LazyLock::new(|| Fusion::new(&SEQUENCES));
 
 const TABLE_BITS: u32 = 11;
 const HANDLER_BITS: u32 = 10;
@@ -12,7 +20,7 @@ const PART_BITS: u32 = 9;
 const _: () = assert!(MAX_LENGTH as u32 * PART_BITS + HANDLER_BITS <= u64::BITS && FIRST_FUSED <= 1 << PART_BITS);
 
 /// A trie of the superinstructions, whose nodes are hashed by their path.
-pub struct Fusion {
+struct Fusion {
     /// A sequence's key above its handler, which is 0 if the sequence only starts longer ones.
     nodes: Box<[u64]>,
     /// The part that each handler starts with.
@@ -20,7 +28,7 @@ pub struct Fusion {
 }
 
 impl Fusion {
-    pub fn new(sequences: &[Sequence]) -> Fusion {
+    fn new(sequences: &[Sequence]) -> Fusion {
         assert!(usize::from(FIRST_FUSED) + sequences.len() <= 1 << HANDLER_BITS);
         let first_part = (0..FIRST_FUSED).chain(sequences.iter().map(|sequence| sequence.parts()[0])).collect();
         let mut fusion = Fusion { nodes: vec![0; 1 << TABLE_BITS].into(), first_part };
@@ -35,11 +43,6 @@ impl Fusion {
             fusion.nodes[at] |= u64::from(handler);
         }
         fusion
-    }
-
-    /// The word's own operation, whatever it is fused with. A call counts as `NOP`.
-    pub fn op(&self, word: Word) -> u8 {
-        self.first_part[usize::from(word.handler)].try_into().unwrap_or(NOP)
     }
 
     /// Where the key is, or else the free place for it.
@@ -69,17 +72,8 @@ impl Fusion {
     }
 
     /// Every word gets its own superinstruction, because control may arrive at any of them.
-    pub fn fuse_all(&self, words: &mut [Word]) {
-        for at in 0..words.len() {
-            if let Some(handler) = self.longest(words[at..].iter().copied()) {
-                words[at].handler = handler;
-            }
-        }
-    }
-
-    /// Fuses the runs that the newly quickened word at `index` has made possible.
-    pub fn fuse_around(&self, words: &[SharedWord], index: usize) {
-        for at in index.saturating_sub(MAX_LENGTH - 1)..words.len().min(index + 2) {
+    fn fuse(&self, words: &[SharedWord], starts: Range<usize>) {
+        for at in starts {
             let old = words[at].get();
             let run = std::iter::once(old).chain(words[at + 1..].iter().map(SharedWord::get));
             if let Some(handler) = self.longest(run).filter(|&handler| handler != old.handler) {
@@ -87,4 +81,26 @@ impl Fusion {
             }
         }
     }
+}
+
+/// The word's own operation, whatever it is fused with. A call counts as `NOP`.
+pub fn op(word: Word) -> u8 {
+    FUSION.first_part[usize::from(word.handler)].try_into().unwrap_or(NOP)
+}
+
+/// Fuses a method's code, which other threads may be running or fusing too.
+pub fn warm_up(code: MethodCode) {
+    for word in code.words() {
+        let old = word.get();
+        if old.handler == COLD_BACK_EDGE.into() {
+            word.replace(old, Word { handler: BACK_EDGE.into(), ..old });
+        }
+    }
+    let words = &code.words()[..code.header().ordered_len as usize];
+    FUSION.fuse(words, 0..words.len());
+}
+
+/// Fuses the runs that the newly quickened word at `index` has made possible.
+pub fn fuse_around(words: &[SharedWord], index: usize) {
+    FUSION.fuse(words, index.saturating_sub(MAX_LENGTH - 1)..words.len().min(index + 2));
 }

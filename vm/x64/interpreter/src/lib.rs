@@ -23,7 +23,6 @@ pub use roya_masm::{Deoptimizer, Stubs, Target, saved_register, set_deoptimizer}
 
 use code::MethodCode;
 pub use frame::{FrameKind, InterpretedFrame, NativeFrame, entry_frame_link};
-use fusion::Fusion;
 pub use image::{ImageBuilder, Resume};
 use templates::Addresses;
 
@@ -45,28 +44,28 @@ pub struct Config {
 }
 
 pub struct Interpreter {
-    /// The entry of a method with bytecode that has never been called.
+    /// The entry of a method with bytecode that has hardly been called.
     pub prepare_stub: usize,
     /// The entry of a method whose body is its `native` function.
     pub native_stub: usize,
     /// The entry of every `MethodHandle.invokeBasic`.
     pub invoke_basic: usize,
+    /// The entry of a method that has been redefined. Its `native` field holds the method that replaces it.
+    pub forward_stub: usize,
     addresses: Addresses,
-    fusion: Fusion,
     target: Target,
 }
 
 impl Interpreter {
     /// Generates all code into [`CODE_BYTES`] of fresh, page-aligned low memory, and makes that executable.
     pub fn generate(origin: usize, config: &Config) -> Interpreter {
-        let sequences = superinstructions::sequences();
-        let addresses = templates::generate(origin, config, &sequences);
+        let addresses = templates::generate(origin, config, &superinstructions::SEQUENCES);
         Interpreter {
             prepare_stub: addresses.points.prepare,
             native_stub: addresses.points.native,
             invoke_basic: addresses.points.invoke_basic,
+            forward_stub: addresses.points.forward,
             addresses,
-            fusion: Fusion::new(&sequences),
             target: config.target,
         }
     }
@@ -124,15 +123,20 @@ impl Interpreter {
         stub(thread, method)
     }
 
-    /// Translates a method unless that has been done, and returns its [`Self::entry`], which also replaces
-    /// `prepare_stub` in the method. `result` is the first character of its return type. Reaches no safepoint.
+    /// Translates a method unless that has been done, and returns its [`Self::entry`]. That replaces `prepare_stub`
+    /// in the method once this has been called a few times, when it also fuses the code. `result` is the first character of its return type. Reaches no safepoint.
     pub fn prepare(&self, method: &MethodBlock, code: &Code, result: u8, allocate: &mut Allocator) -> usize {
-        if MethodCode::of(method).is_none() {
+        let code = MethodCode::of(method).unwrap_or_else(|| {
             let reference_log2 = self.target.barriers.encoding.log2_bytes().into();
-            let code = translate::translate(method, code, result, reference_log2, &self.fusion, allocate);
+            let code = translate::translate(method, code, result, reference_log2, allocate);
             // Release: pairs with `MethodCode::of` and the method entries. The loser of a race wastes its copy.
             let _ = method.code.compare_exchange(0, code.address(), AcqRel, Acquire);
+            MethodCode::of(method).expect("the code has been set")
+        });
+        if !code.count_use() {
+            return self.framed_entry(code);
         }
+        fusion::warm_up(code);
         let entry = self.entry(method);
         let _ = method.entry.compare_exchange(self.prepare_stub, entry, Release, Relaxed);
         entry
@@ -158,7 +162,7 @@ impl Interpreter {
     /// The entry of a method that does nothing, returns a constant or returns a field of its receiver.
     fn frameless_entry(&self, code: MethodCode) -> Option<usize> {
         use ops::*;
-        let op = |word: &code::SharedWord| self.fusion.op(word.get());
+        let op = |word: &code::SharedWord| fusion::op(word.get());
         match code.words() {
             [last] if op(last) == RETURN => Some(self.addresses.points.empty_entry),
             [constant, last] if op(constant) == CONST => {
@@ -171,13 +175,6 @@ impl Interpreter {
                 Some(self.addresses.getter_entries[getter])
             }
             _ => None,
-        }
-    }
-
-    /// A getter shows itself only once its field has been resolved.
-    fn improve_entry(&self, code: MethodCode) {
-        if let Some(entry) = self.frameless_entry(code) {
-            let _ = code.method().entry.compare_exchange(self.framed_entry(code), entry, Release, Relaxed);
         }
     }
 }

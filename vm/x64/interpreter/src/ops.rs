@@ -43,6 +43,8 @@ quick_operations! { OTHER_NAMES after LAST_PUT;
     CAST_BY_DISPLAY CAST_BY_CACHE TEST_BY_DISPLAY TEST_BY_CACHE
     /// A `goto` that counts and polls. Every backward branch passes through one.
     BACK_EDGE
+    /// What that is until the code has been fused.
+    COLD_BACK_EDGE
     /// Precedes each return of a method that takes locks. The small operand is 1 if it is synchronized.
     RELEASE_LOCKS
     RETURN_BOOLEAN

@@ -4,7 +4,7 @@ use roya_abi::{Hub, LowAddress, MethodBlock, Resolved};
 
 use crate::code::{SharedWord, Word};
 use crate::ops::*;
-use crate::{Allocator, InterpretedFrame, Interpreter};
+use crate::{Allocator, InterpretedFrame, Interpreter, fusion};
 
 /// A call that needs more than a word holds. A field that does not apply is 0.
 #[repr(C)]
@@ -38,8 +38,9 @@ impl Interpreter {
             return new.handler.into();
         }
         words[index].replace(old, new);
-        self.fusion.fuse_around(words, index);
-        self.improve_entry(code);
+        if code.is_warm() {
+            fusion::fuse_around(words, index);
+        }
         words[index].get().handler.into()
     }
 }

@@ -3,6 +3,8 @@
 //! A handler is its operations' templates, one after another, so adding a run takes nothing but a line here. A run goes
 //! on after a branch that is not taken. Only its last instruction may be a jump, a return or a call.
 
+use std::sync::LazyLock;
+
 use roya_abi::Dispatch::{self, Direct, Interface, Static, Virtual};
 
 use crate::ops::*;
@@ -158,7 +160,9 @@ const CALL_FAMILIES: &[(&[Choice], Calls)] = &[
     (&[LOAD, &[GET_REF], LOAD], (ANY_DISPATCH, 2, &[1])),
 ];
 
-pub fn sequences() -> Vec<Sequence> {
+pub static SEQUENCES: LazyLock<Vec<Sequence>> = LazyLock::new(sequences);
+
+fn sequences() -> Vec<Sequence> {
     fn expand(prefix: Sequence, choices: &[Choice], add: &mut dyn FnMut(Sequence)) {
         match choices {
             [] => add(prefix),

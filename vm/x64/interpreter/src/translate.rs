@@ -6,7 +6,7 @@ use roya_classfile::{Code, Instruction, Switch, Tag};
 use crate::Allocator;
 use crate::code::{FIRST_WORD, Header, MethodCode, WORD_BYTES, Word, first_word_at};
 use crate::frame::{FRAME_HEADER_BYTES, local_offset};
-use crate::fusion::Fusion;
+use crate::fusion::COLD_USES;
 use crate::ops::*;
 
 /// A 32-bit field that will hold an address in the finished code.
@@ -37,7 +37,6 @@ pub fn translate(
     code: &Code,
     result: u8,
     reference_log2: u16,
-    fusion: &Fusion,
     allocate: &mut Allocator,
 ) -> MethodCode {
     let capacity = code.bytecode.len() + 2;
@@ -59,7 +58,7 @@ pub fn translate(
         translator.bci = instruction.bci;
         translator.instruction(&instruction, result);
     }
-    translator.place(method, fusion, allocate)
+    translator.place(method, allocate)
 }
 
 impl Translator<'_> {
@@ -115,7 +114,7 @@ impl Translator<'_> {
 
     fn branch(&mut self, op: u8, target: u32) {
         self.links.push(Link::Branch(self.words.len()));
-        self.emit(if op == GOTO && target <= self.bci { BACK_EDGE } else { op }, 0, target);
+        self.emit(if op == GOTO && target <= self.bci { COLD_BACK_EDGE } else { op }, 0, target);
     }
 
     fn emit_with_table(&mut self, op: u8) {
@@ -171,18 +170,18 @@ impl Translator<'_> {
             return index;
         }
         self.bci = target;
-        self.emit(BACK_EDGE, 0, index);
+        self.emit(COLD_BACK_EDGE, 0, index);
         self.words.len() as u32 - 1
     }
 
-    fn place(mut self, method: &MethodBlock, fusion: &Fusion, allocate: &mut Allocator) -> MethodCode {
+    fn place(mut self, method: &MethodBlock, allocate: &mut Allocator) -> MethodCode {
         let (ordered_len, links) = (self.words.len(), std::mem::take(&mut self.links));
         for link in &links {
             match *link {
                 Link::Branch(at) => {
                     let (word, from) = (self.words[at], self.bcis[at].into());
                     self.words[at].operand =
-                        self.destination(ordered_len, from, word.operand, word.handler == BACK_EDGE.into());
+                        self.destination(ordered_len, from, word.operand, word.handler == COLD_BACK_EDGE.into());
                 }
                 Link::Case(at, from) => self.tables[at] = self.destination(ordered_len, from, self.tables[at], false),
                 Link::Table(_) => {}
@@ -212,8 +211,8 @@ impl Translator<'_> {
             guarded_end: pc(guarded_end as u32),
             len: len as u32,
             ordered_len: ordered_len as u32,
+            cold_uses: COLD_USES.into(),
         };
-        fusion.fuse_all(&mut self.words[..ordered_len]);
         // SAFETY: the allocator gave us this much memory, aligned to 8, and we now fill it as `MethodCode` expects.
         unsafe {
             write(start, 0, &[header]);

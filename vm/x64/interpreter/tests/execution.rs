@@ -225,7 +225,10 @@ fn evaluates_random_expressions() {
         let method = unsafe { &mut *(allocate(size_of::<MethodBlock>()) as usize as *mut MethodBlock) };
         (method.flags, method.arg_slots, method.result_slots) = (MethodFlags::STATIC, 11, 2);
         method.entry = interpreter.prepare_stub.into();
-        interpreter.prepare(method, &Code::at(Pool::new(&attribute, &[]), 0), b'J', &mut allocate);
+        // Code is fused only once it has been asked for several times.
+        while *method.entry.get_mut() == interpreter.prepare_stub {
+            interpreter.prepare(method, &Code::at(Pool::new(&attribute, &[]), 0), b'J', &mut allocate);
+        }
         // SAFETY: the arguments are in place, and the program touches nothing but its frame.
         assert_eq!(unsafe { interpreter.call(&thread, method) } as i64, expected, "seed {seed}: {:?}", program.code);
     }

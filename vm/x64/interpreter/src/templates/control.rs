@@ -24,6 +24,14 @@ extern "C" fn pc_at(code: LowAddress, bci: u32) -> LowAddress {
     unsafe { MethodCode::at(code) }.pc_at(bci)
 }
 
+extern "C" fn count_use(code: LowAddress) {
+    // SAFETY: the interpreter passes the code of its frame.
+    let code = unsafe { MethodCode::at(code) };
+    if code.count_use() {
+        crate::fusion::warm_up(code);
+    }
+}
+
 /// A field of the header at `code`.
 pub fn header(code: Reg, offset: usize) -> Mem {
     code.at(offset as i32)
@@ -62,6 +70,12 @@ impl Generator<'_> {
                     self.back_edge();
                 }
                 self.dispatch_ahead(0);
+            }
+            COLD_BACK_EDGE => {
+                self.spill();
+                self.mov(D, RDI, RBP.at(CODE));
+                self.call_leaf(count_use as *const ());
+                self.branch(BACK_EDGE);
             }
             RET => {
                 self.spill();

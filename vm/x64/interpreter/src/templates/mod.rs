@@ -62,6 +62,7 @@ points! {
     native,
     native_return,
     invoke_basic,
+    forward,
     empty_entry,
     constant_entry,
     /// All code from here on runs in an interpreted frame, or builds one.
@@ -270,7 +271,7 @@ impl<'a> Generator<'a> {
             IALOAD..=SALOAD | IASTORE..=SASTORE | ARRAYLENGTH => self.array_access(op),
             GET_BYTE..=GET_REF => self.get_field(op),
             PUT_BOOLEAN..=LAST_PUT => self.put_field(op),
-            IFEQ..=LOOKUPSWITCH | IFNULL | IFNONNULL | BACK_EDGE => self.branch(op),
+            IFEQ..=LOOKUPSWITCH | IFNULL | IFNONNULL | BACK_EDGE | COLD_BACK_EDGE => self.branch(op),
             LRETURN | RETURN | RETURN_BOOLEAN | ATHROW => self.exit(op),
             NEW_INLINE..=NEW_MULTI_ARRAY => self.allocation(op),
             CAST_BY_DISPLAY..=TEST_BY_CACHE => self.type_test(op),

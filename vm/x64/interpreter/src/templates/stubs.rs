@@ -17,6 +17,9 @@ impl Generator<'_> {
         self.call_java();
         self.prepare();
         self.native();
+        self.start("redefined method", self.points.forward);
+        self.mov(Q, METHOD, METHOD.at(METHOD_NATIVE));
+        self.jmp_indirect(METHOD.at(METHOD_ENTRY));
         self.method_handles()
     }
 
