@@ -8,9 +8,9 @@ use roya_runtime::MethodRef;
 use crate::commands::{Action, Commands};
 
 /// Interpreted calls and back edges after which tier 1 has about repaid its cost.
-const QUICK_THRESHOLD: u32 = 600;
+const QUICK_THRESHOLD: u32 = 400;
 /// How many times that many calls of tier-1 code earn tier 2.
-const OPTIMIZE_FACTOR: u64 = 30;
+const OPTIMIZE_FACTOR: u64 = 20;
 /// Even a method that is compiled at its first call gets a profile of this many calls.
 const SHORTEST_PROFILE: u64 = 100;
 
