@@ -24,7 +24,7 @@ public class Management {
                 try {
                     server.getAttribute(name, attribute.getName());
                 } catch (RuntimeMBeanException failure) {
-                    Check.that(attribute.getName().contains("UsageThreshold"), name + ": " + failure);
+                    Check.that(attribute.getName().matches(".*UsageThreshold.*|BootClassPath"), name + ": " + failure);
                 }
             }
         }

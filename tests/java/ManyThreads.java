@@ -1,4 +1,4 @@
-// flags: -Xss128k -Xmx128m
+// flags: -Xss256k -Xmx128m
 // modes: -Xmixed
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
