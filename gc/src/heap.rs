@@ -15,7 +15,7 @@ use crate::engine::WorkerState;
 use crate::memory::{KB, MB};
 use crate::mutator::Mutator;
 use crate::object::Obj;
-use crate::satb::SatbQueue;
+use crate::protocols::SatbQueue;
 use crate::slots::{Slot, SlotTable, Strength};
 use crate::space::{Attr, Space};
 use crate::usage::{CollectorStats, PoolUsage, Usage};

@@ -15,6 +15,7 @@ pub mod low;
 mod memory;
 mod mutator;
 mod object;
+mod protocols;
 mod satb;
 mod shape;
 mod slots;

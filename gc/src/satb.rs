@@ -1,37 +1,12 @@
 //! The log of overwritten references that keeps a snapshot-at-the-beginning marking (Yuasa) complete.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-
-use parking_lot::Mutex;
 
 use crate::memory::word_at;
 use crate::mutator::Mutator;
 
 const ENTRIES: usize = 512;
 type Buffer = [usize; ENTRIES];
-
-/// What mutators have logged and the marker has yet to take.
-#[derive(Default)]
-pub(crate) struct SatbQueue {
-    /// Changes only in pauses.
-    pub active: AtomicBool,
-    entries: Mutex<Vec<usize>>,
-}
-
-impl SatbQueue {
-    /// Logs a reference on behalf of a thread with no buffer at hand.
-    #[inline]
-    pub fn log(&self, old: usize) {
-        if old != 0 && self.active.load(Relaxed) {
-            self.entries.lock().push(old);
-        }
-    }
-
-    pub fn take(&self) -> Vec<usize> {
-        std::mem::take(&mut self.entries.lock())
-    }
-}
 
 impl Mutator {
     #[inline(always)]
@@ -67,7 +42,7 @@ impl Mutator {
         let heap = self.heap();
         let logged = (start..self.satb_top.replace(start)).step_by(size_of::<usize>());
         let needed = logged.map(|entry| word_at(entry).load(Relaxed) as usize).filter(|&old| heap.needs_marking(old));
-        heap.satb.entries.lock().extend(needed);
+        heap.satb.hand_over(needed);
     }
 
     pub(crate) fn free_satb(&self) {

@@ -11,10 +11,10 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn record<R>(&self, episode: impl FnOnce(Instant) -> R) -> R {
+    pub(crate) fn record<R>(&self, episode: impl FnOnce() -> R) -> R {
         self.count.store(self.count() + 1, Relaxed);
         let start = Instant::now();
-        let result = episode(start);
+        let result = episode();
         self.nanos.store(self.nanos.load(Relaxed) + start.elapsed().as_nanos() as u64, Relaxed);
         result
     }

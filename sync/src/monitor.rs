@@ -9,7 +9,7 @@
 //!
 //! At most one thread, the heir, is awake on the queue's behalf. `wake` is set exactly when the
 //! queue has threads and there is no heir; an exit that sees it wakes the first. An heir that has
-//! waited too long is marked starving, and the next exit hands it the lock directly.
+//! kept losing for too long is marked starving, and the next exit hands it the lock directly.
 //!
 //! An exit stores to `owner` and then loads `wake` with no fence, so it can miss a `wake` that is
 //! being set. The thread that set it therefore sleeps with a timeout at first, and issues the heavy
@@ -129,14 +129,15 @@ impl Monitor {
         let (locks, me) = (thread.locks(), thread.lock_words().id());
         let slot = locks.slot(me);
         object.blocks(slot.context.load(Relaxed));
-        let mut acquire = |since: Instant| {
+        let acquire = || {
+            let mut first_loss = None;
             while !self.try_acquire(me) {
                 if slot.place.load(Relaxed) == HEIR {
                     if self.spin(me) {
                         break;
                     }
                     let mut queues = self.queues.lock();
-                    slot.starving.store(since.elapsed() >= STARVATION, Relaxed);
+                    slot.starving.store(first_loss.get_or_insert_with(Instant::now).elapsed() >= STARVATION, Relaxed);
                     unfenced = self.enqueue(&mut queues, locks, me);
                 } else if !unfenced {
                     slot.wakeup.park(None);
@@ -156,7 +157,7 @@ impl Monitor {
             queues.users -= 1;
             self.update_wake(&queues);
         };
-        slot.contention.blocked.record(|since| thread.blocked(|| acquire(since)));
+        slot.contention.blocked.record(|| thread.blocked(acquire));
     }
 
     /// For the owner, whose own exit is the next to read `wake`.
@@ -221,7 +222,7 @@ impl Monitor {
         self.release(locks, me);
 
         let waiting = || slot.place.load(Relaxed) == WAITING;
-        let sleep = |_| while waiting() && !interrupted() && thread.blocked(|| slot.wakeup.park(deadline)) {};
+        let sleep = || while waiting() && !interrupted() && thread.blocked(|| slot.wakeup.park(deadline)) {};
         slot.contention.waited.record(sleep);
 
         let mut queues = self.queues.lock();

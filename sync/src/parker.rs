@@ -30,6 +30,10 @@ impl Parker {
     /// Consumes the permit, waiting for it if need be. Returns false if the deadline came first.
     pub(crate) fn park(&self, deadline: Option<Instant>) -> bool {
         self.spin(deadline);
+        self.park_at_once(deadline)
+    }
+
+    fn park_at_once(&self, deadline: Option<Instant>) -> bool {
         // Acquire, here and below: pairs with `unpark`, for what the waker wrote.
         if self.state.fetch_sub(1, Acquire) == PERMIT {
             return true;
@@ -81,7 +85,7 @@ pub fn park(thread: &impl Locker, timeout: Option<Duration>, interrupted: impl F
     let slot = thread.locks().slot(thread.lock_words().id());
     if !slot.permit.take_permit() && !interrupted() {
         let deadline = deadline_after(timeout);
-        slot.contention.waited.record(|_| thread.blocked(|| slot.permit.park(deadline)));
+        slot.contention.waited.record(|| thread.blocked(|| slot.permit.park(deadline)));
     }
 }
 
@@ -89,9 +93,9 @@ pub fn park(thread: &impl Locker, timeout: Option<Duration>, interrupted: impl F
 pub fn sleep(thread: &impl Locker, duration: Duration, interrupted: impl Fn() -> bool) -> Result<(), LockError> {
     let slot = thread.locks().slot(thread.lock_words().id());
     let deadline = deadline_after(Some(duration));
-    slot.contention.waited.record(|_| {
+    slot.contention.waited.record(|| {
         while !interrupted() {
-            if !thread.blocked(|| slot.wakeup.park(deadline)) {
+            if !thread.blocked(|| slot.wakeup.park_at_once(deadline)) {
                 return Ok(());
             }
         }

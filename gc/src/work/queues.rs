@@ -1,17 +1,14 @@
 //! Work stealing and termination for the tracing engines.
 //!
 //! A worker keeps its tasks on a private stack, and moves some to its public deque only while another worker is idle.
-//! It goes idle only with both empty, and counts as active again before it steals. So once no worker is active no task
-//! exists, and nobody may join any more.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use crossbeam_deque::{Stealer, Worker};
 use parking_lot::Mutex;
 
 use super::gang::Backoff;
+use crate::protocols::Termination;
 
 /// An address for the engine to deal with, or a run of reference fields.
 #[derive(Clone, Copy)]
@@ -36,8 +33,7 @@ impl Task {
 pub(crate) struct Queues {
     deques: Vec<Mutex<Option<Worker<Task>>>>,
     stealers: Vec<Stealer<Task>>,
-    active: AtomicUsize,
-    idle: AtomicUsize,
+    termination: Termination,
 }
 
 impl Queues {
@@ -46,20 +42,19 @@ impl Queues {
         Queues {
             stealers: deques.iter().map(Worker::stealer).collect(),
             deques: deques.into_iter().map(|deque| Mutex::new(Some(deque))).collect(),
-            // Worker 0 is the thread that runs the phase, and is certain to come.
-            active: AtomicUsize::new(1),
-            idle: AtomicUsize::new(0),
+            termination: Termination::new(),
         }
-    }
-
-    fn activate(&self) -> bool {
-        self.active.fetch_update(AcqRel, Acquire, |active| (active > 0).then_some(active + 1)).is_ok()
     }
 
     /// `None` if the phase is over.
     pub fn join(&self, worker: usize) -> Option<Queue<'_>> {
         let deque = self.deques[worker].lock().take()?;
-        (worker == 0 || self.activate()).then(|| Queue { all: self, deque, stack: Vec::with_capacity(1024), steals: 0 })
+        (worker == 0 || self.termination.join()).then(|| Queue {
+            all: self,
+            deque,
+            stack: Vec::with_capacity(1024),
+            steals: 0,
+        })
     }
 }
 
@@ -93,7 +88,7 @@ impl Queue<'_> {
     /// Offers the oldest tasks, which tend to be the biggest, if someone wants work.
     #[inline]
     fn share(&mut self) {
-        if self.all.idle.load(Relaxed) > 0 && self.stack.len() > 1 && self.deque.is_empty() {
+        if self.all.termination.has_idle_workers() && self.stack.len() > 1 && self.deque.is_empty() {
             for index in 0..(self.stack.len() / 2).min(MOST_SHARED) {
                 self.deque.push(self.stack.swap_remove(index));
             }
@@ -110,30 +105,20 @@ impl Queue<'_> {
         if self.take_public() {
             return true;
         }
-        let all = self.all;
-        all.idle.fetch_add(1, Relaxed);
-        all.active.fetch_sub(1, AcqRel);
-        let mut backoff = Backoff::default();
-        while all.active.load(Acquire) > 0 {
-            if let Some(victim) = all.stealers.iter().find(|stealer| !stealer.is_empty())
-                && all.activate()
-            {
-                if victim.steal_batch_with_limit(&self.deque, MOST_SHARED).is_success() && self.take_public() {
-                    all.idle.fetch_sub(1, Relaxed);
-                    self.steals += 1;
-                    return true;
-                }
-                all.active.fetch_sub(1, AcqRel);
-            }
-            backoff.wait();
-        }
-        false
+        let (all, mut backoff) = (self.all, Backoff::default());
+        let find = || all.stealers.iter().find(|stealer| !stealer.is_empty());
+        let steal = |victim: &Stealer<Task>| {
+            victim.steal_batch_with_limit(&self.deque, MOST_SHARED).is_success() && self.take_public()
+        };
+        let has_stolen = all.termination.seek(find, steal, || backoff.wait());
+        self.steals += usize::from(has_stolen);
+        has_stolen
     }
 
     /// Leaves the phase early, with the tasks that are not done.
     fn abandon(&mut self) -> Vec<Task> {
         self.take_public();
-        self.all.active.fetch_sub(1, AcqRel);
+        self.all.termination.leave();
         std::mem::take(&mut self.stack)
     }
 }

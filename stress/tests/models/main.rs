@@ -1,7 +1,10 @@
 //! loom models of the shipped protocols. `cargo loom` runs them.
 #![cfg(loom)]
 
+mod gc;
 mod locks;
+#[path = "../../../gc/src/protocols/mod.rs"]
+mod protocols;
 mod threads;
 mod weakening;
 mod world;

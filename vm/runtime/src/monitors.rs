@@ -7,7 +7,7 @@ use roya_gc::{Obj, Slot};
 use roya_sync::{ClassBias, LockError, Lockable};
 
 use crate::exceptions::ILLEGAL_MONITOR_STATE;
-use crate::{Local, Res, Status, Thread, vm};
+use crate::{Global, Local, Res, Status, Thread, vm};
 
 impl Lockable for Local {
     #[inline]
@@ -50,6 +50,24 @@ impl Thread {
     /// Reaches no safepoint unless it throws.
     pub fn unlock(&self, object: Local) -> Res<()> {
         self.outcome(roya_sync::exit(self.control(), &object))
+    }
+
+    /// JNI's `MonitorEnter`, which no frame undoes.
+    pub fn lock_from_native(&self, object: Local) {
+        self.lock(object);
+        self.native_locks.borrow_mut().push(Global::new(object));
+    }
+
+    pub fn unlock_from_native(&self, object: Local) -> Res<()> {
+        self.unlock(object)?;
+        let mut held = self.native_locks.borrow_mut();
+        held.iter().rposition(|entry| entry.local().is(object)).inspect(|&position| drop(held.remove(position)));
+        Ok(())
+    }
+
+    /// Otherwise the next thread to get this one's owner id would hold them.
+    pub(crate) fn release_native_locks(&self) {
+        self.native_locks.take().iter().for_each(|held| _ = roya_sync::exit(self.control(), &held.local()));
     }
 
     /// Runs `work` in the object's monitor.

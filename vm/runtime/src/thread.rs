@@ -48,6 +48,8 @@ pub struct Thread {
     pub(crate) making_error: Cell<bool>,
     /// Whether young pauses must scan the thread even if it has not run since the last one.
     pub(crate) holds_young: Cell<bool>,
+    /// One entry for each `MonitorEnter` that has not been undone.
+    pub(crate) native_locks: RefCell<Vec<crate::Global>>,
     /// The memory behind the block's `lock_stack`.
     pub(crate) lock_buffer: RefCell<Vec<Option<roya_gc::Obj>>>,
     /// The memory behind the block's `transfer`.
@@ -86,6 +88,7 @@ impl Thread {
             defining: RefCell::default(),
             making_error: Cell::new(false),
             holds_young: Cell::new(true),
+            native_locks: RefCell::default(),
             lock_buffer: RefCell::default(),
             transfer_buffer: RefCell::default(),
         }));
@@ -99,11 +102,12 @@ impl Thread {
         Ok(t)
     }
 
-    /// Ends the calling thread's life in the VM. It must be running, with no Java frame and no monitor.
+    /// Ends the calling thread's life in the VM. It must be running, with no Java frame.
     ///
     /// # Safety
     /// `self` is the calling thread, and is not used again.
     pub unsafe fn detach(&self) {
+        self.release_native_locks();
         roya_threads::detach();
         // SAFETY: safepoints no longer see it.
         unsafe { self.free() };

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{AGES, Evacuation, FORWARDED, Harvest, STAYS, forwardee};
+use super::{AGES, Evacuation, Harvest};
 use crate::encoding::Width;
 use crate::engine::WorkerState;
 use crate::engine::references::Discovery;
 use crate::memory::{prefetch, word_at};
 use crate::object::Obj;
+use crate::protocols::forwarding::{FORWARDED, STAYS, forwardee, settle};
 use crate::shape::{Shape, ShapeKind};
 use crate::slots::{Chunk, SlotSet};
 use crate::space::{Attr, Attrs, Bitmap, CardTable, Space};
@@ -187,16 +188,14 @@ impl<'a, W: Width> Copier<'a, W> {
         let Some(copy) = survivor.or_else(|| self.state.old.bump(bytes)).or_else(|| self.refill_old(bytes)) else {
             return self.fail(target, header, bytes, age);
         };
-        // Whoever loses this race needs the copy's address but not its contents, so nothing has to be ordered.
         if self.alone {
             word_at(target).store(copy as u64 | FORWARDED, Relaxed);
-        } else if let Err(winner) = word_at(target).compare_exchange(header, copy as u64 | FORWARDED, Relaxed, Relaxed)
-        {
+        } else if let Err(winner) = settle(word_at(target), target, header, copy as u64 | FORWARDED) {
             match survivor {
                 Some(_) => self.harvest.survivors.undo(next_age, copy),
                 None => self.state.old.undo(copy),
             }
-            return forwardee(target, winner).unwrap_or(target);
+            return winner;
         }
         prefetch(copy + bytes + WRITE_AHEAD);
         copy_object(target, copy, bytes);
@@ -242,12 +241,12 @@ impl<'a, W: Width> Copier<'a, W> {
     /// With nowhere to go, an object stays, and its region becomes old.
     #[cold]
     fn fail(&mut self, target: usize, header: u64, bytes: usize, age: usize) -> usize {
-        match word_at(target).compare_exchange(header, header | STAYS, Relaxed, Relaxed) {
+        match settle(word_at(target), target, header, header | STAYS) {
             Ok(_) => {
                 self.harvest.counts.failed += bytes;
                 self.retain_in_place(target, Shape::of_hub(header as u32), bytes, age)
             }
-            Err(winner) => forwardee(target, winner).unwrap_or(target),
+            Err(winner) => winner,
         }
     }
 

@@ -6,7 +6,7 @@
 //! 4. Regions are freed, except those in which an object stayed, which become old. So are the tracked large objects that
 //!    nothing led to.
 //!
-//! The header of a copied object becomes the copy's address with [`FORWARDED`]. An object that cannot be copied gets
+//! The header of a copied object becomes the copy's address with `FORWARDED`. An object that cannot be copied gets
 //! [`STAYS`] until step 4. In regions that stay by plan, the start bit does the claiming and headers are untouched.
 
 mod copier;
@@ -26,25 +26,15 @@ use crate::encoding::{Width, with_width};
 use crate::heap::Heap;
 use crate::memory::word_at;
 use crate::object::Obj;
+use crate::protocols::forwarding::{STAYS, forwardee};
 use crate::shape::ShapeKind;
 use crate::slots::{Chunk, SlotSet, Strength};
 use crate::space::{Attr, CardCounts, CardScanner, RegionId};
 use crate::work::{Claims, Drain, Queues};
 
 pub(crate) const AGES: usize = 16;
-const FORWARDED: u64 = 1;
-const STAYS: u64 = 2;
 /// A large object with more references than this is no longer worth their cards.
 const MOST_TRACKED_HITS: u32 = 64;
-
-#[inline(always)]
-fn forwardee(target: usize, header: u64) -> Option<usize> {
-    (header & (FORWARDED | STAYS) != 0).then_some(if header & FORWARDED != 0 {
-        (header ^ FORWARDED) as usize
-    } else {
-        target
-    })
-}
 
 /// What the policy wants of one evacuation.
 pub(crate) struct Plan {

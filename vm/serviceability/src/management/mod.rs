@@ -184,7 +184,7 @@ entries! {
         match attribute {
             VERBOSE_GC => roya_log::configure(&format!("gc={level}")),
             VERBOSE_CLASS => roya_log::configure(&format!("class+load={level},class+unload={level}")),
-            _ => Ok(switch(attribute).into_iter().for_each(|switch| switch.store(value, Relaxed))),
+            _ => return Ok(switch(attribute).is_some_and(|switch| switch.swap(value, Relaxed))),
         }
         .map_err(|error| t.throw(exceptions::INTERNAL_ERROR, error))?;
         Ok(old)
