@@ -45,7 +45,6 @@ impl Heap {
     fn serve(&self) -> ! {
         let control = &self.control;
         loop {
-            self.warm_ahead();
             let mut state = control.state.lock();
             while control.waiting.load(Relaxed) > 0 {
                 control.changed.wait(&mut state);
@@ -53,10 +52,12 @@ impl Heap {
             let next = self.step(&mut state);
             drop(state);
             control.changed.notify_all();
-            match next {
-                Next::Continue => {}
-                Next::Sleep(Some(until)) => thread::park_timeout(until.saturating_duration_since(Instant::now())),
-                Next::Sleep(None) => thread::park(),
+            if let Next::Sleep(until) = next {
+                self.warm_ahead();
+                match until {
+                    Some(until) => thread::park_timeout(until.saturating_duration_since(Instant::now())),
+                    None => thread::park(),
+                }
             }
         }
     }

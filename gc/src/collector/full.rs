@@ -67,7 +67,7 @@ impl Heap {
         log!(Info, [Gc, Phases], "GC({id}) Phase 2: {verb} heap {:.3}ms", millis(marked.elapsed()));
         self.dead_bytes.store(dead, Relaxed);
         self.survivor_used.store(0, Relaxed);
-        state.policy.record_full(&self.occupancy(), pause.start);
+        state.policy.record_full(&self.occupancy(), pause.start, cause == Cause::Ergonomics);
         self.end_pause(state, pause, Some((Generation::Old, cause)));
         state.expect_idleness(settings);
     }

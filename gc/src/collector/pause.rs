@@ -23,12 +23,28 @@ pub(super) struct Pause {
     /// What follows `Pause` in the log.
     pub title: String,
     pub start: Instant,
+    processor_time: Duration,
     before: Usage,
     cpu: Option<[Duration; 2]>,
 }
 
 pub(super) fn millis(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
+}
+
+impl Pause {
+    /// The share of the pause so far that its work explains. The rest was spent waiting for a processor, which a smaller
+    /// eden would not cure.
+    pub fn explained_share(&self) -> f64 {
+        (1.5 * (thread_time() - self.processor_time).as_secs_f64() / self.start.elapsed().as_secs_f64()).min(1.0)
+    }
+}
+
+fn thread_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `clock_gettime` fills the struct that it is given.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// The process's user and system time.
@@ -48,7 +64,14 @@ impl Heap {
             self.verify(format_args!("before GC({id})"));
         }
         log!(Info, [Gc, Start], "GC({id}) Pause {title}");
-        Pause { id, title, start: Instant::now(), before: self.usage(), cpu: enabled!(Info, [Gc, Cpu]).then(cpu_times) }
+        Pause {
+            id,
+            title,
+            start: Instant::now(),
+            processor_time: thread_time(),
+            before: self.usage(),
+            cpu: enabled!(Info, [Gc, Cpu]).then(cpu_times),
+        }
     }
 
     /// Takes back every thread's share of eden.
@@ -70,7 +93,7 @@ impl Heap {
         state.soft_clock = (since_creation(Instant::now()).as_millis() as i64).max(state.soft_clock + 1);
         self.vm.set_soft_reference_clock(state.soft_clock);
 
-        let Pause { id, title, start, before, cpu } = pause;
+        let Pause { id, title, start, before, cpu, .. } = pause;
         let after = self.usage();
         if counts_for.is_some() && enabled!(Info, [Gc, Heap]) {
             self.log_generations(id, &before, &after);

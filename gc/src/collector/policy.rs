@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use roya_log::log;
 
 use super::mixed::{Allowance, Candidates};
+use super::pause::Pause;
 use super::prediction::Series;
 use crate::config::{Collector, Settings};
 use crate::engine::evacuate::{AGES, Counts, Outcome};
@@ -19,8 +20,10 @@ const GOAL_SHARE: f64 = 0.75;
 /// While mixed collections are due, the share of a pause that goes to eden.
 const MIXED_EDEN_SHARE: f64 = 0.4;
 /// The seconds that a pause is planned to take when a longer one would save no work.
-const SHORT_PAUSE: f64 = 8e-3;
+const SHORT_PAUSE: f64 = 12e-3;
 const FIRST_EDEN: usize = 16 * MB;
+/// Until measured, the seconds that marking takes for each byte of the old generation.
+const MARKING_COST: f64 = 5e-10;
 /// Scanning a card takes about this many seconds.
 const CARD_COST: f64 = 50e-9;
 
@@ -140,7 +143,11 @@ impl Policy {
     /// The seconds that a pause may spend on copying and cards.
     fn variable_budget(&self) -> Option<f64> {
         let goal = self.settings.pause_goal.filter(|_| self.settings.adapts_generations())?.as_secs_f64() * GOAL_SHARE;
-        let goal = if self.settings.prefer_short_pauses && self.survivors_last { SHORT_PAUSE } else { goal };
+        let goal = if self.settings.prefer_short_pauses && self.survivors_last {
+            SHORT_PAUSE + self.fixed_cost.high()
+        } else {
+            goal
+        };
         // When the fixed part alone misses the goal, a tiny eden would only multiply it.
         Some((goal - self.fixed_cost.high()).max(self.fixed_cost.mean() / 2.0))
     }
@@ -268,8 +275,11 @@ impl Policy {
         let settings = &self.settings;
         let max = settings.max_heap;
         let young = if settings.explicit_young { self.eden_limit * 5 / 4 } else { max / 7 };
-        let seconds =
-            if self.marking_time.is_measured() { self.marking_time.high() } else { self.after.old as f64 * 5e-10 };
+        let seconds = if self.marking_time.is_measured() {
+            self.marking_time.high()
+        } else {
+            self.after.old as f64 * MARKING_COST
+        };
         let growth = self.promotion_rate.high() * seconds * 1.25 + self.promoted.high();
         let predicted = max.saturating_sub(young + growth as usize).min(self.old_limit);
         let old_capacity =
@@ -310,11 +320,12 @@ impl Policy {
         after: &Occupancy,
         outcome: &Outcome,
         old_work: usize,
-        start: Instant,
+        timing: &Pause,
     ) {
         let (counts, end) = (&outcome.total, Instant::now());
-        let (pause, period) = ((end - start).as_secs_f64(), (end - self.last_end).as_secs_f64());
-        let variable = outcome.phases[1].saturating_sub(counts.thread_scanning).as_secs_f64();
+        let explained = timing.explained_share();
+        let (pause, period) = ((end - timing.start).as_secs_f64() * explained, (end - self.last_end).as_secs_f64());
+        let variable = outcome.phases[1].saturating_sub(counts.thread_scanning).as_secs_f64() * explained;
         let young = (before.eden + before.survivor) as f64;
         self.fixed_cost.add(pause - variable);
         // A pause that came early, for a large object say, is mostly fixed cost and tells little about eden.
@@ -371,11 +382,18 @@ impl Policy {
         self.old_live = live;
     }
 
-    pub fn record_full(&mut self, after: &Occupancy, start: Instant) {
+    pub fn record_full(&mut self, after: &Occupancy, start: Instant, ran_out: bool) {
         let end = Instant::now();
         let share = (end - start).as_secs_f64() / (end - self.last_end).as_secs_f64();
         let futile = share > 0.98 && after.free + after.reusable < self.settings.max_heap / 50;
         self.futile_full_collections = if futile { self.futile_full_collections + 1 } else { 0 };
+        if ran_out {
+            // Marking started too late.
+            self.marking_time.add(self.marking_time.high().max(after.old as f64 * MARKING_COST) * 1.5);
+        } else {
+            // A program asks for a collection between phases of its work.
+            (self.promotion_rate, self.promoted) = (Series::guessing(0.0), Series::guessing(0.0));
+        }
         self.record_old_live(after.old);
         (self.after, self.last_end, self.ages) = (*after, end, None);
         self.eden_survives = false;

@@ -22,6 +22,9 @@ impl Series {
         if self.samples == 0 {
             (self.mean, self.deviation) = (sample, sample / 8.0);
         } else {
+            // One hiccup should not be believed for long; a lasting change still shows within a few samples.
+            let sample =
+                if self.mean > 0.0 && self.last < 2.0 * self.mean { sample.min(3.0 * self.mean) } else { sample };
             self.deviation += WEIGHT / 2.0 * ((sample - self.mean).abs() - self.deviation);
             self.mean += WEIGHT * (sample - self.mean);
         }

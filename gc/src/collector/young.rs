@@ -51,7 +51,7 @@ impl Heap {
         }
         self.survivor_used.store(outcome.total.young_kept(), Relaxed);
         self.count_buffered_bytes();
-        state.policy.record_young(&before, &self.occupancy(), &outcome, old_work, pause.start);
+        state.policy.record_young(&before, &self.occupancy(), &outcome, old_work, &pause);
         self.log_young(pause.id, state, &plan, &outcome);
         self.end_pause(state, pause, Some((Generation::Young, cause)));
         if cause != Cause::Periodic {

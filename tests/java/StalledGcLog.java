@@ -1,0 +1,26 @@
+// modes: -Xmixed
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** Collections go on while nobody reads the pipe that their log goes to. */
+public class StalledGcLog {
+    static Object sink;
+
+    public static void main(String[] args) throws Exception {
+        if (args.length > 0) {
+            for (int i = 0; i < 500_000; i++) sink = new byte[1000];
+            Files.delete(Path.of(args[0]));
+            return;
+        }
+        Path unfinished = Files.createTempFile("unfinished", null);
+        String vm = ProcessHandle.current().info().command().orElseThrow();
+        String classes = System.getProperty("java.class.path");
+        Process child =
+                new ProcessBuilder(vm, "-Xlog:gc*=debug", "-Xmn1m", "-cp", classes, "StalledGcLog", unfinished.toString())
+                        .start();
+        while (Files.exists(unfinished) && child.isAlive()) Thread.sleep(10);
+        Check.that(child.getInputStream().readAllBytes().length > 1 << 16, "the log was more than the pipe holds");
+        Check.equal(0, child.waitFor());
+    }
+}
