@@ -54,3 +54,8 @@ pub fn initialize(host: Host) -> usize {
 fn host() -> &'static Host {
     HOST.get().expect("JNI is initialised before the VM is created")
 }
+
+/// The `JavaVM*`.
+pub fn java_vm() -> usize {
+    host().java_vm
+}

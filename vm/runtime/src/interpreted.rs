@@ -20,7 +20,7 @@ impl Method {
     /// is thrown at the handler instead, so the exception comes back too.
     pub fn find_handler(&'static self, t: &Thread, mut bci: u32, mut exception: Local) -> (Option<u32>, Local) {
         let code = self.code().expect("a method with code");
-        let linker = Linker::new(t, self.holder());
+        let linker = Linker::of(Some(t), self);
         let mut rows = code.handlers();
         while let Some(row) = rows.find(|row| row.covers(bci)) {
             match (row.catch_type != 0).then(|| linker.class(row.catch_type)).transpose() {
@@ -47,7 +47,7 @@ impl Thread {
 
     pub(crate) fn resolve_instruction(&self) -> Res<u64> {
         let (frame, method) = self.interpreted_caller();
-        let site = Linker::new(self, method.holder()).site(method, frame.bci())?;
+        let site = Linker::of(Some(self), method).site(method, frame.bci())?;
         site.initializes.map_or(Ok(()), |class| class.initialize(self))?;
         if let Resolved::Call { method, .. } = site.resolved {
             // SAFETY: the site keeps its target loaded.

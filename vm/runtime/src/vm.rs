@@ -51,6 +51,10 @@ pub trait Compiler: Sync {
     /// The target of a call site has been changed. Code that folded the old one must be invalid on return.
     fn call_site_changed(&self, t: &Thread, call_site: crate::Local);
 
+    /// These methods have successors now: see [`Method::latest`](crate::Method::latest). Code that inlined or directly calls
+    /// them must be invalid on return, and their entries must not be set again. It is called under [`Vm::hierarchy`].
+    fn methods_replaced(&self, _t: &Thread, _methods: &[MethodRef]) {}
+
     /// These classes are about to be freed. Called in a pause; no frame runs their methods.
     fn classes_unloading(&self, classes: &[ClassRef]);
 

@@ -6,7 +6,7 @@ use roya_classfile::{Access, ClassFile, ClassView, ParseOptions, mutf8};
 use roya_log::log;
 
 use super::build::{Blueprint, build};
-use super::{Class, ClassRef, mirror, package_of, text};
+use super::{Class, ClassRef, TRANSFORMER, mirror, package_of, text};
 use crate::exceptions::*;
 use crate::link::access;
 use crate::loader::{LoaderKind, LoaderRef, Space};
@@ -87,12 +87,11 @@ impl Definition<'_> {
     /// Returns the class that now has the name, and whether that is the new one.
     fn derive(&self, t: &Thread, space: &'static Space, bytes: &'static [u8], checked: bool) -> Res<(ClassRef, bool)> {
         let vm = vm();
-        let options = ParseOptions {
-            checked,
-            max_major: vm.hooks.class_version,
-            enable_preview: vm.options.runtime.enable_preview,
-            name: self.name.filter(|_| self.hidden.is_none()),
-        };
+        let transformer = TRANSFORMER.get().filter(|_| self.hidden.is_none());
+        let transformed = transformer.map(|transform| transform(t, self, bytes)).transpose()?.flatten();
+        let bytes = transformed.as_ref().map_or(bytes, |transformed| space.arena.copy(&transformed.bytes));
+        let checked = checked || (transformed.is_some() && vm.options.runtime.bytecode_verification_remote);
+        let options = parse_options(checked, self.name.filter(|_| self.hidden.is_none()));
         let file = ClassFile::parse(bytes, options).map_err(|error| t.throw(error.kind.class_name(), error.message))?;
         let view = ClassView::new(bytes, space.arena.copy(file.offsets()));
         if let Some(expected) = options.name.filter(|&expected| expected != view.name()) {
@@ -130,6 +129,9 @@ impl Definition<'_> {
         let (class, overridden) = build(&blueprint).map_err(|problem| problem.throw(t))?;
         if checked {
             check_parents(class).map_err(|problem| problem.throw(t))?;
+        }
+        if let Some(base) = transformed.and_then(|transformed| transformed.base) {
+            class.set_base_class_file(&base);
         }
         if let Some(hidden) = self.hidden {
             hidden.nest_host.inspect(|&host| space.depend_on(host));
@@ -191,6 +193,15 @@ impl Definition<'_> {
             t.call(add, &[loader.into(), class.mirror().into()])?;
         }
         Ok(())
+    }
+}
+
+pub(super) fn parse_options(checked: bool, name: Option<&[u8]>) -> ParseOptions<'_> {
+    ParseOptions {
+        checked,
+        max_major: vm().hooks.class_version,
+        enable_preview: vm().options.runtime.enable_preview,
+        name,
     }
 }
 

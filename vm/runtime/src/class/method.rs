@@ -7,7 +7,7 @@ use roya_abi::{LowAddress, MethodBlock, MethodFlags};
 use roya_classfile::{Access, BasicType, Code, FieldType, MethodDescriptor, MethodInfo, Pool};
 
 use super::field::Name;
-use super::{Class, ClassRef, compare_by_address, subtype, text};
+use super::{Class, ClassRef, Version, compare_by_address, subtype, text};
 use crate::heap::FrameMaps;
 use crate::loader::Space;
 use crate::{natives, vm};
@@ -27,6 +27,8 @@ pub struct Method {
     info_offset: u32,
     /// Where its code is there, or 0.
     code_offset: u32,
+    /// The `Version` whose class file those are in, or 0 for the class's first.
+    version: LowAddress,
     /// For whoever runs the method: the compiler's record of one with code, or what a native body needs.
     pub data: AtomicUsize,
     frame_maps: AtomicPtr<FrameMaps>,
@@ -66,6 +68,7 @@ impl Method {
             overridden: AtomicBool::new(false),
             info_offset: 0,
             code_offset: 0,
+            version: 0,
             data: AtomicUsize::new(0),
             frame_maps: AtomicPtr::default(),
         }
@@ -76,6 +79,23 @@ impl Method {
         let access = if info.name == b"<clinit>" { Access::STATIC } else { info.access & Access::METHOD_BITS };
         let method = Method::new(holder, access, info.name, info.descriptor, flags);
         Method { info_offset: info.offset, code_offset: info.code().map_or(0, |code| code.offset), ..method }
+    }
+
+    /// What takes this method's place in a new version of its class.
+    pub(super) fn successor(&self, info: &MethodInfo<'static>, version: LowAddress) -> Method {
+        let method = Method::declared(self.block.holder, info, self.block.flags);
+        method.block.entry.store(vm().stubs().prepare_stub, Ordering::Relaxed);
+        Method { version, ..method }
+    }
+
+    pub(crate) fn version(&self) -> Option<&'static Version> {
+        // SAFETY: a version is in the same arena as its methods.
+        unsafe { (self.version as usize as *const Version).as_ref() }
+    }
+
+    /// The constants that the method's code refers to.
+    pub fn pool(&self) -> Pool<'static> {
+        self.version().map_or_else(|| self.holder().pool(), |version| version.view.pool())
     }
 
     /// A native method that no class file declares. `entry` is its stub.
@@ -181,12 +201,12 @@ impl Method {
 
     /// `None` for a method that the VM made.
     pub fn info(&self) -> Option<MethodInfo<'static>> {
-        (self.info_offset != 0).then(|| MethodInfo::at(self.holder().pool(), self.info_offset))
+        (self.info_offset != 0).then(|| MethodInfo::at(self.pool(), self.info_offset))
     }
 
     /// The original bytecode.
     pub fn code(&self) -> Option<Code<'static>> {
-        self.code_in(self.holder().pool())
+        self.code_in(self.pool())
     }
 
     pub(super) fn code_in(&self, pool: Pool<'static>) -> Option<Code<'static>> {
@@ -195,6 +215,9 @@ impl Method {
 
     /// The position of a declared method in its holder's `methods`.
     pub fn index(&self) -> usize {
+        if self.version != 0 {
+            return self.holder().declared_method(self.name(), self.descriptor()).expect("the first version").index();
+        }
         (self.address() as usize - self.holder().methods.as_ptr() as usize) / size_of::<Method>()
     }
 

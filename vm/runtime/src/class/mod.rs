@@ -11,6 +11,7 @@ mod method;
 pub(crate) mod mirror;
 mod nest;
 mod prepare;
+mod redefine;
 mod selection;
 mod subtype;
 mod verify;
@@ -29,6 +30,8 @@ pub use define::{Definition, Hidden};
 pub use field::{Field, FieldRef};
 pub use hierarchy::Implementors;
 pub use method::{Method, MethodRef};
+pub(crate) use redefine::Version;
+pub use redefine::{Refusal, TRANSFORMER, Transformed};
 pub use roya_classfile::mutf8::to_string as text;
 pub use roya_classfile::names::package_of;
 pub(crate) use selection::not_implementing;
@@ -237,19 +240,17 @@ impl Class {
         &self.all_interfaces[..self.own_interface_count as usize]
     }
 
-    /// One word for each constant: 0, or what `link` resolved it to.
-    pub(crate) fn resolved_constants(&self) -> &'static [AtomicU32] {
-        let count = self.pool().count();
+    /// One word for each constant of the class's first class file, or of a later one: 0, or what `link` resolved it to.
+    pub(crate) fn resolved_constants(&self, version: Option<&Version>) -> &'static [AtomicU32] {
+        let (link, count) = match version {
+            Some(version) => (&version.resolved, version.view.pool().count()),
+            None => (&self.state.resolved, self.pool().count()),
+        };
         // Acquire and release: the exchange publishes the zeroed table to these loads.
-        let mut table = self.state.resolved.load(Ordering::Acquire);
+        let mut table = link.load(Ordering::Acquire);
         if table == 0 {
             let fresh = low_address(&self.space.arena.slice_with(count, |_| AtomicU32::new(0))[0]);
-            table = self
-                .state
-                .resolved
-                .compare_exchange(0, fresh, Ordering::AcqRel, Ordering::Acquire)
-                .err()
-                .unwrap_or(fresh);
+            table = link.compare_exchange(0, fresh, Ordering::AcqRel, Ordering::Acquire).err().unwrap_or(fresh);
         }
         // SAFETY: the table was made above, with this length, in the class's arena.
         unsafe { std::slice::from_raw_parts(table as usize as *const AtomicU32, count) }

@@ -10,6 +10,7 @@ use crate::{Res, Thread, Thrown};
 struct Loaded<'t> {
     t: &'t Thread,
     current: ClassRef,
+    view: ClassView<'static>,
 }
 
 impl Hierarchy<'static> for Loaded<'_> {
@@ -25,7 +26,7 @@ impl Hierarchy<'static> for Loaded<'_> {
     }
 
     fn view(&self, class: ClassRef) -> ClassView<'static> {
-        class.view.expect("the verifier loads no array class")
+        if class == self.current { self.view } else { class.view.expect("the verifier loads no array class") }
     }
 
     fn superclass(&self, class: ClassRef) -> Option<ClassRef> {
@@ -38,10 +39,12 @@ impl Hierarchy<'static> for Loaded<'_> {
 }
 
 pub(super) fn verify(t: &Thread, class: ClassRef) -> Res<()> {
-    if !class.untrusted {
-        return Ok(());
-    }
-    roya_verifier::verify(&mut Loaded { t, current: class }).map_err(|failure| match failure {
+    class.view.filter(|_| class.untrusted).map_or(Ok(()), |view| verify_view(t, class, view))
+}
+
+/// `view` is a class file of `class`.
+pub(super) fn verify_view(t: &Thread, class: ClassRef, view: ClassView<'static>) -> Res<()> {
+    roya_verifier::verify(&mut Loaded { t, current: class, view }).map_err(|failure| match failure {
         Failure::Verify(message) => t.throw(VERIFY_ERROR, message),
         Failure::Format(message) => t.throw(CLASS_FORMAT_ERROR, message),
         Failure::Load(thrown) => thrown,

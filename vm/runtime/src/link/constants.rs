@@ -18,7 +18,7 @@ pub(super) struct Bootstrap {
 impl Linker<'_> {
     /// The root slot with a loadable constant's object, which may be null. A number is boxed.
     pub fn constant(self, index: u16) -> Res<Slot> {
-        let constant = self.current.pool().constant(index).expect("a loadable constant");
+        let constant = self.view().pool().constant(index).expect("a loadable constant");
         if let Constant::Class(_) = constant {
             return Ok(self.class(index)?.mirror_slot());
         }
@@ -44,7 +44,7 @@ impl Linker<'_> {
     }
 
     fn method_handle(self, t: &Thread, kind: RefKind, index: u16) -> Res<Option<Local>> {
-        let member = self.current.pool().member(index);
+        let member = self.view().pool().member(index);
         let class = self.class(member.class_index)?;
         let member_type = if kind.is_field() {
             self.field(index)?;
@@ -87,10 +87,7 @@ impl Linker<'_> {
     pub(super) fn bootstrap(self, t: &Thread, dynamic: DynamicRef) -> Res<Bootstrap> {
         // A constant may depend on itself.
         t.check_stack()?;
-        let specifier = self
-            .current
-            .attributes()
-            .and_then(|attributes| attributes.bootstrap_methods().nth(dynamic.bootstrap.into()));
+        let specifier = self.view().attributes().bootstrap_methods().nth(dynamic.bootstrap.into());
         let specifier = specifier.expect("format checks saw the bootstrap method");
         let load = |index| self.constant(index).map(Local::of_root);
         let method = load(specifier.method)?;

@@ -112,7 +112,7 @@ impl Linker<'_> {
     /// Links the `Methodref` at `index`, which names the signature-polymorphic method `declared`.
     pub(super) fn polymorphic_call(self, index: u16, referenced: ClassRef, declared: MethodRef) -> Res<CallLink> {
         self.call_link(self.word(index), || {
-            let descriptor = self.current.pool().member(index).descriptor;
+            let descriptor = self.view().pool().member(index).descriptor;
             self.method_in(referenced, declared.name(), declared.descriptor(), false)?;
             if let Some(method) = handle_intrinsic(declared, descriptor) {
                 return Ok(CallLink { method, appendix: None });
@@ -140,8 +140,8 @@ impl Linker<'_> {
             .entry((method.address(), bci))
             .or_insert_with(|| space.arena.put(AtomicU32::new(0)));
         self.call_link(word, || {
-            let (t, dynamic) = (self.thread()?, self.current.pool().dynamic(index));
-            if let Some(link) = (vm().hooks.link_call_site)(t, self.current, dynamic)? {
+            let (t, dynamic) = (self.thread()?, self.view().pool().dynamic(index));
+            if self.version.is_none() && let Some(link) = (vm().hooks.link_call_site)(t, self.current, dynamic)? {
                 return Ok(link);
             }
             let link = || {

@@ -18,7 +18,7 @@ impl Linker<'_> {
     /// The field of a `Fieldref` constant.
     pub fn field(self, index: u16) -> Res<FieldRef> {
         let address = self.settle(self.word(index), || {
-            let member = self.current.pool().member(index);
+            let member = self.view().pool().member(index);
             self.field_in(self.class(member.class_index)?, member.name, member.descriptor).map(low_address)
         })?;
         // SAFETY: the referenced class, which the loader keeps, keeps its parents and their fields.
@@ -56,7 +56,7 @@ impl Linker<'_> {
     /// The method of a `Methodref` or `InterfaceMethodref` constant that is not signature polymorphic.
     pub fn method(self, index: u16) -> Res<MethodRef> {
         let address = self.settle(self.word(index), || {
-            let member = self.current.pool().member(index);
+            let member = self.view().pool().member(index);
             let class = self.class(member.class_index)?;
             self.method_in(class, member.name, member.descriptor, member.tag == Tag::InterfaceMethodref)
                 .map(Method::address)

@@ -12,13 +12,15 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use roya_abi::LowAddress;
+use roya_classfile::ClassView;
 use roya_gc::Slot;
 
 pub use handles::{CallLink, handle_intrinsic, method_type, signature_polymorphic};
 pub use sites::{Site, dispatch_of};
 
+use crate::class::Version;
 use crate::exceptions::{ILLEGAL_ACCESS_ERROR, LINKAGE_ERROR};
-use crate::{Class, ClassRef, Local, Problem, Res, Thread, Thrown, known};
+use crate::{Class, ClassRef, Local, Method, Problem, Res, Thread, Thrown, known};
 
 /// Marks a resolved word that is the root slot of a `LinkageError` instead.
 const FAILED: u32 = 1;
@@ -46,17 +48,28 @@ impl Links {
 pub struct Linker<'t> {
     thread: Option<&'t Thread>,
     current: ClassRef,
+    /// Whose constants are resolved, if not those of the class's first class file.
+    version: Option<&'static Version>,
 }
 
 impl<'t> Linker<'t> {
     pub fn new(t: &'t Thread, current: ClassRef) -> Self {
-        Linker { thread: Some(t), current }
+        Linker { thread: Some(t), current, version: None }
     }
 
     /// A linker for compiler threads, which must be running (attached). It loads nothing, allocates no object and
     /// reaches no safepoint: where it would have to, or would throw, it returns `Err` with no exception.
     pub fn peeking(current: ClassRef) -> Self {
-        Linker { thread: None, current }
+        Linker { thread: None, current, version: None }
+    }
+
+    /// For the constants that a method's code refers to. With no thread it is [`peeking`](Linker::peeking).
+    pub fn of(thread: Option<&'t Thread>, method: &Method) -> Self {
+        Linker { thread, current: method.holder(), version: method.version() }
+    }
+
+    fn view(self) -> ClassView<'static> {
+        self.version.map(|version| version.view).or(self.current.view).expect("a class that came from a class file")
     }
 
     fn thread(self) -> Res<&'t Thread> {
@@ -72,7 +85,7 @@ impl<'t> Linker<'t> {
     }
 
     fn word(self, index: u16) -> &'static AtomicU32 {
-        &self.current.resolved_constants()[usize::from(index)]
+        &self.current.resolved_constants(self.version)[usize::from(index)]
     }
 
     /// Resolves once: the first outcome, be it an address or a `LinkageError`, is every later one too.
@@ -114,8 +127,8 @@ impl<'t> Linker<'t> {
     /// The class or array class of a `Class` constant.
     pub fn class(self, index: u16) -> Res<ClassRef> {
         let hub = self.settle(self.word(index), || {
-            let is_own = self.current.view.is_some_and(|view| view.this_class() == index);
-            let class = if is_own { self.current } else { self.class_named(self.current.pool().class_name(index))? };
+            let is_own = self.view().this_class() == index;
+            let class = if is_own { self.current } else { self.class_named(self.view().pool().class_name(index))? };
             Ok(class.hub.address())
         })?;
         // SAFETY: the class's loader keeps whatever it has loaded.

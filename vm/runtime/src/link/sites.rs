@@ -98,7 +98,7 @@ impl Linker<'_> {
     }
 
     fn loaded(self, index: u16) -> Res<Resolved> {
-        let bits = match self.current.pool().constant(index).ok_or(Thrown)? {
+        let bits = match self.view().pool().constant(index).ok_or(Thrown)? {
             Constant::Integer(value) => (value as u32).into(),
             Constant::Float(value) => value.to_bits().into(),
             Constant::Long(value) => value as u64,
@@ -124,9 +124,7 @@ impl Linker<'_> {
             let initializer = if wants_static { "<clinit>" } else { "<init>" };
             let culprit = if field.holder() != current {
                 format!("class ({current}) than the field's declaring class")
-            } else if method.name() != initializer.as_bytes()
-                && current.view.is_some_and(|view| view.version().major >= 53)
-            {
+            } else if method.name() != initializer.as_bytes() && self.view().version().major >= 53 {
                 format!("method ({}) than the initializer method {initializer} ", text(method.name()))
             } else {
                 return Ok(field);
@@ -140,7 +138,7 @@ impl Linker<'_> {
     }
 
     fn call(self, opcode: u8, index: u16) -> Res<Site> {
-        let member = self.current.pool().member(index);
+        let member = self.view().pool().member(index);
         let referenced = self.class(member.class_index)?;
         let polymorphic = signature_polymorphic(referenced, member.name, member.descriptor);
         let method = polymorphic.map_or_else(|| self.method(index), Ok)?;

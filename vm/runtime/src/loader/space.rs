@@ -22,6 +22,8 @@ pub struct Space {
     /// What is not plain data, and so cannot be in the arena.
     kept: Mutex<Vec<Box<dyn Any + Send + Sync>>>,
     pub(crate) links: Links,
+    /// By hub, for the classes that agents have changed.
+    pub(crate) base_class_files: Mutex<hashbrown::HashMap<u32, &'static [u8]>>,
 }
 
 impl Space {
@@ -33,6 +35,7 @@ impl Space {
             dependencies: Mutex::default(),
             kept: Mutex::default(),
             links: Links::default(),
+            base_class_files: Mutex::default(),
         }));
         space.slots.set_owner(std::ptr::from_ref(space) as usize);
         space

@@ -1,0 +1,153 @@
+//! What every function does at the boundary with an agent's C code.
+
+use std::ffi::{CStr, c_char};
+
+use roya_jni::JObject;
+use roya_runtime::{Class, ClassRef, Local, Thread, Thrown, known};
+
+/// A `jvmtiError`. Only those that are returned are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Error {
+    InvalidObject = 20,
+    InvalidClass = 21,
+    InvalidMethod = 23,
+    InvalidClassFormat = 60,
+    FailsVerification = 62,
+    MethodAdded = 63,
+    SchemaChanged = 64,
+    HierarchyChanged = 66,
+    MethodDeleted = 67,
+    UnsupportedVersion = 68,
+    NamesDiffer = 69,
+    ClassModifiersChanged = 70,
+    MethodModifiersChanged = 71,
+    ClassAttributeChanged = 72,
+    UnmodifiableClass = 79,
+    NotAvailable = 98,
+    MustPossessCapability = 99,
+    NullPointer = 100,
+    InvalidEventType = 102,
+    IllegalArgument = 103,
+    OutOfMemory = 110,
+    WrongPhase = 112,
+    UnattachedThread = 115,
+}
+
+pub type Outcome<T = ()> = Result<T, Error>;
+
+/// The only exceptions that the VM's own work throws here are for lack of memory.
+impl From<Thrown> for Error {
+    fn from(_: Thrown) -> Error {
+        Thread::current().inspect(|t| t.clear_exception());
+        Error::OutOfMemory
+    }
+}
+
+/// Defines functions that take an `&Environment` first, return an [`Outcome`], and are called from C.
+macro_rules! functions {
+    ($($(#[$meta:meta])* fn $name:ident($env:pat_param $(, $argument:ident: $type:ty)* $(,)?) $body:block)+) => {$(
+        $(#[$meta])*
+        pub extern "C" fn $name($env: &'static $crate::environment::Environment $(, $argument: $type)*) -> u32 {
+            let body = || -> $crate::call::Outcome { $body };
+            body().map_or_else(|error| error as u32, |()| 0)
+        }
+    )+};
+}
+pub(crate) use functions;
+
+/// Runs `work` in the running state. The handles that it makes are the agent's local references.
+pub fn running_for_references<R>(work: impl FnOnce(&Thread) -> Outcome<R>) -> Outcome<R> {
+    let t = Thread::current().ok_or(Error::UnattachedThread)?;
+    t.control().leave_native();
+    let earlier = t.take_exception();
+    let result = work(t);
+    earlier.map(|exception| t.throw_object(exception));
+    t.control().enter_native();
+    result
+}
+
+/// Runs `work` in the running state, and releases its handles.
+pub fn running<R>(work: impl FnOnce(&Thread) -> Outcome<R>) -> Outcome<R> {
+    running_for_references(|t| t.scope(|| work(t)))
+}
+
+/// A place that an agent has given for a result.
+#[repr(transparent)]
+pub struct Out<T>(*mut T);
+
+impl<T> Out<T> {
+    pub fn of(place: &mut T) -> Out<T> {
+        Out(place)
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        !self.0.is_null()
+    }
+
+    pub fn set(&self, value: T) -> Outcome {
+        // SAFETY: an agent passes null or a place for one `T`.
+        self.is_wanted().then(|| unsafe { self.0.write(value) }).ok_or(Error::NullPointer)
+    }
+}
+
+/// A copy of `values` that the agent frees with `Deallocate`.
+pub fn allocate_copy<T: Copy>(values: &[T]) -> Outcome<*mut T> {
+    // SAFETY: `malloc` returns null or room for the values, aligned for any type.
+    unsafe {
+        let copy =
+            std::ptr::NonNull::new(libc::malloc(size_of_val(values).max(1)).cast::<T>()).ok_or(Error::OutOfMemory)?;
+        copy.as_ptr().copy_from_nonoverlapping(values.as_ptr(), values.len());
+        Ok(copy.as_ptr())
+    }
+}
+
+impl<T: Copy> Out<*mut T> {
+    pub fn set_array(&self, count: &Out<i32>, values: &[T]) -> Outcome {
+        count.set(values.len() as i32)?;
+        self.is_wanted().then_some(()).ok_or(Error::NullPointer)?;
+        self.set(allocate_copy(values)?)
+    }
+}
+
+impl Out<*mut u8> {
+    /// Texts are optional results: with no place for one, nothing is done.
+    pub fn set_text(&self, text: Option<&[u8]>) -> Outcome {
+        if !self.is_wanted() {
+            return Ok(());
+        }
+        self.set(text.map(|text| allocate_copy(&[text, &[0]].concat())).transpose()?.unwrap_or_default())
+    }
+}
+
+/// A string that an agent has given.
+#[repr(transparent)]
+pub struct Text(*const c_char);
+
+impl Text {
+    pub fn bytes(&self) -> Outcome<&[u8]> {
+        // SAFETY: an agent passes null or a terminated string that lasts for the call.
+        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_bytes()).ok_or(Error::NullPointer)
+    }
+}
+
+/// An array that an agent has given.
+#[repr(transparent)]
+pub struct Items<T>(*const T);
+
+impl<T> Items<T> {
+    pub fn get(&self, count: i32) -> Outcome<&[T]> {
+        let count = usize::try_from(count).map_err(|_| Error::IllegalArgument)?;
+        // SAFETY: an agent passes null or this many items, which last for the call.
+        (!self.0.is_null()).then(|| unsafe { std::slice::from_raw_parts(self.0, count) }).ok_or(Error::NullPointer)
+    }
+}
+
+pub fn class_of(t: &Thread, class: JObject) -> Outcome<ClassRef> {
+    class.resolve(t).filter(|object| object.class() == known().class).map(Class::of_mirror).ok_or(Error::InvalidClass)
+}
+
+/// A local reference to a class, which may have been found by a path that marking does not trace.
+pub fn mirror_of(t: &Thread, class: ClassRef) -> Option<Local> {
+    class.mirror_slot().get_weak().map(|mirror| t.local(mirror))
+}

@@ -1,0 +1,74 @@
+//! Functions about the VM as a whole.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use roya_gc::Cause;
+use roya_jni::JObject;
+use roya_runtime::{strings, vm};
+
+use crate::call::{Error, Out, Text, functions, running};
+use crate::environment::VERSION;
+use crate::events::{current_phase, require_live};
+
+functions! {
+    fn version(_, result: Out<i32>) {
+        result.set(VERSION)
+    }
+
+    fn phase(_, result: Out<i32>) {
+        result.set(current_phase())
+    }
+
+    fn allocate(_, size: i64, result: Out<*mut libc::c_void>) {
+        let size = usize::try_from(size).map_err(|_| Error::IllegalArgument)?;
+        result.set(std::ptr::null_mut())?;
+        if size == 0 {
+            return Ok(());
+        }
+        // SAFETY: `malloc` has no preconditions.
+        result.set(Some(unsafe { libc::malloc(size) }).filter(|memory| !memory.is_null()).ok_or(Error::OutOfMemory)?)
+    }
+
+    fn deallocate(_, memory: usize) {
+        // SAFETY: the agent passes null or what it was given, once.
+        unsafe { libc::free(memory as *mut _) };
+        Ok(())
+    }
+
+    fn available_processors(_, result: Out<i32>) {
+        result.set(roya_runtime::heap::processors() as i32)
+    }
+
+    fn force_collection(_) {
+        require_live()?;
+        running(|_| {
+            vm().heap.collect(Cause::Jvmti);
+            Ok(())
+        })
+    }
+
+    fn object_size(_, object: JObject, result: Out<i64>) {
+        running(|t| result.set(object.resolve(t).ok_or(Error::InvalidObject)?.raw().size() as i64))
+    }
+
+    fn object_hash(_, object: JObject, result: Out<i32>) {
+        running(|t| result.set(t.identity_hash(object.resolve(t).ok_or(Error::InvalidObject)?)))
+    }
+
+    fn add_to_boot_search(_, path: Text) {
+        vm().boot_path.append(OsStr::from_bytes(path.bytes()?));
+        Ok(())
+    }
+
+    fn add_to_system_search(_, path: Text) {
+        require_live()?;
+        running(|t| {
+            let path = strings::from_mutf8(t, path.bytes()?)?;
+            let loader = t.invoke_static(roya_runtime::known().class_loader, "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
+            let added = t.invoke("appendToClassPathForInstrumentation", "(Ljava/lang/String;)V", &[loader, path.into()]);
+            t.clear_exception();
+            added.map(drop).map_err(|_| Error::NotAvailable)
+        })
+    }
+}
