@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 
 const RESERVED: usize = 512 << 20;
+const HUGE_PAGE: usize = 2 << 20;
 const FIRST_CHUNK: usize = 2 << 10;
 const LARGEST_CHUNK: usize = 256 << 10;
 const CHUNK_ALIGNMENT: usize = 64;
@@ -48,8 +49,13 @@ impl Chunks {
             return start;
         }
         if self.end == 0 {
-            self.top = roya_gc::low::reserve(RESERVED);
+            self.top = roya_gc::low::reserve(RESERVED + HUGE_PAGE).next_multiple_of(HUGE_PAGE);
             self.end = self.top + RESERVED;
+            // Even the smallest program fills a few, and page faults are much of the cost of loading a class.
+            if roya_options::options().gc.use_transparent_huge_pages != Some(false) {
+                // SAFETY: the range is ours, and the advice changes no contents.
+                unsafe { libc::madvise(self.top as *mut _, RESERVED, libc::MADV_HUGEPAGE) };
+            }
         }
         assert!(self.end - self.top >= size, "the address range for class metadata is exhausted");
         self.top += size;

@@ -74,14 +74,9 @@ impl Definition<'_> {
 
     /// Threads may race to load a boot class; all get the one that was defined first.
     pub(crate) fn define_from_boot_path(&self, t: &Thread, bytes: &'static [u8], trusted: bool) -> Res<ClassRef> {
-        Ok(self
-            .derive(
-                t,
-                self.loader.space,
-                bytes,
-                self.loader.must_verify() || (!trusted && vm().options.runtime.bytecode_verification_remote),
-            )?
-            .0)
+        let flags = &vm().options.runtime;
+        let checked = flags.bytecode_verification_local || (!trusted && flags.bytecode_verification_remote);
+        Ok(self.derive(t, self.loader.space, bytes, checked)?.0)
     }
 
     /// Returns the class that now has the name, and whether that is the new one.

@@ -7,13 +7,14 @@ use std::sync::OnceLock;
 
 use parking_lot::RwLock;
 
+use super::image::Image;
 use crate::metaspace::Arena;
 
 /// A function of one of the JDK's libraries. The library stays loaded.
 ///
 /// # Safety
 /// `F` must be the function's type.
-unsafe fn jdk_function<F>(java_home: &Path, library: &str, name: &std::ffi::CStr) -> Result<F, String> {
+pub(super) unsafe fn jdk_function<F>(java_home: &Path, library: &str, name: &std::ffi::CStr) -> Result<F, String> {
     let path = java_home.join("lib").join(library);
     let text = c_string(path.as_os_str().as_bytes());
     // SAFETY: both strings are terminated, and the caller vouches for the type.
@@ -28,43 +29,8 @@ unsafe fn jdk_function<F>(java_home: &Path, library: &str, name: &std::ffi::CStr
 }
 
 /// Modified UTF-8 and paths hold no NUL; anything else names no file.
-fn c_string(bytes: &[u8]) -> CString {
+pub(super) fn c_string(bytes: &[u8]) -> CString {
     CString::new(bytes).unwrap_or_default()
-}
-
-/// `lib/modules`, read through the JDK's libjimage.
-struct Image {
-    handle: usize,
-    find: unsafe extern "C" fn(usize, *const c_char, *const c_char, *const c_char, *mut i64) -> i64,
-    get: unsafe extern "C" fn(usize, i64, *mut u8, i64) -> i64,
-}
-
-impl Image {
-    fn open(java_home: &Path) -> Result<Image, String> {
-        let path = java_home.join("lib/modules");
-        // SAFETY: the types are those of jimage.hpp.
-        unsafe {
-            let open: unsafe extern "C" fn(*const c_char, *mut c_int) -> usize =
-                jdk_function(java_home, "libjimage.so", c"JIMAGE_Open")?;
-            let handle = open(c_string(path.as_os_str().as_bytes()).as_ptr(), &mut 0);
-            if handle == 0 {
-                return Err(format!("{} is missing or damaged", path.display()));
-            }
-            let find = jdk_function(java_home, "libjimage.so", c"JIMAGE_FindResource")?;
-            Ok(Image { handle, find, get: jdk_function(java_home, "libjimage.so", c"JIMAGE_GetResource")? })
-        }
-    }
-
-    fn read<'a>(&self, module: &str, name: &[u8], buffer: impl FnOnce(usize) -> &'a mut [u8]) -> Option<&'a [u8]> {
-        let (module, name, mut size) = (c_string(module.as_bytes()), c_string(name), 0);
-        // SAFETY: the strings are terminated, and the buffer has the size that the image gave.
-        unsafe {
-            let location = (self.find)(self.handle, module.as_ptr(), c"9.0".as_ptr(), name.as_ptr(), &mut size);
-            let bytes = (location != 0).then(|| buffer(size as usize))?;
-            (self.get)(self.handle, location, bytes.as_mut_ptr(), size);
-            Some(bytes)
-        }
-    }
 }
 
 /// A jar, read through the JDK's libzip.
@@ -155,15 +121,8 @@ impl BootPath {
         self.appended.write().extend(std::env::split_paths(paths).map(Entry::new));
     }
 
-    /// Any file of the run-time image.
-    pub fn resource(&self, module: &str, name: &str) -> Option<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let buffer = &mut bytes;
-        self.image.read(module, name.as_bytes(), move |size| {
-            buffer.resize(size, 0);
-            buffer
-        })?;
-        Some(bytes)
+    pub(super) fn is_patched(&self, module: &str) -> bool {
+        self.patches.iter().any(|(name, _)| name == module)
     }
 
     pub(super) fn find_in_module(&self, module: &str, file: &[u8], arena: &Arena) -> Option<Found> {

@@ -2,7 +2,7 @@
 
 use roya_classfile::{BasicType, FieldType};
 
-use super::{Loader, LoaderKind, LoaderRef};
+use super::{Loader, LoaderRef};
 use crate::class::{Definition, package_of, text};
 use crate::exceptions::{CLASS_NOT_FOUND, LINKAGE_ERROR, NO_CLASS_DEF_FOUND_ERROR};
 use crate::{Class, ClassRef, Problem, Res, Thread, known, strings, vm};
@@ -71,13 +71,7 @@ impl Loader {
                 .map_or_else(|| Some(known().primitive(element.basic())), |name| self.peek(name))?;
             return (0..dimensions).try_fold(element, |class, _| class.existing_array_class());
         }
-        self.find_loaded(name).or_else(|| self.delegated_to_boot(name))
-    }
-
-    /// The JDK's own loaders hand every package of the boot loader's modules straight to it, so they need not be asked.
-    fn delegated_to_boot(&self, name: &[u8]) -> Option<ClassRef> {
-        let is_built_in = matches!(self.kind, LoaderKind::Platform | LoaderKind::Application);
-        is_built_in.then(|| vm().boot_loader.find_loaded(name))?.filter(|class| class.module.is_named())
+        self.find_loaded(name).or_else(|| vm().boot_loader.find_loaded(name).filter(|_| self.leaves_to_boot(name)))
     }
 
     fn load_from_boot_path(&'static self, t: &Thread, name: &[u8]) -> Res<Option<ClassRef>> {
@@ -102,13 +96,23 @@ impl Loader {
     fn ask_java(&'static self, t: &Thread, name: &[u8]) -> Res<Option<ClassRef>> {
         let object = self.object().expect("only the boot loader has no object");
         let ask = || {
-            if let Some(class) = self.find_loaded(name).or_else(|| self.delegated_to_boot(name)) {
+            if let Some(class) = self.find_loaded(name) {
+                return Ok(Some(class));
+            }
+            if self.leaves_to_boot(name)
+                && let Some(class) = vm().boot_loader.try_load(t, name)?
+            {
                 return Ok(Some(class));
             }
             let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+            let dotted = strings::from_mutf8(t, &dotted)?;
+            if let Some(class) = self.load_from_image(t, name, dotted)? {
+                return Ok(Some(class));
+            }
             let method = t.method(known().class_loader, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;")?;
-            let mirror = t.call_virtual(method, &[object.into(), strings::from_mutf8(t, &dotted)?.into()])?.obj();
-            Ok(mirror.map(Class::of_mirror).filter(|class| class.name == name && !class.is_primitive()))
+            let mirror = t.call_virtual(method, &[object.into(), dotted.into()])?.obj();
+            let class = mirror.map(Class::of_mirror).filter(|class| class.name == name && !class.is_primitive());
+            Ok(class.inspect(|class| Loader::note_package_of(class)))
         };
         let is_parallel = object.get_ref(t, known().fields.loader_parallel_lock_map).is_some();
         let Some(class) = (if is_parallel { ask() } else { t.synchronized(object, ask) })? else { return Ok(None) };

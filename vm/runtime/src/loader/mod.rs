@@ -1,7 +1,9 @@
 //! Class loaders: what each has loaded, and which modules it has defined.
 
 mod boot_path;
+mod built_in;
 mod constraints;
+mod image;
 mod load;
 mod modules;
 mod space;
@@ -59,6 +61,8 @@ pub struct Package {
     pub module: ModuleRef,
     /// Set once the boot loader has defined a class in it: the class path entry, or `None` for the image.
     pub boot_source: OnceLock<Option<PathBuf>>,
+    /// A class in it that the platform or application loader has read from the run-time image.
+    first_from_image: OnceLock<ClassRef>,
 }
 
 compare_by_address!(Loader);
@@ -165,7 +169,7 @@ impl Loader {
             self.packages
                 .write()
                 .entry_ref(package)
-                .or_insert_with(|| Package { module, boot_source: OnceLock::new() })
+                .or_insert_with(|| Package { module, boot_source: OnceLock::new(), first_from_image: OnceLock::new() })
                 .module
         })
     }
