@@ -32,6 +32,7 @@ pub struct Request {
     /// How often the method's code of this tier has been thrown away after traps. The compiler speculates less as
     /// this grows.
     pub recompilations: u32,
+    pub escape_analysis: bool,
     /// Whether to keep the IR's text after each pass, and the inlining decisions, in [`Compiled::log`].
     pub trace: bool,
 }

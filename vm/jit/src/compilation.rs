@@ -88,7 +88,14 @@ fn request(task: Task, ledger: &mut Ledger) -> Request {
         }
     };
     let recompilations = *record.recompilations(task.level);
-    Request { method, tier, osr_bci: task.osr_bci, recompilations, trace: report::wants_ir(task.method) }
+    Request {
+        method,
+        tier,
+        osr_bci: task.osr_bci,
+        recompilations,
+        escape_analysis: options().jit.do_escape_analysis,
+        trace: report::wants_ir(task.method),
+    }
 }
 
 impl Backend {

@@ -163,7 +163,9 @@ pub(crate) fn looped(t: &Thread, method: MethodRef, bci: u32) -> bool {
 
 /// What one trap costs, against what compiling again does.
 fn trap_weight(reason: u8, frame: &CompiledFrame, level: Level) -> u32 {
-    if reason == Reason::Hoisted as u8 || frame.method.identity.osr_bci.is_some() {
+    if [Reason::Hoisted, Reason::HoistedEagerly].contains(&Reason::ALL[usize::from(reason)])
+        || frame.method.identity.osr_bci.is_some()
+    {
         // A whole loop is left to the interpreter.
         TRAP_BUDGET / 2
     } else if level == Level::Optimized {

@@ -100,7 +100,20 @@ impl Builder<'_> {
             shared if shared == known & ORDERS => Ok(true),
             _ => Err(test),
         };
-        verdict(known).or_else(|_| verdict(known & self.relation(a, b)))
+        verdict(known).or_else(|_| {
+            let related = self.relation(a, b);
+            // Where only one order is possible, say so: loops are recognised by such tests.
+            let ordered = match (cond, related & LESS == 0, related & GREATER == 0) {
+                (Cond::Ne, true, _) => Cond::Gt,
+                (Cond::Ne, _, true) => Cond::Lt,
+                (Cond::Eq, true, _) => Cond::Le,
+                (Cond::Eq, _, true) => Cond::Ge,
+                _ => cond,
+            };
+            verdict(known & related).map_err(|_| {
+                if self.graph[a].op == Op::Phi || self.graph[b].op == Op::Phi { Test(ordered, a, b) } else { test }
+            })
+        })
     }
 
     /// Puts a constant, or else the newer value, on the right.

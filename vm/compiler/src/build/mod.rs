@@ -15,7 +15,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 pub use facts::Fact;
-pub use memory::Writes;
+pub use memory::{BYTE_VIEW, Writes};
 
 use crate::host::{Constant, Host, Layout, ObjectId};
 use crate::ir::*;

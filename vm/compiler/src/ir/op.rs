@@ -211,7 +211,7 @@ pub enum Order {
 pub enum Barrier {
     /// What the collector asks for on an ordinary field or element.
     Normal,
-    /// The first store to this slot of an object made by `New` with no safepoint since: the old value is null.
+    /// The first store to this slot of an object made by `New` or `NewArray` with no safepoint since: the old value is null.
     Initializing,
     /// A load of `Reference.referent`, which a concurrent marker must be told of.
     Referent,
@@ -285,10 +285,12 @@ pub enum Reason {
     Hoisted,
     /// An intrinsic met a case that it leaves to the method's own code.
     Intrinsic,
+    /// As `Hoisted`, for a check that the loop might well have skipped.
+    HoistedEagerly,
 }
 
 impl Reason {
-    pub const ALL: [Reason; 10] = {
+    pub const ALL: [Reason; 11] = {
         use Reason::*;
         [
             NullCheck,
@@ -301,6 +303,7 @@ impl Reason {
             TypeProfile,
             Hoisted,
             Intrinsic,
+            HoistedEagerly,
         ]
     };
 }

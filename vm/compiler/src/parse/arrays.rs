@@ -8,6 +8,9 @@ use crate::build::{Fact, Flow, Test};
 use crate::host::{ClassId, Helper, KnownClass, MethodId};
 use crate::ir::*;
 
+/// The longest copy that becomes loads and stores.
+const MAX_UNROLLED_COPY: i64 = 8;
+
 impl Parser<'_> {
     /// Pops and checks an array and an index.
     fn pop_element(&mut self) -> Flow<(Value, Value)> {
@@ -143,7 +146,20 @@ impl Parser<'_> {
     }
 
     fn copy_elements(&mut self, kind: Kind, [from, from_start, to, to_start, count]: [Value; 5]) {
-        let element = self.b.element(kind);
+        let element = self.b.element(if kind == Kind::Boolean { Kind::Byte } else { kind });
+        if let Some(count @ 0..=MAX_UNROLLED_COPY) = self.b.graph.constant(count) {
+            // The ranges may overlap, so every load comes before the stores.
+            let load = |position| {
+                let index = self.b.binary_with(Binary::Add, from_start, position);
+                self.b.load(element, from, Some(index))
+            };
+            let values: Arguments = (0..count).map(load).collect();
+            for (position, value) in (0..).zip(values) {
+                let index = self.b.binary_with(Binary::Add, to_start, position);
+                self.b.store(element, value, to, Some(index));
+            }
+            return;
+        }
         let [from_offset, to_offset, bytes] = [(from_start, element.offset), (to_start, element.offset), (count, 0)]
             .map(|(elements, header)| {
                 let wide = self.b.unary(Unary::ZeroExtend, Type::Long, elements);

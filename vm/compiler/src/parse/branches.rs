@@ -4,7 +4,7 @@ use roya_classfile::op::*;
 use roya_classfile::{Instruction, Instructions};
 
 use super::profiling::{DEFAULT_TRIPS, RARE};
-use super::{Parser, kind_of, return_type};
+use super::{Arguments, Parser, kind_of, return_type};
 use crate::build::{Ended, Fact, Test};
 use crate::ir::*;
 
@@ -21,7 +21,8 @@ impl Parser<'_> {
             IFNULL | IFNONNULL => (self.b.null(), IFNULL),
             _ => (self.pop(), IF_ICMPEQ),
         };
-        let test = Test(CONDITIONS[usize::from(instruction.opcode - first) % 6], self.pop(), b);
+        let operand = self.pop();
+        let test = Test(CONDITIONS[usize::from(instruction.opcode - first) % 6], operand, b);
         let targets = [instruction.target(), instruction.next];
         let test = match self.b.decide(test) {
             Ok(holds) => {
@@ -39,6 +40,7 @@ impl Parser<'_> {
         let counts = self.counts(2);
         if let Some(counts) = counts.as_ref().filter(|counts| counts.contains(&0) && self.may_prune(counts)) {
             let way = usize::from(counts[0] == 0);
+            self.rewind_comparison(operand);
             return match self.guard([test, self.b.negated(test)][way], Reason::Untaken) {
                 Ok(()) => self.jump(targets[way], self.frame_with(Value::NONE)),
                 Err(ended) => ended,
@@ -57,6 +59,17 @@ impl Parser<'_> {
             }
         }
         Ended
+    }
+
+    /// Deoptimises to the `lcmp` or the like just before a branch, so that nothing has to compute its result.
+    fn rewind_comparison(&mut self, operand: Value) {
+        let node = &self.b.graph[operand];
+        if self.scope.follows_comparison && matches!(node.op, Op::Compare { .. }) {
+            let slots = self.b.ty(node.args[0]).slots();
+            let operands = node.args.iter().flat_map(|&value| [value, Value::NONE].into_iter().take(slots));
+            let stack: Arguments = self.scope.stack().iter().copied().chain(operands).collect();
+            self.scope.state = Some(self.scope.state_at(&mut self.b.graph, self.scope.bci - 1, Resume::Before, &stack));
+        }
     }
 
     /// The probability of the first target, with no profile: loops go on, and exceptions are rare.

@@ -7,7 +7,7 @@ use roya_intrinsics::{Arg, DECLINED, Effect, Leaf, Output};
 use super::objects::field_access;
 use super::{Arguments, Outcomes, Parser, kind_of, return_type, type_of};
 use crate::build::{Fact, Flow, Test};
-use crate::host::{ClassId, KnownClass, MethodId, MethodInfo};
+use crate::host::{MethodId, MethodInfo};
 use crate::ir::*;
 
 impl Parser<'_> {
@@ -36,7 +36,11 @@ impl Parser<'_> {
             (b"java/lang/Object", b"hashCode", _) | (b"java/lang/System", b"identityHashCode", _) => {
                 Some(self.identity_hash(method, arguments[0])?)
             }
-            (b"java/lang/Object", b"clone", &[object]) => self.clone_array(object),
+            (b"java/lang/Object", b"clone", &[object]) => {
+                self.clone_array(object).or_else(|| self.clone_instance(method, object))
+            }
+            (b"java/lang/reflect/Array", b"getLength", &[array]) => self.reflect_length(array)?,
+            (b"jdk/internal/reflect/Reflection", b"getCallerClass", _) => self.caller_class(),
             (b"java/lang/System", b"arraycopy", _) => self.array_copy(method, arguments)?,
             (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {
                 self.reflect_array(method, component, length)?
@@ -114,6 +118,7 @@ impl Parser<'_> {
             }
             (b"min", &[a, b]) if !ty.is_float() => self.b.binary(Binary::Min, a, b),
             (b"max", &[a, b]) if !ty.is_float() => self.b.binary(Binary::Max, a, b),
+            (b"min" | b"max", &[a, b]) => self.float_extreme(name == b"max", a, b)?,
             (b"multiplyHigh", &[a, b]) => self.b.binary(Binary::MulHigh, a, b),
             (b"floor", &[a]) if is_modern => self.b.unary(Unary::Floor, ty, a),
             (b"ceil", &[a]) if is_modern => self.b.unary(Unary::Ceil, ty, a),
@@ -121,6 +126,30 @@ impl Parser<'_> {
             (b"fma", _) if is_modern => self.b.emit(Op::FusedMultiplyAdd, ty, arguments, None),
             _ => return None,
         })
+    }
+
+    /// `Math.max` or `Math.min` of floats, which order the two zeros and hand on a NaN.
+    fn float_extreme(&mut self, is_max: bool, a: Value, b: Value) -> Option<Value> {
+        let (ty, mut outcomes) = (self.b.ty(a), Outcomes::new());
+        let beats = if is_max { Cond::Gt } else { Cond::Lt };
+        let cases = [
+            (Test(beats, a, b), a, 0.5),
+            (Test(beats, b, a), b, 0.99),
+            (Test(Cond::Ne, a, a), a, 0.01),
+            (Test(Cond::Ne, b, b), b, 0.01),
+        ];
+        let are_equal = cases.into_iter().try_for_each(|(test, result, probability)| {
+            let [holds, fails] = self.b.branch(test, probability);
+            outcomes.extend(holds.map(|block| (block, [result])));
+            self.go_on_in(fails)
+        });
+        let result = are_equal.map(|()| {
+            let [a, b] = [a, b]
+                .map(|x| self.b.unary(Unary::Reinterpret, if ty == Type::Float { Type::Int } else { Type::Long }, x));
+            let bits = self.b.binary(if is_max { Binary::And } else { Binary::Or }, a, b);
+            self.b.unary(Unary::Reinterpret, ty, bits)
+        });
+        self.join_fast_path(result, outcomes).ok()
     }
 
     fn bit_operation(&mut self, name: &[u8], arguments: &[Value]) -> Option<Value> {
@@ -143,86 +172,14 @@ impl Parser<'_> {
         })
     }
 
-    pub(super) fn constant_class(&self, mirror: Value) -> Option<ClassId> {
-        self.host.mirrored_class(self.b.as_object(mirror)?)
-    }
-
-    fn hub_in_mirror(&mut self, mirror: Value) -> Value {
-        self.b.load_immutable(mirror, self.b.layout.mirror_hub)
-    }
-
-    fn class_query(&mut self, name: &[u8], arguments: &[Value]) -> Flow<Option<Value>> {
-        let Some(&mirror) = arguments.first() else { return Ok(None) };
-        let (layout, class) = (self.b.layout, || self.constant_class(mirror));
-        Ok(Some(match (name, arguments) {
-            (b"isInterface" | b"isArray" | b"isPrimitive", [_]) => {
-                let info = class().map(|class| (self.b.is_interface(class), self.host.class(class).element.is_some()));
-                let (known, flag) = match name {
-                    b"isInterface" => (info.map(|info| info.0), layout.interface_flag),
-                    b"isArray" => (info.map(|info| info.1), layout.array_flag),
-                    _ => (info.map(|_| false), layout.primitive_flag),
-                };
-                match known {
-                    Some(answer) => self.b.int(answer.into()),
-                    None => {
-                        let hub = self.hub_in_mirror(mirror);
-                        let test = self.has_flag(hub, flag);
-                        self.b.flag(test)
-                    }
-                }
-            }
-            (b"isInstance", &[_, object]) => {
-                let (non_null, class) = (self.b.non_null(object), self.constant_class(mirror));
-                let (no, mut outcomes) = (self.b.int(0), Outcomes::new());
-                let [present, null] = self.b.branch(non_null, 0.95);
-                outcomes.extend(null.map(|block| (block, [no])));
-                if self.go_on_in(present).is_ok() {
-                    let test = match class {
-                        Some(class) => self.subtype_test(object, class),
-                        None => Test(Cond::Subtype, self.b.hub_of(object), self.hub_in_mirror(mirror)),
-                    };
-                    self.add_answers(test, &mut outcomes);
-                }
-                self.b.merge_values(&outcomes)?
-            }
-            (b"isAssignableFrom", &[_, other]) if !self.has_trapped(Reason::Intrinsic) => {
-                let non_null = self.b.non_null(other);
-                self.guard(non_null, Reason::Intrinsic)?;
-                let (test, mut outcomes) =
-                    (Test(Cond::Subtype, self.hub_in_mirror(other), self.hub_in_mirror(mirror)), Outcomes::new());
-                self.add_answers(test, &mut outcomes);
-                self.b.merge_values(&outcomes)?
-            }
-            (b"cast", &[_, object]) if !self.has_trapped(Reason::Intrinsic) => {
-                let Some(class) = self.constant_class(mirror) else { return Ok(None) };
-                if self.b.is_instance(object, class) != Some(true) {
-                    let is_null = Test(Cond::Eq, object, self.b.null());
-                    self.unless(is_null, 0.05, |parser| {
-                        let test = parser.subtype_test(object, class);
-                        parser.guard(test, Reason::Intrinsic)
-                    })?;
-                    self.b.refine(object, self.b.instance_of(class));
-                }
-                object
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    fn has_flag(&mut self, hub: Value, flag: u32) -> Test {
-        let flags = self.b.load_immutable(hub, self.b.layout.hub_flags);
-        Test(Cond::Ne, self.b.binary_with(Binary::And, flags, flag.into()), self.b.int(0))
-    }
-
-    /// Branches on a test, with 1 in the block where it holds and 0 in the other.
-    fn add_answers(&mut self, test: Test, outcomes: &mut Outcomes) {
-        for (block, answer) in self.b.branch(test, 0.5).into_iter().zip([1, 0]) {
-            outcomes.extend(block.map(|block| (block, [self.b.int(answer)])));
-        }
-    }
-
     /// Goes on if a test holds, and adds to `outcomes` a call of the method itself where it does not.
-    fn or_call(&mut self, test: Test, method: MethodId, arguments: &[Value], outcomes: &mut Outcomes) -> Flow {
+    pub(super) fn or_call(
+        &mut self,
+        test: Test,
+        method: MethodId,
+        arguments: &[Value],
+        outcomes: &mut Outcomes,
+    ) -> Flow {
         let [holds, fails] = self.b.branch(test, 0.98);
         if self.go_on_in(fails).is_ok() {
             let result = self.call_java(method, Target::Direct(method), arguments);
@@ -232,7 +189,7 @@ impl Parser<'_> {
     }
 
     /// Merges the result of a fast path, if it got as far as one, with the calls that it fell back on.
-    fn join_fast_path(&mut self, result: Flow<Value>, mut outcomes: Outcomes) -> Flow<Value> {
+    pub(super) fn join_fast_path(&mut self, result: Flow<Value>, mut outcomes: Outcomes) -> Flow<Value> {
         outcomes.extend(result.ok().map(|result| (self.b.block(), [result])));
         self.b.merge_values(&outcomes)
     }
@@ -248,31 +205,6 @@ impl Parser<'_> {
             Ok(self.b.binary_with(Binary::Ushr, word, layout.hash_shift.into()))
         });
         self.join_fast_path(hash, outcomes)
-    }
-
-    /// `Array.newArray`, for arrays of references whose class exists.
-    fn reflect_array(&mut self, method: MethodId, component: Value, length: Value) -> Flow<Option<Value>> {
-        if self.has_trapped(Reason::Intrinsic) {
-            return Ok(None);
-        }
-        for test in [self.b.non_null(component), Test(Cond::Ge, length, self.b.int(0))] {
-            self.guard(test, Reason::Intrinsic)?;
-        }
-        if let Some(class) = self.constant_class(component).and_then(|component| self.host.array_class(component)) {
-            let hub = self.b.hub(class);
-            return Ok(Some(self.new_array(Kind::Ref, hub, length)));
-        }
-        let (component_hub, zero, mut outcomes) = (self.hub_in_mirror(component), self.b.int(0), Outcomes::new());
-        let access = Access { order: Order::Ordered, ..Access::new(Kind::Int, Location::Any, self.b.layout.hub_array) };
-        let hub = self.b.load(access, component_hub, None);
-        let is_primitive = self.has_flag(component_hub, self.b.layout.primitive_flag);
-        let hub = self.b.select(is_primitive, zero, hub);
-        let array = self.or_call(Test(Cond::Ne, hub, zero), method, &[component, length], &mut outcomes).map(|()| {
-            let array = self.new_array(Kind::Ref, hub, length);
-            self.b.declare(array, self.b.instance_of(self.host.known_class(KnownClass::Array(Kind::Ref))));
-            array
-        });
-        self.join_fast_path(array, outcomes).map(Some)
     }
 
     fn check_index(&mut self, index: Value, length: Value) -> Flow<Option<Value>> {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::escape::{Escape, LoopObjects, Objects};
-use super::loops::{Loop, Loops};
+use super::loops::{Counter, Loop, Loops};
 use crate::Host;
 use crate::build::{Builder, Flow, Test};
 use crate::ir::*;
@@ -44,6 +44,8 @@ pub(super) struct Copier<'a> {
     states: Vec<(u32, StateId)>,
     epoch: u32,
     incoming: Vec<Vec<Edge>>,
+    /// The `!=` counter of the loop being entered, if it has been shown to start before its limit.
+    pub established: Option<Counter>,
     pub open_loops: Vec<OpenLoop>,
     pub objects: Objects,
     pub escape: Escape,
@@ -65,6 +67,7 @@ impl<'a> Copier<'a> {
             states: vec![(0, StateId::NONE); old.states.len()],
             epoch: 1,
             incoming: old.blocks.iter().map(|_| Vec::new()).collect(),
+            established: None,
             open_loops: Vec::new(),
             objects: Objects::default(),
             escape: Escape::default(),
@@ -132,6 +135,7 @@ impl<'a> Copier<'a> {
     fn enter_loop(&mut self, found: &'a Loop, mut row: Row) -> Flow {
         let old_header = found.header;
         let mut trips = found.trips;
+        self.established = None;
         match self.pass {
             Pass::Hoist => self.hoist(found)?,
             Pass::Unroll => trips = self.unroll(found, &mut row)?,

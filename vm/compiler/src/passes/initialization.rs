@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::build::BYTE_VIEW;
 use crate::ir::*;
 
 pub fn mark_initializing_stores(graph: &mut Graph, log_reference_size: u8) {
@@ -12,11 +13,13 @@ pub fn mark_initializing_stores(graph: &mut Graph, log_reference_size: u8) {
             let value = graph.blocks[block].nodes[position];
             let node = &mut graph[value];
             match node.op {
-                Op::New { .. } => {
+                Op::New { .. } | Op::NewArray(_) => {
                     (object, is_unseen) = (value, true);
                     stored.clear();
                 }
-                Op::Store(access) if node.args[1] == object && access.location == Location::Field => {
+                Op::Store(access)
+                    if node.args[1..] == [object] && access.location != Location::Any && access.holder != BYTE_VIEW =>
+                {
                     if stored.contains(&access.offset) {
                         continue;
                     }

@@ -19,6 +19,11 @@ pub struct Counter {
 }
 
 impl Counter {
+    /// The condition of the counter not being beyond the limit.
+    pub fn not_past(&self) -> Cond {
+        if self.step > 0 { Cond::Le } else { Cond::Ge }
+    }
+
     /// Whether passing the test is enough to keep the next step from overflowing.
     pub fn never_overflows(&self, ty: Type, limit: Fact) -> bool {
         let reach = self.step - if matches!(self.cond, Cond::Lt | Cond::Gt) { self.step.signum() } else { 0 };
@@ -38,6 +43,10 @@ pub struct Loop {
     /// The poll that opens the header. Its state is that at the start of an iteration.
     pub poll: Option<Value>,
     pub counter: Option<Counter>,
+    /// A counter that is tested with `!=`. It is one only if it does not start past its limit.
+    pub unequal_counter: Option<Counter>,
+    /// How many edges leave the loop.
+    pub exits: usize,
 }
 
 pub struct Loops {
@@ -67,6 +76,8 @@ impl Loops {
                     is_innermost: true,
                     poll: graph[block].nodes.first().copied().filter(|&first| graph[first].op == Op::Poll),
                     counter: None,
+                    unequal_counter: None,
+                    exits: 0,
                 });
             }
             for &found in &open {
@@ -80,7 +91,12 @@ impl Loops {
         }
         loops.dominance = (!loops.all.is_empty()).then(|| Dominance::new(graph));
         for index in 0..loops.all.len() {
-            loops.all[index].counter = loops.find_counter(graph, &loops.all[index]);
+            let found = &loops.all[index];
+            let edges = graph.order[found.ranks.clone()].iter().flat_map(|&block| &graph[block].successors);
+            let exits = edges.filter(|&&to| !loops.holds(found, to)).count();
+            let [counter, unequal] = [false, true].map(|is_unequal| loops.find_counter(graph, found, is_unequal));
+            let found = &mut loops.all[index];
+            (found.counter, found.unequal_counter, found.exits) = (counter, unequal, exits);
         }
         loops
     }
@@ -111,7 +127,7 @@ impl Loops {
         graph[found.header].predecessors[1..].iter().all(|&latch| self.dominates(block, latch))
     }
 
-    fn find_counter(&self, graph: &Graph, found: &Loop) -> Option<Counter> {
+    fn find_counter(&self, graph: &Graph, found: &Loop, is_unequal: bool) -> Option<Counter> {
         let blocks = graph.order[found.ranks.clone()].iter().filter(|&&block| self.always_runs(graph, found, block));
         blocks.flat_map(|&block| graph.values(block)).find_map(|test| {
             let node = &graph[test];
@@ -127,10 +143,17 @@ impl Loops {
                 }
                 _ => return None,
             };
+            let (a, b) = (node.args[0], node.args[1]);
+            if is_unequal {
+                return [(a, b), (b, a)].into_iter().find_map(|(phi, limit)| {
+                    let step = step_of(graph, found, phi)
+                        .filter(|step| step.abs() == 1 && cond == Cond::Ne && node.state.is_none())?;
+                    Some(Counter { phi, step, cond: if step > 0 { Cond::Lt } else { Cond::Gt }, limit, test })
+                });
+            }
             if !matches!(cond, Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge) {
                 return None;
             }
-            let (a, b) = (node.args[0], node.args[1]);
             [(cond, a, b), (cond.swapped(), b, a)].into_iter().find_map(|(cond, phi, limit)| {
                 let step =
                     step_of(graph, found, phi).filter(|&step| (step > 0) == matches!(cond, Cond::Lt | Cond::Le))?;
@@ -141,7 +164,7 @@ impl Loops {
 }
 
 /// The small constant that every iteration adds to a value.
-fn step_of(graph: &Graph, found: &Loop, phi: Value) -> Option<i64> {
+pub fn step_of(graph: &Graph, found: &Loop, phi: Value) -> Option<i64> {
     let node = &graph[phi];
     let next = node.args.get(1).filter(|_| node.op == Op::Phi && node.block == found.header)?;
     let (base, step) = graph.split_constant(*next);
@@ -162,7 +185,11 @@ impl Copier<'_> {
 
     /// Tells the builder what holds for the new phis of a loop, whose first values are `entry`.
     pub(super) fn describe_phis(&mut self, found: &Loop, entry: &[Value]) {
-        let old = self.old;
+        let (old, established) = (self.old, self.established.take());
+        if let Some(counter) = established {
+            let test = Test(counter.not_past(), self.value(counter.phi), self.value(counter.limit));
+            self.b.assume(test);
+        }
         for (&phi, &first) in old[found.header].phis.iter().zip(entry) {
             let copy = self.map[phi.index()];
             if old[phi].ty == Type::Ref {
@@ -170,7 +197,7 @@ impl Copier<'_> {
                 let fact = later.fold(self.b.fact(first), |so_far, fact| self.b.either(so_far, fact));
                 self.b.declare(copy, fact);
             }
-            let Some(counter) = found.counter.filter(|counter| counter.phi == phi) else { continue };
+            let Some(counter) = established.or(found.counter).filter(|counter| counter.phi == phi) else { continue };
             let (ty, start) = (old[phi].ty, self.b.fact(first));
             let limit = if self.is_invariant(found, counter.limit) { self.value(counter.limit) } else { Value::NONE };
             if counter.never_overflows(ty, if limit == Value::NONE { Fact::of(ty) } else { self.b.fact(limit) }) {

@@ -5,8 +5,10 @@ mod dead_code;
 mod escape;
 mod hoist;
 mod initialization;
+mod locks;
 mod loops;
 mod order;
+mod range_checks;
 mod selects;
 mod unroll;
 mod vectorize;
@@ -50,8 +52,11 @@ impl Pipeline<'_> {
         }
     }
 
-    fn optimize(&mut self) {
-        self.rewrite("escape analysis", escape::replace_objects);
+    fn optimize(&mut self, request: &Request) {
+        if request.escape_analysis {
+            self.rewrite("escape analysis", escape::replace_objects);
+        }
+        locks::coarsen_locks(&mut self.compiled.graph);
         if selects::convert_branches(&mut self.compiled.graph) {
             self.finish("conditional moves");
         }
@@ -76,7 +81,7 @@ pub fn run(host: &dyn Host, request: &Request, compiled: &mut Compiled) {
     let mut pipeline = Pipeline { host, compiled, trace: request.trace, is_live: Vec::new() };
     pipeline.finish("parsing");
     if request.tier == Tier::Optimizing {
-        pipeline.optimize();
+        pipeline.optimize(request);
     }
     let graph = &mut pipeline.compiled.graph;
     initialization::mark_initializing_stores(graph, host.layout().log_reference_size);

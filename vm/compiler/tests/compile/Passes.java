@@ -160,6 +160,35 @@ final class Passes {
         return sum;
     }
 
+    // loop 0 Guard
+    static void checksTwoCountersOnce(int[] from, long[] to, int start, int count) {
+        for (int i = 0, j = start; i != count; i++) {
+            to[j] = from[i];
+            j += 2;
+        }
+    }
+
+    // loop 1 BoundsCheck
+    static int keepsACheckThatABranchShields(int[] values) {
+        int sum = 0;
+        for (int i = 0; i < values.length; i++) {
+            if (i != 7) {
+                sum += values[i + 2] / 3;
+            }
+        }
+        return sum;
+    }
+
+    // all 1 MonitorEnter; all 1 MonitorExit
+    void coarsensALock() {
+        synchronized (this) {
+            plain++;
+        }
+        synchronized (this) {
+            other++;
+        }
+    }
+
     // all 0 If; all 1 Select
     static int movesConditionally(int a, int b) {
         return a < b ? a + 1 : b;

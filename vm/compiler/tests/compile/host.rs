@@ -129,7 +129,7 @@ impl Library {
     }
 
     pub fn compile(&self, method: MethodId, tier: Tier, osr_bci: Option<u32>) -> Compiled {
-        let request = Request { method, tier, osr_bci, recompilations: 0, trace: false };
+        let request = Request { method, tier, osr_bci, recompilations: 0, escape_analysis: true, trace: false };
         let name = String::from_utf8_lossy(self.method(method).name);
         let compiled = compile(self, &request).unwrap_or_else(|bailout| panic!("{name}: {bailout:?}"));
         assert_eq!(compiled.graph.validate(), Ok(()), "{name}");

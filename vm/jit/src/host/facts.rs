@@ -43,6 +43,7 @@ pub(super) fn layout() -> Layout {
         interface_flag: HubFlags::INTERFACE.bits(),
         array_flag: HubFlags::ARRAY.bits(),
         primitive_flag: HubFlags::PRIMITIVE.bits(),
+        hidden_flag: HubFlags::HIDDEN.bits(),
         mirror_hub: fields.class_hub as i32,
         referent: fields.reference_referent as i32,
         lock_word: LOCK_OFFSET as i32,

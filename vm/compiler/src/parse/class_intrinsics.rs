@@ -1,0 +1,170 @@
+//! Intrinsics that ask about classes, or that need to know one.
+
+use super::objects::field_access;
+use super::{Outcomes, Parser};
+use crate::build::{Flow, Test};
+use crate::host::{ClassId, FieldInfo, InlineHint, KnownClass, MethodId};
+use crate::ir::*;
+
+/// The largest instance that is cloned field by field.
+const MAX_CLONE_SIZE: u32 = 96;
+
+impl Parser<'_> {
+    pub(super) fn constant_class(&self, mirror: Value) -> Option<ClassId> {
+        self.host.mirrored_class(self.b.as_object(mirror)?)
+    }
+
+    fn hub_in_mirror(&mut self, mirror: Value) -> Value {
+        self.b.load_immutable(mirror, self.b.layout.mirror_hub)
+    }
+
+    pub(super) fn class_query(&mut self, name: &[u8], arguments: &[Value]) -> Flow<Option<Value>> {
+        let Some(&mirror) = arguments.first() else { return Ok(None) };
+        let (layout, class) = (self.b.layout, || self.constant_class(mirror));
+        Ok(Some(match (name, arguments) {
+            (b"isInterface" | b"isArray" | b"isPrimitive", [_]) => {
+                let info = class().map(|class| (self.b.is_interface(class), self.host.class(class).element.is_some()));
+                let (known, flag) = match name {
+                    b"isInterface" => (info.map(|info| info.0), layout.interface_flag),
+                    b"isArray" => (info.map(|info| info.1), layout.array_flag),
+                    _ => (info.map(|_| false), layout.primitive_flag),
+                };
+                match known {
+                    Some(answer) => self.b.int(answer.into()),
+                    None => {
+                        let hub = self.hub_in_mirror(mirror);
+                        let test = self.has_flag(hub, flag);
+                        self.b.flag(test)
+                    }
+                }
+            }
+            (b"isHidden", [_]) => {
+                let hub = self.hub_in_mirror(mirror);
+                let test = self.has_flag(hub, layout.hidden_flag);
+                self.b.flag(test)
+            }
+            (b"isInstance", &[_, object]) => {
+                let (non_null, class) = (self.b.non_null(object), self.constant_class(mirror));
+                let (no, mut outcomes) = (self.b.int(0), Outcomes::new());
+                let [present, null] = self.b.branch(non_null, 0.95);
+                outcomes.extend(null.map(|block| (block, [no])));
+                if self.go_on_in(present).is_ok() {
+                    let test = match class {
+                        Some(class) => self.subtype_test(object, class),
+                        None => Test(Cond::Subtype, self.b.hub_of(object), self.hub_in_mirror(mirror)),
+                    };
+                    self.add_answers(test, &mut outcomes);
+                }
+                self.b.merge_values(&outcomes)?
+            }
+            (b"isAssignableFrom", &[_, other]) if !self.has_trapped(Reason::Intrinsic) => {
+                let non_null = self.b.non_null(other);
+                self.guard(non_null, Reason::Intrinsic)?;
+                let (test, mut outcomes) =
+                    (Test(Cond::Subtype, self.hub_in_mirror(other), self.hub_in_mirror(mirror)), Outcomes::new());
+                self.add_answers(test, &mut outcomes);
+                self.b.merge_values(&outcomes)?
+            }
+            (b"cast", &[_, object]) if !self.has_trapped(Reason::Intrinsic) => {
+                let Some(class) = self.constant_class(mirror) else { return Ok(None) };
+                if self.b.is_instance(object, class) != Some(true) {
+                    let is_null = Test(Cond::Eq, object, self.b.null());
+                    self.unless(is_null, 0.05, |parser| {
+                        let test = parser.subtype_test(object, class);
+                        parser.guard(test, Reason::Intrinsic)
+                    })?;
+                    self.b.refine(object, self.b.instance_of(class));
+                }
+                object
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn has_flag(&mut self, hub: Value, flag: u32) -> Test {
+        let flags = self.b.load_immutable(hub, self.b.layout.hub_flags);
+        Test(Cond::Ne, self.b.binary_with(Binary::And, flags, flag.into()), self.b.int(0))
+    }
+
+    /// Branches on a test, with 1 in the block where it holds and 0 in the other.
+    fn add_answers(&mut self, test: Test, outcomes: &mut Outcomes) {
+        for (block, answer) in self.b.branch(test, 0.5).into_iter().zip([1, 0]) {
+            outcomes.extend(block.map(|block| (block, [self.b.int(answer)])));
+        }
+    }
+
+    /// `Array.newArray`, for arrays of references whose class exists.
+    pub(super) fn reflect_array(&mut self, method: MethodId, component: Value, length: Value) -> Flow<Option<Value>> {
+        if self.has_trapped(Reason::Intrinsic) {
+            return Ok(None);
+        }
+        for test in [self.b.non_null(component), Test(Cond::Ge, length, self.b.int(0))] {
+            self.guard(test, Reason::Intrinsic)?;
+        }
+        if let Some(class) = self.constant_class(component).and_then(|component| self.host.array_class(component)) {
+            let hub = self.b.hub(class);
+            return Ok(Some(self.new_array(Kind::Ref, hub, length)));
+        }
+        let (component_hub, zero, mut outcomes) = (self.hub_in_mirror(component), self.b.int(0), Outcomes::new());
+        let access = Access { order: Order::Ordered, ..Access::new(Kind::Int, Location::Any, self.b.layout.hub_array) };
+        let hub = self.b.load(access, component_hub, None);
+        let is_primitive = self.has_flag(component_hub, self.b.layout.primitive_flag);
+        let hub = self.b.select(is_primitive, zero, hub);
+        let array = self.or_call(Test(Cond::Ne, hub, zero), method, &[component, length], &mut outcomes).map(|()| {
+            let array = self.new_array(Kind::Ref, hub, length);
+            self.b.declare(array, self.b.instance_of(self.host.known_class(KnownClass::Array(Kind::Ref))));
+            array
+        });
+        self.join_fast_path(array, outcomes).map(Some)
+    }
+
+    /// `Array.getLength`.
+    pub(super) fn reflect_length(&mut self, array: Value) -> Flow<Option<Value>> {
+        if self.has_trapped(Reason::Intrinsic) {
+            return Ok(None);
+        }
+        let non_null = self.b.non_null(array);
+        self.guard(non_null, Reason::Intrinsic)?;
+        if self.array_type(array).is_none() {
+            let hub = self.b.hub_of(array);
+            let is_array = self.has_flag(hub, self.b.layout.array_flag);
+            self.guard(is_array, Reason::Intrinsic)?;
+        }
+        Ok(Some(self.b.array_length(array)))
+    }
+
+    /// `Reflection.getCallerClass`, where the asking method is inlined into one that the stack walk would not skip.
+    pub(super) fn caller_class(&mut self) -> Option<Value> {
+        let caller = self.callers.last()?.info;
+        let class = self.host.class(caller.holder).name;
+        let may_be_skipped = [&b"java/lang/invoke/"[..], b"java/lang/reflect/", b"jdk/internal/reflect/"]
+            .iter()
+            .any(|package| class.starts_with(package));
+        let is_plain =
+            !may_be_skipped && caller.inline != InlineHint::Always && self.host.class(self.scope.info.holder).is_boot;
+        is_plain.then(|| self.b.object(self.host.mirror(caller.holder)))
+    }
+
+    /// `Object.clone` of a small instance whose class is known. The JDK's own classes may have hidden fields.
+    pub(super) fn clone_instance(&mut self, method: MethodId, object: Value) -> Option<Value> {
+        let fact = self.b.fact(object);
+        let class = fact.class?;
+        let size = self.host.class(class).instance_size.filter(|&size| size <= MAX_CLONE_SIZE)?;
+        let mut ancestry =
+            std::iter::successors(Some(self.host.class(class)), |info| Some(self.host.class(info.superclass?)));
+        let cloneable = self.host.loaded_class(method, b"java/lang/Cloneable")?;
+        let is_plain =
+            ancestry.all(|info| !info.is_boot || info.superclass.is_none()) && self.host.is_subtype(class, cloneable);
+        if !is_plain || !(fact.is_exact || self.host.assume_unique_class(class) == Some(class)) {
+            return None;
+        }
+        let fields: Vec<FieldInfo> = (0..size).filter_map(|offset| self.host.field_at(class, offset)).collect();
+        let copy = self.new_instance(class);
+        for field in fields {
+            let access = Access { order: Order::Plain, ..field_access(&field, false) };
+            let value = self.b.load(access, object, None);
+            self.b.store(access, value, copy, None);
+        }
+        Some(copy)
+    }
+}
