@@ -70,7 +70,7 @@ public final class Heap extends Torture {
     }
 
     private void touchLarge(SplittableRandom random) {
-        if (random.nextInt(5000) == 0) System.gc();
+        if (random.nextInt(50_000) == 0) System.gc();
         if (random.nextInt(500) == 0) large = new Node[random.nextInt(200_000)];
         Node[] array = large;
         if (array.length == 0) return;

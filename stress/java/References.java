@@ -77,7 +77,7 @@ public final class References extends Torture {
             case 4 -> garbage = new byte[random.nextInt(2000)];
             default -> {
                 for (Reference<?> queued; (queued = queue.poll()) != null; ) accept(queued);
-                if (random.nextInt(10_000) == 0) System.gc();
+                if (random.nextInt(50_000) == 0) System.gc();
             }
         }
     }

@@ -107,7 +107,7 @@ fn serve(t: &Thread, mut client: UnixStream) -> io::Result<()> {
     let reply = match blocked(|| read_request(&client)) {
         None => "-1\nMalformed attach request\n".into(),
         Some([version, ..]) if version != "1" => "101\n".into(),
-        Some([_, operation, first, second, _]) => match perform(t, &operation, &first, &second) {
+        Some([_, operation, first, second, third]) => match perform(t, &operation, [&first, &second, &third]) {
             Ok(text) => format!("0\n{text}"),
             Err(thrown) => {
                 let exception = t.catch(thrown);
@@ -131,7 +131,7 @@ fn read_request(client: impl Read) -> Option<[String; 5]> {
     Some([read_string()?, read_string()?, read_string()?, read_string()?, read_string()?])
 }
 
-fn perform(t: &Thread, operation: &str, first: &str, second: &str) -> Reply {
+fn perform(t: &Thread, operation: &str, [first, second, third]: [&str; 3]) -> Reply {
     match operation {
         "jcmd" => commands::execute(t, first),
         "threaddump" => Ok(threads::dump(t, first.contains('l'))),
@@ -144,6 +144,9 @@ fn perform(t: &Thread, operation: &str, first: &str, second: &str) -> Reply {
         "printflag" => {
             Ok(flags::find(first).map_or(format!("no such flag '{first}'\n"), |flag| flag.as_option() + "\n"))
         }
+        "load" => roya_jvmti::load_into_running_vm(t, first, second == "true", third)
+            .map(|code| format!("return code: {code}\n"))
+            .map_err(|reason| t.throw(exceptions::ILLEGAL_ARGUMENT, reason)),
         "setflag" => commands::set_flag(t, first, second),
         _ => {
             Err(t.throw(exceptions::UNSUPPORTED_OPERATION, format_args!("roya has no attach operation '{operation}'")))

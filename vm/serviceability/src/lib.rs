@@ -15,11 +15,16 @@ mod safepoints;
 mod threads;
 
 use roya_runtime::{Res, Thread, vm};
+use roya_threads::ThreadState;
 
 /// Receives the VM's events.
 pub struct Tools;
 
 impl roya_jdk::Services for Tools {
+    fn created(&self, t: &Thread) -> Result<(), String> {
+        roya_jvmti::load_at_start(t)
+    }
+
     fn started(&self, t: &Thread) -> Res<()> {
         safepoints::observe();
         management::mark_started();
@@ -35,6 +40,7 @@ impl roya_jdk::Services for Tools {
         if options.properties.iter().any(|(name, _)| name.starts_with("com.sun.management")) {
             management::call_agent(t, "startAgent")?;
         }
+        roya_jvmti::vm_init(t);
         Ok(())
     }
 
@@ -58,7 +64,14 @@ impl roya_jdk::Services for Tools {
         management::thread_ending(t);
     }
 
+    fn environment(&self, version: i32) -> Option<*mut std::ffi::c_void> {
+        roya_jvmti::environment(version)
+    }
+
     fn exiting(&self) {
+        if let Some(t) = Thread::current().filter(|t| t.control().state() == ThreadState::Running) {
+            roya_jvmti::vm_death(t);
+        }
         counters::stop();
         attach::stop();
     }
