@@ -139,6 +139,19 @@ pub struct Function {
 }
 
 impl Function {
+    /// An empty function with room for about so many instructions and blocks.
+    pub fn with_capacity(insts: usize, blocks: usize) -> Function {
+        Function {
+            kinds: Vec::with_capacity(insts),
+            constants: Vec::with_capacity(insts),
+            lists: Vec::with_capacity(2 * blocks),
+            operands: Vec::with_capacity(4 * insts),
+            insts: Vec::with_capacity(insts),
+            blocks: Vec::with_capacity(blocks),
+            edges: Vec::with_capacity(2 * blocks),
+        }
+    }
+
     /// A value that one instruction or phi defines, or a temp.
     pub fn vreg(&mut self, kind: Kind) -> VReg {
         self.kinds.push(kind);

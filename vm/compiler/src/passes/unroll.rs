@@ -3,13 +3,13 @@
 //! The fast loop runs in strips and polls between them:
 //!
 //! ```text
-//! while (i < end) { poll; stop = min(i + STRIP, end); do { body; body; .. } while (i < stop); }
+//! while (i < end) { stop = min(i + STRIP, end); do { body; body; .. } while (i < stop); if (i < end) poll; }
 //! ```
 
 use super::copy::{Copier, Row};
 use super::loops::{Counter, Loop, Loops};
 use super::vectorize::Plan;
-use crate::build::{Flow, Test};
+use crate::build::{Ended, Flow, Test};
 use crate::ir::*;
 
 /// Iterations of the fast loop between polls.
@@ -72,46 +72,21 @@ impl Copier<'_> {
     }
 
     fn fast_loop(&mut self, found: &Loop, simple: Simple, round: Round, row: &mut Row) -> Flow {
-        let factor = round.iterations();
         let Simple { counter, poll, .. } = simple;
-        let column =
-            self.old[found.header].phis.iter().position(|&phi| phi == counter.phi).expect("it is the header's");
-        let (before, further) = if counter.step > 0 { (Cond::Lt, Binary::Max) } else { (Cond::Gt, Binary::Min) };
-        let nearer = if counter.step > 0 { Binary::Min } else { Binary::Max };
-        // While the counter is before `end`, a whole round passes the loop's test and does not overflow.
-        let limit = self.value(counter.limit);
-        let limit = self.b.convert(Type::Long, limit);
-        let slack = if counter.cond == before { 0 } else { counter.step.signum() };
-        let end = self.b.binary_with(Binary::Add, limit, slack - (factor - 1) * counter.step);
-        let (far, near) = if counter.step > 0 { (i32::MAX, i32::MIN) } else { (i32::MIN, i32::MAX) };
-        let end = self.b.binary_with(nearer, end, i64::from(far) - factor * counter.step);
-        let end = self.b.binary_with(further, end, near.into());
-        let mut narrow_end = self.b.convert(Type::Int, end);
+        let mut end = self.fast_end(counter, round.iterations());
         if let Some(plan) = round.plan {
-            narrow_end = self.unless_overlapping(plan, narrow_end);
+            end = self.unless_overlapping(plan, end);
         }
-
-        let rounds = found.trips / factor as f32;
-        let strips = 1.0 + rounds / STRIP as f32;
-        let entry = row.clone();
-        let outer = self.loop_header(found, strips + 1.0, row);
-        self.describe_counter(counter, row[column], entry[column]);
-        let [go, done] = self.b.branch(Test(before, row[column], narrow_end), strips / (strips + 1.0));
-        if let Some(go) = go {
-            self.b.switch_to(go);
-            self.bind_phis(found.header, row);
-            self.copy_node(poll)?;
-            let start = self.b.convert(Type::Long, row[column]);
-            let stop = self.b.binary_with(Binary::Add, start, STRIP * factor * counter.step);
-            let stop = self.b.binary(nearer, stop, end);
-            let stop = self.b.convert(Type::Int, stop);
-            if let Ok(next) =
-                self.strip(found, simple, (round, rounds / strips), Test(before, Value::NONE, stop), row.clone())
-            {
-                self.back_edge(outer, &next);
-            }
+        let [entered, skipped] = self.b.branch(self.is_before(found, counter, row, end), 0.9);
+        let mut exits: Vec<_> = skipped.map(|block| (block, row.clone())).into_iter().collect();
+        if let Some(entered) = entered {
+            self.b.switch_to(entered);
+            exits.extend(self.strips(found, simple, round, end, row.clone()));
         }
-        self.b.switch_to(done.ok_or(crate::build::Ended)?);
+        if exits.is_empty() {
+            return Err(Ended);
+        }
+        *row = Row::from_slice(&self.b.merge(&exits));
         self.bind_phis(found.header, row);
         // Fewer iterations than one round are left, unless the counter is about to overflow or arrays overlap.
         let limit = self.value(counter.limit);
@@ -120,23 +95,63 @@ impl Copier<'_> {
         Ok(())
     }
 
-    /// The inner loop. `more` is its test, without the counter. Returns the values of the phis after it.
+    /// While the counter is before this value, so many iterations pass the loop's test and do not overflow.
+    fn fast_end(&mut self, counter: Counter, iterations: i64) -> Value {
+        let (step, sign) = (counter.step, counter.step.signum());
+        let slack = if matches!(counter.cond, Cond::Lt | Cond::Gt) { 0 } else { sign };
+        let reach = (iterations - 1) * step - slack;
+        let (far, near) = if step > 0 { (i32::MAX, i32::MIN) } else { (i32::MIN, i32::MAX) };
+        let (nearer, further) = if step > 0 { (Binary::Min, Binary::Max) } else { (Binary::Max, Binary::Min) };
+        let limit = self.value(counter.limit);
+        let limit = self.b.binary_with(nearer, limit, i64::from(far) - step + sign - slack);
+        let limit = self.b.binary_with(further, limit, i64::from(near) + reach);
+        self.b.binary_with(Binary::Add, limit, -reach)
+    }
+
+    fn counter_in(&self, found: &Loop, counter: Counter, row: &Row) -> Value {
+        row[self.old[found.header].phis.iter().position(|&phi| phi == counter.phi).expect("it is the header's")]
+    }
+
+    fn is_before(&self, found: &Loop, counter: Counter, row: &Row, end: Value) -> Test {
+        Test(if counter.step > 0 { Cond::Lt } else { Cond::Gt }, self.counter_in(found, counter, row), end)
+    }
+
+    /// The outer loop, entered with the counter before `end`. Returns its exit, and the values of the phis there.
+    fn strips(&mut self, found: &Loop, simple: Simple, round: Round, end: Value, mut row: Row) -> Flow<(BlockId, Row)> {
+        let counter = simple.counter;
+        let rounds = found.trips / round.iterations() as f32;
+        let strips = 1.001 + rounds / STRIP as f32;
+        let header = self.loop_header(found, counter, strips, &mut row);
+        let (start, length) = (self.counter_in(found, counter, &row), STRIP * round.iterations() * counter.step);
+        let (low, high) = if counter.step > 0 { (start, end) } else { (end, start) };
+        let is_last = Test(Cond::BelowEq, self.b.binary(Binary::Sub, high, low), self.b.int(length.abs() as i32));
+        let whole_strip = self.b.binary_with(Binary::Add, start, length);
+        let stop = self.b.select(is_last, end, whole_strip);
+        let row = self.strip(found, simple, (round, rounds / strips), stop, row)?;
+        let [again, out] = self.b.branch(self.is_before(found, counter, &row, end), 1.0 - 1.0 / strips);
+        if let Some(again) = again {
+            self.b.switch_to(again);
+            self.bind_phis(found.header, &row);
+            self.copy_node(simple.poll)?;
+            self.back_edge(header, &row);
+        }
+        Ok((out.ok_or(Ended)?, row))
+    }
+
+    /// The inner loop. Returns the values of the phis after it.
     fn strip(
         &mut self,
         found: &Loop,
         simple: Simple,
         (round, trips): (Round, f32),
-        more: Test,
+        stop: Value,
         mut row: Row,
     ) -> Flow<Row> {
-        let column =
-            self.old[found.header].phis.iter().position(|&phi| phi == simple.counter.phi).expect("it is the header's");
         let first = row.clone();
         if let Some(plan) = round.plan {
             row = self.open_lanes(plan, &first);
         }
-        let header = self.loop_header(found, trips.max(2.0), &mut row);
-        self.describe_counter(simple.counter, row[column], first[column]);
+        let header = self.loop_header(found, simple.counter, trips.max(2.0), &mut row);
         for _ in 0..round.copies {
             self.bind_phis(found.header, &row);
             if let Some(plan) = round.plan {
@@ -144,28 +159,27 @@ impl Copier<'_> {
                 continue;
             }
             let limit = self.value(simple.counter.limit);
-            self.b.assume(Test(simple.counter.cond, row[column], limit));
+            self.b.assume(Test(simple.counter.cond, self.counter_in(found, simple.counter, &row), limit));
             self.old[simple.body].nodes.iter().try_for_each(|&value| self.copy_node(value))?;
             row = self.phi_arguments(simple.body, found.header);
         }
-        let [again, out] = self.b.branch(Test(more.0, row[column], more.2), 1.0 - 1.0 / trips.max(2.0));
+        let [again, out] = self.b.branch(self.is_before(found, simple.counter, &row, stop), 1.0 - 1.0 / trips.max(2.0));
         if let Some(again) = again {
             self.b.switch_to(again);
             self.back_edge(header, &row);
         }
-        self.b.switch_to(out.ok_or(crate::build::Ended)?);
+        self.b.switch_to(out.ok_or(Ended)?);
         Ok(round.plan.map_or_else(|| row.clone(), |plan| self.close_lanes(plan, &first, &row)))
     }
 
     /// Opens a loop, and replaces the values of `row` by its phis.
-    fn loop_header(&mut self, found: &Loop, trips: f32, row: &mut Row) -> BlockId {
+    fn loop_header(&mut self, found: &Loop, counter: Counter, trips: f32, row: &mut Row) -> BlockId {
+        let first = self.counter_in(found, counter, row);
         let header = self.b.begin_loop(trips, &found.writes);
         row.iter_mut().for_each(|value| *value = self.b.append(Op::Phi, self.b.ty(*value), &[*value], None));
+        // The counter of a fast loop only moves away from its first value.
+        let cond = if counter.step > 0 { Cond::Ge } else { Cond::Le };
+        self.b.assume(Test(cond, self.counter_in(found, counter, row), first));
         header
-    }
-
-    /// The counter of a fast loop only moves away from its first value.
-    fn describe_counter(&mut self, counter: Counter, phi: Value, first: Value) {
-        self.b.assume(Test(if counter.step > 0 { Cond::Ge } else { Cond::Le }, phi, first));
     }
 }

@@ -1,18 +1,20 @@
 //! The order of blocks in the code: likely successors fall through, loops test at the bottom, and rare paths go last.
 
-use roya_compiler::ir::{BlockId, Graph};
+use roya_compiler::ir::{self, BlockId, Cond, Graph};
 use roya_regalloc::Allocation;
 
-use crate::lir::{Lir, Op};
+use crate::lir::{Lir, Op, Test};
 
 /// A block is cold if it runs less often than this for each round of its loop, or for each call.
 const COLD: f32 = 0.005;
+/// A loop that goes around this often for each entry repays the padding and the extra jumps that speed up its rounds.
+const MANY_TRIPS: f32 = 8.0;
 
 /// Blocks have the numbers of the low-level IR.
 pub(crate) struct Layout {
     pub order: Vec<usize>,
-    /// For each block, where a jump to it really goes: past any blocks that would only jump on.
-    pub destinations: Vec<usize>,
+    /// For each edge, where it really leads: past blocks that would only jump on, and tests that it decides.
+    pub targets: Vec<usize>,
     /// The blocks that frequent backward jumps go to.
     pub aligned: Vec<bool>,
 }
@@ -20,18 +22,22 @@ pub(crate) struct Layout {
 struct Planner<'a> {
     graph: &'a Graph,
     lir: &'a Lir,
+    /// For each block, where a jump to it really leads.
     destinations: Vec<usize>,
+    targets: Vec<usize>,
     cold: Vec<bool>,
 }
 
 pub(crate) fn arrange(graph: &Graph, lir: &Lir, allocation: &Allocation) -> Layout {
     let count = lir.blocks.len();
-    let mut planner = Planner { graph, lir, destinations: (0..count).collect(), cold: vec![false; count] };
+    let edges = graph.order.iter().flat_map(|&block| &graph[block].successors);
+    let targets = edges.map(|next| lir.block_numbers[next.index()] as usize).collect();
+    let mut planner = Planner { graph, lir, destinations: (0..count).collect(), targets, cold: vec![false; count] };
     planner.skip_empty_blocks(allocation);
     planner.find_cold_blocks();
     let mut order = planner.chain();
     let aligned = planner.rotate_loops(&mut order);
-    Layout { order, destinations: planner.destinations, aligned }
+    Layout { order, targets: planner.targets, aligned }
 }
 
 impl Planner<'_> {
@@ -39,19 +45,25 @@ impl Planner<'_> {
         self.lir.block_numbers[block.index()] as usize
     }
 
-    fn source(&self, block: usize) -> &roya_compiler::ir::Block {
+    fn source(&self, block: usize) -> &ir::Block {
         &self.graph[self.lir.blocks[block].source]
     }
 
     /// Each successor's destination, with the frequency of the edge to it.
     fn successors(&self, block: usize) -> impl Iterator<Item = (usize, f32)> {
         let source = self.source(block);
-        (source.successors.iter())
-            .map(|&next| (self.destinations[self.number(next)], self.graph[next].frequency.min(source.frequency)))
+        (source.successors.iter().zip(&self.targets[self.lir.blocks[block].first_edge..]))
+            .map(|(&next, &target)| (target, self.graph[next].frequency.min(source.frequency)))
     }
 
     fn skip_empty_blocks(&mut self, allocation: &Allocation) {
-        for (index, block) in self.lir.blocks.iter().enumerate().skip(1).rev() {
+        for (index, block) in self.lir.blocks.iter().enumerate().rev() {
+            for edge in block.first_edge..block.first_edge + self.source(index).successors.len() {
+                let next = self.targets[edge];
+                let decided = self.decided_successor(index, next, allocation);
+                self.targets[edge] =
+                    decided.map_or(self.destinations[next], |way| self.targets[self.lir.blocks[next].first_edge + way]);
+            }
             let is_empty = matches!(self.lir.insts[block.insts.start].op, Op::Goto)
                 && !block.exception_in_rdx
                 && allocation.moves_before(block.insts.start).is_empty()
@@ -62,9 +74,35 @@ impl Planner<'_> {
                     .all(|&edge| allocation.edge_moves(edge).is_empty());
             // A loop header stays, so that following destinations always ends.
             if is_empty && self.source(index).loop_header != block.source {
-                self.destinations[index] = self.destinations[self.number(self.source(index).successors[0])];
+                self.destinations[index] = self.targets[block.first_edge];
             }
         }
+    }
+
+    /// Which way a block goes that only compares one of its phis with a constant, if `from` makes the phi a constant.
+    fn decided_successor(&self, from: usize, block: usize, allocation: &Allocation) -> Option<usize> {
+        let (graph, source, first) = (self.graph, self.source(block), self.lir.blocks[block].insts.start);
+        let test = &graph[source.terminator];
+        let ir::Op::If(cond) = test.op else { return None };
+        let phi = &graph[test.args[0]];
+        let is_only_test = matches!(self.lir.insts[first].op, Op::Branch(Test::Compare { .. }))
+            && source.phis.contains(&test.args[0])
+            && source.predecessors.len() > 1
+            && source.loop_header != phi.block
+            && allocation.moves_before(first).is_empty();
+        let input = is_only_test
+            .then(|| source.predecessors.iter().position(|&other| other == self.lir.blocks[from].source))??;
+        let (a, b) = (graph.constant(phi.args[input])?, graph.constant(test.args[1])?);
+        let holds = match cond {
+            Cond::Eq => a == b,
+            Cond::Ne => a != b,
+            Cond::Lt => a < b,
+            Cond::Le => a <= b,
+            Cond::Gt => a > b,
+            Cond::Ge => a >= b,
+            _ => return None,
+        };
+        Some(usize::from(!holds))
     }
 
     fn find_cold_blocks(&mut self) {
@@ -83,7 +121,9 @@ impl Planner<'_> {
     /// Follows likely edges, and otherwise the graph's own order, which keeps loops together.
     fn chain(&self) -> Vec<usize> {
         let count = self.cold.len();
-        let mut placed: Vec<bool> = (0..count).map(|block| self.destinations[block] != block).collect();
+        // A block that no edge leads to any more is left out.
+        let mut placed = vec![true; count];
+        self.targets.iter().chain(&[0]).for_each(|&target| placed[target] = false);
         // For each block, the frequency of the forward edges from blocks that are not placed yet.
         let mut awaited = vec![0f32; count];
         for block in (0..count).filter(|&block| !placed[block]) {
@@ -120,7 +160,10 @@ impl Planner<'_> {
         for end in 0..order.len() {
             let latch = order[end];
             let is_backward = |&(next, weight): &(usize, f32)| {
-                next <= latch && positions[next] <= end && weight >= 0.25 * self.source(next).frequency
+                next <= latch
+                    && positions[next] <= end
+                    && self.source(next).loop_header == self.lir.blocks[next].source
+                    && weight >= 0.25 * self.source(next).frequency
             };
             let Some((header, _)) = self.successors(latch).find(is_backward).filter(|_| !self.cold[latch]) else {
                 continue;
@@ -129,21 +172,23 @@ impl Planner<'_> {
             let is_inside = |block: usize| (start..=end).contains(&positions[block]);
             let is_branch =
                 |block: usize| matches!(self.lir.insts[self.lir.blocks[block].insts.end - 1].op, Op::Branch(_));
-            // An opening block that leaves the loop for the block behind it.
+            let entries = self.graph[self.source(header).predecessors[0]].frequency;
+            let is_long = self.source(header).frequency >= MANY_TRIPS * entries;
+            // An opening block that leaves the loop, best for the block behind it.
             let mut test = None;
             if self.source(latch).successors.len() == 1 {
                 test = (start..end).take(4).find(|&position| {
                     let mut targets = self.successors(order[position]).map(|(next, _)| next);
                     is_branch(order[position])
                         && self.source(order[position]).frequency >= 0.9 * self.source(header).frequency
-                        && targets.any(|next| !is_inside(next) && positions[next] == end + 1)
+                        && targets.any(|next| !is_inside(next) && (is_long || positions[next] == end + 1))
                 });
             }
             if let Some(test) = test {
                 order[start..=end].rotate_left(test + 1 - start);
                 (start..=end).for_each(|position| positions[order[position]] = position);
             }
-            aligned[order[start]] = self.source(header).frequency >= 4.0 * self.graph[Graph::ENTRY].frequency;
+            aligned[order[start]] = is_long && self.source(header).frequency >= self.graph[Graph::ENTRY].frequency;
         }
         aligned
     }

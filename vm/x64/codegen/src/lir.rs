@@ -284,10 +284,7 @@ pub(crate) enum Op {
         value: Arg,
     },
     /// Logs, while marking is under way, the reference at an address or in a register.
-    PreBarrier {
-        old: Arg,
-        temp: Id,
-    },
+    PreBarrier(Arg),
     PostBarrier {
         address: Address,
         temp: Id,

@@ -1,10 +1,12 @@
 //! The code buffer: encoding of any instruction, labels, branches and placement.
 
+mod encoding;
 mod placement;
 
 use iced_x86::{Code, Encoder, Instruction, MemoryOperand, Register};
 
-use crate::{Cond, Mem, Operand, Reg};
+use crate::{Cond, Mem, Operand, Reg, Size};
+pub(crate) use encoding::Field;
 
 /// A position in the code, which may be used before it is bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,10 +33,11 @@ enum Fixup {
 /// Assembles code whose address is chosen afterwards, in [`Assembler::finish`].
 ///
 /// Backward branches take their shortest form. Forward branches are long unless the `_short` method is used or
-/// [`Assembler::relax`] shortens them, which is the only thing that moves code. A malformed instruction is a bug in the caller and panics.
+/// [`Assembler::relax`] shortens them, which is the only thing that moves code. A malformed instruction is a bug in
+/// the caller and panics.
 pub struct Assembler {
+    code: Vec<u8>,
     encoder: Encoder,
-    len: u32,
     labels: Vec<u32>,
     /// In the order of the code.
     fixups: Vec<(u32, Fixup)>,
@@ -52,13 +55,14 @@ impl Assembler {
     }
 
     pub fn with_capacity(bytes: usize) -> Self {
-        let encoder = Encoder::try_with_capacity(64, bytes).expect("64 is a valid bitness");
-        Self { encoder, len: 0, labels: Vec::new(), fixups: Vec::new() }
+        let (labels, fixups) = (Vec::with_capacity(bytes / 16), Vec::with_capacity(bytes / 16));
+        Self { code: Vec::with_capacity(bytes), encoder: Encoder::new(64), labels, fixups }
     }
 
     /// The number of bytes emitted so far.
+    #[inline]
     pub fn offset(&self) -> u32 {
-        self.len
+        self.code.len() as u32
     }
 
     pub fn label(&mut self) -> Label {
@@ -73,7 +77,7 @@ impl Assembler {
 
     pub fn bind(&mut self, label: Label) {
         debug_assert!(self.label_offset(label).is_none(), "{label:?} is bound twice");
-        self.labels[label.0 as usize] = self.len;
+        self.labels[label.0 as usize] = self.offset();
     }
 
     /// A new label bound to the current position.
@@ -123,11 +127,12 @@ impl Assembler {
             [R(a), R(b), M(c), I(d)] => Instruction::with4(code, a, b, memory(c), imm(d)),
             _ => panic!("{code:?} takes no such operands: {operands:?}"),
         };
-        let start = self.len;
-        match instruction.and_then(|instruction| self.encoder.encode(&instruction, 0)) {
-            Ok(len) => self.len += len as u32,
-            Err(error) => panic!("{code:?} {operands:?}: {error}"),
+        let start = self.offset();
+        self.encoder.set_buffer(std::mem::take(&mut self.code));
+        if let Err(error) = instruction.and_then(|instruction| self.encoder.encode(&instruction, 0)) {
+            panic!("{code:?} {operands:?}: {error}");
         }
+        self.code = self.encoder.take_buffer();
         for operand in operands {
             if let M(Mem { label: Some(label), .. }) = *operand {
                 let field = start + self.encoder.get_constant_offsets().displacement_offset() as u32;
@@ -152,9 +157,9 @@ impl Assembler {
         self.emit(code, &[a.into(), b.into(), c.into()]);
     }
 
+    #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.encoder.write_u8(byte));
-        self.len += bytes.len() as u32;
+        self.code.extend_from_slice(bytes);
     }
 
     /// Emits the 32-bit address of a label as data, for jump tables.
@@ -164,13 +169,13 @@ impl Assembler {
 
     /// Pads with as few `nop`s as possible. The origin must be at least as aligned.
     pub fn align(&mut self, alignment: u32) {
-        let length = self.len.next_multiple_of(alignment) - self.len;
+        let length = self.offset().next_multiple_of(alignment) - self.offset();
         nops(length).for_each(|nop| self.bytes(nop));
     }
 
     /// As [`Assembler::align`], for code that will be relaxed.
     pub fn align_when_relaxed(&mut self, alignment: u32) {
-        self.fixups.push((self.len, Fixup::Padding(alignment)));
+        self.fixups.push((self.offset(), Fixup::Padding(alignment)));
         nops(alignment - 1).for_each(|nop| self.bytes(nop));
     }
 
@@ -223,21 +228,21 @@ impl Assembler {
 
     /// Loads the address of a label. Keeps the flags.
     pub fn mov_label(&mut self, dst: Reg, label: Label) {
-        self.op2(Code::Mov_r32_imm32, dst.d(), 0);
-        self.fixups.push((self.len - 4, Fixup::Absolute32(label)));
+        self.encode_short(Size::D, 0xb8, dst);
+        self.field32(Fixup::Absolute32(label));
     }
 
     fn is_near_behind(&self, label: Label) -> bool {
-        self.label_offset(label).is_some_and(|target| self.len + 2 - target <= 128)
+        self.label_offset(label).is_some_and(|target| self.offset() + 2 - target <= 128)
     }
 
     fn short_branch(&mut self, opcode: u8, label: Label) {
-        self.fixups.push((self.len + 1, Fixup::Relative8(label)));
+        self.fixups.push((self.offset() + 1, Fixup::Relative8(label)));
         self.bytes(&[opcode, 0]);
     }
 
     fn field32(&mut self, fixup: Fixup) {
-        self.fixups.push((self.len, fixup));
+        self.fixups.push((self.offset(), fixup));
         self.bytes(&[0; 4]);
     }
 }

@@ -1,13 +1,10 @@
 //! The integer instructions, each in its shortest encoding. Anything else goes through [`Assembler::emit`].
 
-use std::convert::Into;
-
-use iced_x86::Code::{self, *};
-
 use crate::Size::{B, D, Q, W};
-use crate::{Assembler, Cond, Mem, Op, Operand, RAX, RBP, RSP, Reg, Size};
+use crate::assembler::Field;
+use crate::{Assembler, Cond, Mem, Op, RAX, RBP, RCX, RSP, Reg, Size};
 
-/// The two-operand arithmetic group.
+/// The two-operand arithmetic group, in hardware order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Alu {
     Add,
@@ -24,44 +21,21 @@ pub enum Alu {
 pub enum Shift {
     Rol,
     Ror,
-    Shl,
+    Shl = 4,
     Shr,
-    Sar,
+    Sar = 7,
 }
 
-/// One opcode per [`Size`].
-type BySize = [Code; 4];
+/// The opcode for an operand of this size, given that for a byte.
+fn sized(byte_form: u16, size: Size) -> u16 {
+    byte_form + u16::from(size != B)
+}
 
-/// Per [`Alu`]: register to memory, memory to register, full immediate, byte immediate.
-#[rustfmt::skip]
-const ALU: [[BySize; 4]; 8] = [
-    [[Add_rm8_r8, Add_rm16_r16, Add_rm32_r32, Add_rm64_r64], [Add_r8_rm8, Add_r16_rm16, Add_r32_rm32, Add_r64_rm64],
-     [Add_rm8_imm8, Add_rm16_imm16, Add_rm32_imm32, Add_rm64_imm32], [Add_rm8_imm8, Add_rm16_imm8, Add_rm32_imm8, Add_rm64_imm8]],
-    [[Or_rm8_r8, Or_rm16_r16, Or_rm32_r32, Or_rm64_r64], [Or_r8_rm8, Or_r16_rm16, Or_r32_rm32, Or_r64_rm64],
-     [Or_rm8_imm8, Or_rm16_imm16, Or_rm32_imm32, Or_rm64_imm32], [Or_rm8_imm8, Or_rm16_imm8, Or_rm32_imm8, Or_rm64_imm8]],
-    [[Adc_rm8_r8, Adc_rm16_r16, Adc_rm32_r32, Adc_rm64_r64], [Adc_r8_rm8, Adc_r16_rm16, Adc_r32_rm32, Adc_r64_rm64],
-     [Adc_rm8_imm8, Adc_rm16_imm16, Adc_rm32_imm32, Adc_rm64_imm32], [Adc_rm8_imm8, Adc_rm16_imm8, Adc_rm32_imm8, Adc_rm64_imm8]],
-    [[Sbb_rm8_r8, Sbb_rm16_r16, Sbb_rm32_r32, Sbb_rm64_r64], [Sbb_r8_rm8, Sbb_r16_rm16, Sbb_r32_rm32, Sbb_r64_rm64],
-     [Sbb_rm8_imm8, Sbb_rm16_imm16, Sbb_rm32_imm32, Sbb_rm64_imm32], [Sbb_rm8_imm8, Sbb_rm16_imm8, Sbb_rm32_imm8, Sbb_rm64_imm8]],
-    [[And_rm8_r8, And_rm16_r16, And_rm32_r32, And_rm64_r64], [And_r8_rm8, And_r16_rm16, And_r32_rm32, And_r64_rm64],
-     [And_rm8_imm8, And_rm16_imm16, And_rm32_imm32, And_rm64_imm32], [And_rm8_imm8, And_rm16_imm8, And_rm32_imm8, And_rm64_imm8]],
-    [[Sub_rm8_r8, Sub_rm16_r16, Sub_rm32_r32, Sub_rm64_r64], [Sub_r8_rm8, Sub_r16_rm16, Sub_r32_rm32, Sub_r64_rm64],
-     [Sub_rm8_imm8, Sub_rm16_imm16, Sub_rm32_imm32, Sub_rm64_imm32], [Sub_rm8_imm8, Sub_rm16_imm8, Sub_rm32_imm8, Sub_rm64_imm8]],
-    [[Xor_rm8_r8, Xor_rm16_r16, Xor_rm32_r32, Xor_rm64_r64], [Xor_r8_rm8, Xor_r16_rm16, Xor_r32_rm32, Xor_r64_rm64],
-     [Xor_rm8_imm8, Xor_rm16_imm16, Xor_rm32_imm32, Xor_rm64_imm32], [Xor_rm8_imm8, Xor_rm16_imm8, Xor_rm32_imm8, Xor_rm64_imm8]],
-    [[Cmp_rm8_r8, Cmp_rm16_r16, Cmp_rm32_r32, Cmp_rm64_r64], [Cmp_r8_rm8, Cmp_r16_rm16, Cmp_r32_rm32, Cmp_r64_rm64],
-     [Cmp_rm8_imm8, Cmp_rm16_imm16, Cmp_rm32_imm32, Cmp_rm64_imm32], [Cmp_rm8_imm8, Cmp_rm16_imm8, Cmp_rm32_imm8, Cmp_rm64_imm8]],
-];
-
-/// Per [`Shift`]: by an immediate, by `cl`.
-#[rustfmt::skip]
-const SHIFT: [[BySize; 2]; 5] = [
-    [[Rol_rm8_imm8, Rol_rm16_imm8, Rol_rm32_imm8, Rol_rm64_imm8], [Rol_rm8_CL, Rol_rm16_CL, Rol_rm32_CL, Rol_rm64_CL]],
-    [[Ror_rm8_imm8, Ror_rm16_imm8, Ror_rm32_imm8, Ror_rm64_imm8], [Ror_rm8_CL, Ror_rm16_CL, Ror_rm32_CL, Ror_rm64_CL]],
-    [[Shl_rm8_imm8, Shl_rm16_imm8, Shl_rm32_imm8, Shl_rm64_imm8], [Shl_rm8_CL, Shl_rm16_CL, Shl_rm32_CL, Shl_rm64_CL]],
-    [[Shr_rm8_imm8, Shr_rm16_imm8, Shr_rm32_imm8, Shr_rm64_imm8], [Shr_rm8_CL, Shr_rm16_CL, Shr_rm32_CL, Shr_rm64_CL]],
-    [[Sar_rm8_imm8, Sar_rm16_imm8, Sar_rm32_imm8, Sar_rm64_imm8], [Sar_rm8_CL, Sar_rm16_CL, Sar_rm32_CL, Sar_rm64_CL]],
-];
+/// Whether an operation of this size can take the value as one sign-extended byte.
+fn is_short(size: Size, value: i64) -> bool {
+    let unused = 64 - 8 * u32::from(size.bytes());
+    i8::try_from(value << unused >> unused).is_ok()
+}
 
 macro_rules! alu_methods {
     ($($name:ident $op:ident)*) => {$(
@@ -81,25 +55,25 @@ macro_rules! shift_methods {
 }
 
 macro_rules! unary_methods {
-    ($($name:ident $codes:expr;)*) => {$(
+    ($($name:ident $opcode:literal / $digit:literal),*) => {$(
         pub fn $name(&mut self, size: Size, operand: impl Into<Op>) {
-            self.op1($codes[size as usize], operand.into().sized(size));
+            self.group(size, sized($opcode, size), $digit, operand.into());
         }
     )*};
 }
 
 macro_rules! exchange_methods {
-    ($($name:ident $codes:expr;)*) => {$(
+    ($($name:ident $opcode:literal),*) => {$(
         pub fn $name(&mut self, size: Size, dst: impl Into<Op>, src: Reg) {
-            self.binary($codes, size, dst.into(), src.into());
+            self.binary(size, sized($opcode, size), src, dst.into());
         }
     )*};
 }
 
 macro_rules! plain_methods {
-    ($($name:ident $code:ident)*) => {$(
+    ($($name:ident $bytes:literal),*) => {$(
         pub fn $name(&mut self) {
-            self.op0($code);
+            self.bytes($bytes);
         }
     )*};
 }
@@ -107,34 +81,31 @@ macro_rules! plain_methods {
 impl Assembler {
     alu_methods!(add Add or Or adc Adc sbb Sbb and And sub Sub xor Xor cmp Cmp);
     shift_methods!(rol Rol ror Ror shl Shl shr Shr sar Sar);
-    plain_methods!(ret Retnq leave Leaveq clc Clc stc Stc ud2 Ud2 pause Pause cdq Cdq cqo Cqo vzeroupper VEX_Vzeroupper);
-    unary_methods! {
-        neg [Neg_rm8, Neg_rm16, Neg_rm32, Neg_rm64];
-        not [Not_rm8, Not_rm16, Not_rm32, Not_rm64];
-        inc [Inc_rm8, Inc_rm16, Inc_rm32, Inc_rm64];
-        dec [Dec_rm8, Dec_rm16, Dec_rm32, Dec_rm64];
-        div [Div_rm8, Div_rm16, Div_rm32, Div_rm64];
-        idiv [Idiv_rm8, Idiv_rm16, Idiv_rm32, Idiv_rm64];
-    }
-    exchange_methods! {
-        xchg [Xchg_rm8_r8, Xchg_rm16_r16, Xchg_rm32_r32, Xchg_rm64_r64];
-        xadd [Xadd_rm8_r8, Xadd_rm16_r16, Xadd_rm32_r32, Xadd_rm64_r64];
-        cmpxchg [Cmpxchg_rm8_r8, Cmpxchg_rm16_r16, Cmpxchg_rm32_r32, Cmpxchg_rm64_r64];
-    }
+    plain_methods!(ret b"\xc3", leave b"\xc9", clc b"\xf8", stc b"\xf9", ud2 b"\x0f\x0b", pause b"\xf3\x90");
+    plain_methods!(cdq b"\x99", cqo b"\x48\x99", vzeroupper b"\xc5\xf8\x77");
+    unary_methods!(not 0xf6 / 2, neg 0xf6 / 3, div 0xf6 / 6, idiv 0xf6 / 7, inc 0xfe / 0, dec 0xfe / 1);
+    exchange_methods!(xchg 0x86, xadd 0x0fc0, cmpxchg 0x0fb0);
 
     pub fn alu(&mut self, op: Alu, size: Size, dst: Op, src: Op) {
-        let form = match src.sized(size) {
-            Operand::Reg(_) => 0,
-            Operand::Mem(_) => 1,
-            Operand::Imm(value) => 2 + usize::from(i8::try_from(value).is_ok()),
-        };
-        self.binary(ALU[op as usize][form], size, dst, src);
+        match src {
+            Op::Imm(value) => {
+                let is_short = size != B && is_short(size, value);
+                self.group(size, if is_short { 0x83 } else { sized(0x80, size) }, op as u8, dst);
+                self.immediate(if is_short { B } else { size }, value);
+            }
+            _ => self.either_way(size, 8 * op as u16, dst, src),
+        }
     }
 
     /// The count is an immediate or `RCX`.
     pub fn shift(&mut self, op: Shift, size: Size, dst: Op, count: Op) {
-        let form = usize::from(!matches!(count, Op::Imm(_)));
-        self.op2(SHIFT[op as usize][form][size as usize], dst.sized(size), count.sized(B));
+        if let Op::Imm(count) = count {
+            self.group(size, sized(0xc0, size), op as u8, dst);
+            self.immediate(B, count);
+        } else {
+            assert_eq!(count, Op::Reg(RCX), "a variable shift counts by `cl`");
+            self.group(size, sized(0xd2, size), op as u8, dst);
+        }
     }
 
     /// A move, load or store. Keeps the flags. A 64-bit move of a register to itself emits nothing.
@@ -143,19 +114,22 @@ impl Assembler {
     }
 
     fn mov_op(&mut self, size: Size, dst: Op, src: Op) {
-        let codes = match (dst, src) {
-            _ if size == Q && dst == src => return,
-            (Op::Reg(_), Op::Imm(value)) if size == Q && u32::try_from(value).is_ok() => {
-                return self.mov_op(D, dst, src);
+        match (dst, src) {
+            _ if size == Q && dst == src => {}
+            (Op::Reg(dst), Op::Imm(value)) if size != Q || u32::try_from(value).is_ok() => {
+                self.encode_short(size.min(D), if size == B { 0xb0 } else { 0xb8 }, dst);
+                self.immediate(size.min(D), value);
             }
-            (Op::Reg(_), Op::Imm(value)) if size != Q || i32::try_from(value).is_err() => {
-                [Mov_r8_imm8, Mov_r16_imm16, Mov_r32_imm32, Mov_r64_imm64]
+            (Op::Reg(dst), Op::Imm(value)) if i32::try_from(value).is_err() => {
+                self.encode_short(Q, 0xb8, dst);
+                self.bytes(&value.to_le_bytes());
             }
-            (_, Op::Imm(_)) => [Mov_rm8_imm8, Mov_rm16_imm16, Mov_rm32_imm32, Mov_rm64_imm32],
-            (_, Op::Reg(_)) => [Mov_rm8_r8, Mov_rm16_r16, Mov_rm32_r32, Mov_rm64_r64],
-            (_, Op::Mem(_)) => [Mov_r8_rm8, Mov_r16_rm16, Mov_r32_rm32, Mov_r64_rm64],
-        };
-        self.binary(codes, size, dst, src);
+            (_, Op::Imm(value)) => {
+                self.group(size, sized(0xc6, size), 0, dst);
+                self.immediate(size, value);
+            }
+            _ => self.either_way(size, 0x88, dst, src),
+        }
     }
 
     /// Clears a register, and changes the flags.
@@ -166,92 +140,88 @@ impl Assembler {
     /// Zero-extends a value of any size to 64 bits.
     pub fn movzx(&mut self, dst: Reg, from: Size, src: impl Into<Op>) {
         match from {
-            B => self.op2(Movzx_r32_rm8, dst.d(), src.into().sized(B)),
-            W => self.op2(Movzx_r32_rm16, dst.d(), src.into().sized(W)),
+            B | W => self.encode(D, sized(0x0fb6, from), Field::Reg(dst), src.into(), from),
             D | Q => self.mov(from, dst, src),
         }
     }
 
     /// Sign-extends a value of size `from` to `to`, which is `D` or `Q`.
     pub fn movsx(&mut self, to: Size, dst: Reg, from: Size, src: impl Into<Op>) {
-        let code = match (to, from) {
-            (D, B) => Movsx_r32_rm8,
-            (D, W) => Movsx_r32_rm16,
-            (Q, B) => Movsx_r64_rm8,
-            (Q, W) => Movsx_r64_rm16,
-            (Q, D) => Movsxd_r64_rm32,
-            _ => return self.mov(to, dst, src),
-        };
-        self.op2(code, dst.sized(to), src.into().sized(from));
+        match (to, from) {
+            (D | Q, B | W) => self.encode(to, sized(0x0fbe, from), Field::Reg(dst), src.into(), from),
+            (Q, D) => self.binary(Q, 0x63, dst, src.into()),
+            _ => self.mov(to, dst, src),
+        }
     }
 
     pub fn lea(&mut self, size: Size, dst: Reg, src: Mem) {
-        self.binary([INVALID, Lea_r16_m, Lea_r32_m, Lea_r64_m], size, dst.into(), src.into());
+        self.binary(size, 0x8d, dst, src.into());
     }
 
     pub fn test(&mut self, size: Size, left: impl Into<Op>, right: impl Into<Op>) {
-        let right = right.into();
-        let codes = match right {
-            Op::Imm(_) => [Test_rm8_imm8, Test_rm16_imm16, Test_rm32_imm32, Test_rm64_imm32],
-            _ => [Test_rm8_r8, Test_rm16_r16, Test_rm32_r32, Test_rm64_r64],
-        };
-        self.binary(codes, size, left.into(), right);
+        match (left.into(), right.into()) {
+            (left, Op::Imm(value)) => {
+                self.group(size, sized(0xf6, size), 0, left);
+                self.immediate(size, value);
+            }
+            (other, Op::Reg(reg)) | (Op::Reg(reg), other) => self.binary(size, sized(0x84, size), reg, other),
+            operands => panic!("`test` takes no {operands:?}"),
+        }
     }
 
     pub fn imul(&mut self, size: Size, dst: Reg, src: impl Into<Op>) {
         match src.into() {
             Op::Imm(factor) => self.imul_imm(size, dst, dst, factor as i32),
-            src => self.binary([INVALID, Imul_r16_rm16, Imul_r32_rm32, Imul_r64_rm64], size, dst.into(), src),
+            src => self.binary(size, 0x0faf, dst, src),
         }
     }
 
     pub fn imul_imm(&mut self, size: Size, dst: Reg, src: impl Into<Op>, factor: i32) {
-        let codes = if i8::try_from(factor).is_ok() {
-            [INVALID, Imul_r16_rm16_imm8, Imul_r32_rm32_imm8, Imul_r64_rm64_imm8]
-        } else {
-            [INVALID, Imul_r16_rm16_imm16, Imul_r32_rm32_imm32, Imul_r64_rm64_imm32]
-        };
-        self.op3(codes[size as usize], dst.sized(size), src.into().sized(size), factor);
+        let is_short = is_short(size, factor.into());
+        self.binary(size, if is_short { 0x6b } else { 0x69 }, dst, src.into());
+        self.immediate(if is_short { B } else { size }, factor.into());
     }
 
     pub fn bswap(&mut self, size: Size, reg: Reg) {
-        self.op1(if size == Q { Bswap_r64 } else { Bswap_r32 }, reg.sized(size));
+        self.encode_short(size, 0x0fc8, reg);
     }
 
     pub fn cmov(&mut self, cond: Cond, size: Size, dst: Reg, src: impl Into<Op>) {
-        // iced lists the three widths of each condition together, in hardware order.
-        let code = nth(Cmovo_r16_rm16, 3 * cond as usize + size as usize - W as usize);
-        self.op2(code, dst.sized(size), src.into().sized(size));
+        self.binary(size, 0x0f40 | cond as u16, dst, src.into());
     }
 
     /// Sets the low byte only.
     pub fn setcc(&mut self, cond: Cond, dst: impl Into<Op>) {
-        self.op1(nth(Seto_rm8, cond as usize), dst.into().sized(B));
+        self.group(B, 0x0f90 | cond as u16, 0, dst.into());
     }
 
+    // Pushes, pops and indirect jumps take 64 bits without a prefix, so they are encoded as if they took 32.
+
     pub fn push(&mut self, src: impl Into<Op>) {
-        let src = src.into();
-        let code = match src {
-            Op::Reg(_) => Push_r64,
-            Op::Mem(_) => Push_rm64,
-            Op::Imm(value) if i8::try_from(value).is_ok() => Pushq_imm8,
-            Op::Imm(_) => Pushq_imm32,
-        };
-        self.op1(code, src.sized(Q));
+        match src.into() {
+            Op::Reg(src) => self.encode_short(D, 0x50, src),
+            Op::Imm(value) => {
+                self.bytes(&[if is_short(Q, value) { 0x6a } else { 0x68 }]);
+                self.immediate(if is_short(Q, value) { B } else { Q }, value);
+            }
+            src => self.group(D, 0xff, 6, src),
+        }
     }
 
     pub fn pop(&mut self, dst: impl Into<Op>) {
-        let dst = dst.into();
-        self.op1(if matches!(dst, Op::Reg(_)) { Pop_r64 } else { Pop_rm64 }, dst.sized(Q));
+        match dst.into() {
+            Op::Reg(dst) => self.encode_short(D, 0x58, dst),
+            dst => self.group(D, 0x8f, 0, dst),
+        }
     }
 
     /// Calls the address in a register or in a 64-bit memory word.
     pub fn call_indirect(&mut self, target: impl Into<Op>) {
-        self.op1(Call_rm64, target.into().sized(Q));
+        self.group(D, 0xff, 2, target.into());
     }
 
     pub fn jmp_indirect(&mut self, target: impl Into<Op>) {
-        self.op1(Jmp_rm64, target.into().sized(Q));
+        self.group(D, 0xff, 4, target.into());
     }
 
     /// Calls a function anywhere in the address space. Clobbers `rax`.
@@ -277,11 +247,20 @@ impl Assembler {
         self.mov(Q, RBP, RSP);
     }
 
-    fn binary(&mut self, codes: BySize, size: Size, dst: Op, src: Op) {
-        self.op2(codes[size as usize], dst.sized(size), src.sized(size));
+    fn binary(&mut self, size: Size, opcode: u16, reg: Reg, other: Op) {
+        self.encode(size, opcode, Field::Reg(reg), other, size);
     }
-}
 
-fn nth(first: Code, n: usize) -> Code {
-    Code::try_from(first as usize + n).expect("the conditional forms are consecutive")
+    fn group(&mut self, size: Size, opcode: u16, digit: u8, operand: Op) {
+        self.encode(size, opcode, Field::Digit(digit), operand, size);
+    }
+
+    /// An instruction that can write or read memory, given its opcode for writing a byte.
+    fn either_way(&mut self, size: Size, opcode: u16, dst: Op, src: Op) {
+        match (dst, src) {
+            (_, Op::Reg(src)) => self.binary(size, sized(opcode, size), src, dst),
+            (Op::Reg(dst), _) => self.binary(size, sized(opcode + 2, size), dst, src),
+            _ => panic!("opcode {opcode:#x} takes no {dst:?} and {src:?}"),
+        }
+    }
 }

@@ -64,3 +64,32 @@ fn relaxation_shortens_near_branches_and_keeps_alignment() {
     assert_eq!([a.label_offset(near), a.label_offset(far)], [Some(16), Some(221)]);
     assert_eq!(a.relocations().collect::<Vec<_>>(), [(17, Some(0x500))]);
 }
+
+#[test]
+fn integer_operands_encode_as_in_the_general_encoder() {
+    let registers = || (0..16).map(Reg);
+    let mut others: Vec<Op> = registers().map(Op::Reg).collect();
+    for base in registers().map(Some).chain([None]) {
+        for (index, scale) in [(None, 1), (Some(RBP), 2), (Some(R12), 8)] {
+            others.extend([0, -128, 128].map(|disp| Op::Mem(Mem { base, index, scale, disp, label: None })));
+        }
+    }
+    let subtractions = [Code::Sub_rm8_r8, Code::Sub_rm16_r16, Code::Sub_rm32_r32, Code::Sub_rm64_r64];
+    let tests = [Code::Test_rm8_imm8, Code::Test_rm16_imm16, Code::Test_rm32_imm32, Code::Test_rm64_imm32];
+    let (mut direct, mut general) = (Assembler::new(), Assembler::new());
+    for (other, reg) in others.into_iter().flat_map(|other| registers().map(move |reg| (other, reg))) {
+        for size in [B, W, D, Q] {
+            direct.sub(size, other, reg);
+            general.op2(subtractions[size as usize], other.sized(size), reg.sized(size));
+            direct.test(size, other, -2);
+            general.op2(tests[size as usize], other.sized(size), -2);
+        }
+        direct.movzx(reg, B, other);
+        general.op2(Code::Movzx_r32_rm8, reg.d(), other.sized(B));
+        direct.movsx(Q, reg, W, other);
+        general.op2(Code::Movsx_r64_rm16, reg.q(), other.sized(W));
+        direct.call_indirect(other);
+        general.op1(Code::Call_rm64, other.sized(Q));
+    }
+    assert!(direct.finish(0) == general.finish(0));
+}

@@ -27,8 +27,7 @@ const TABLE_SPARSENESS: i64 = 10;
 impl Emitter<'_> {
     /// The block that the current one's `position`th edge really leads to.
     pub(super) fn successor(&self, position: usize) -> usize {
-        let successor = self.graph[self.lir.blocks[self.block].source].successors[position];
-        self.layout.destinations[self.lir.block_numbers[successor.index()] as usize]
+        self.layout.targets[self.lir.blocks[self.block].first_edge + position]
     }
 
     fn successor_frequency(&self, position: usize) -> f32 {

@@ -3,7 +3,7 @@
 use roya_abi::MethodBlock;
 use roya_compiler::ir::TickKind;
 use roya_compiler::profile::TYPE_ROWS;
-use roya_masm::layout::{ARRAY_ELEMENTS, ARRAY_LENGTH, OBJECT_FIELDS};
+use roya_masm::layout::{ARRAY_ELEMENTS, ARRAY_LENGTH, MARKING, OBJECT_FIELDS};
 use roya_masm::{self as masm, B, Code, Cond, D, Mem, Q, RAX, RCX, RSP, Reg, STUB_RESULT, Size};
 
 use super::Emitter;
@@ -30,12 +30,24 @@ impl Emitter<'_> {
         if add { self.asm.lock().xadd(size, place, dst) } else { self.asm.xchg(size, place, dst) }
     }
 
-    pub(super) fn pre_barrier(&mut self, old: Arg, temp: Reg) {
-        match self.arg(old) {
-            masm::Op::Mem(field) => self.asm.pre_write_barrier(field, temp),
-            masm::Op::Reg(value) => self.asm.keep_alive(value, temp),
-            masm::Op::Imm(_) => unreachable!("null needs no barrier"),
-        }
+    /// Stores are many and marking is rare, so the logging is shared and takes no register from the allocator.
+    pub(super) fn pre_barrier(&mut self, old: Arg) {
+        let (old, routine) = (self.arg(old), *self.log_reference.get_or_insert_with(|| self.asm.label()));
+        self.with_slow_path(
+            |e, marking| {
+                e.asm.cmp(B, MARKING, 0);
+                e.asm.jcc(Cond::NE, marking);
+            },
+            move |e| {
+                e.asm.push(RAX);
+                match old {
+                    masm::Op::Mem(field) => e.asm.load_ref(RAX, field),
+                    _ => e.asm.mov(Q, RAX, old),
+                }
+                e.asm.call(routine);
+                e.asm.pop(RAX);
+            },
+        );
     }
 
     pub(super) fn new_instance(&mut self, dst: Reg, temp: Reg, hub: u32, size: u32, written: u32) {
@@ -67,13 +79,32 @@ impl Emitter<'_> {
                     }
                     e.asm.array_size(size);
                     e.asm.allocate(dst, size, end, slow);
-                    e.asm.zero_object(dst, size, XMM_TEMP);
+                    e.zero_elements(dst, size);
                 }
                 e.asm.initialize_header(dst, hub);
                 e.asm.mov(D, dst.at(ARRAY_LENGTH), length);
             },
             move |e| e.allocate_slowly(dst, e.environment.stubs.new_array, &[hub, length]),
         );
+    }
+
+    /// Zeroes an array of `size` bytes from its end, and perhaps its header too. Clobbers `size`.
+    fn zero_elements(&mut self, array: Reg, size: Reg) {
+        if !self.environment.cpu.modern {
+            return self.asm.zero_object(array, size, XMM_TEMP);
+        }
+        let [again, done] = self.asm.labels();
+        self.zero_float(XMM_TEMP);
+        self.store_16_bytes(array.at(-16).indexed(size, 1), XMM_TEMP);
+        self.asm.cmp(Q, size, 32);
+        self.asm.jcc(Cond::BE, done);
+        self.store_16_bytes(array.at(ARRAY_ELEMENTS), XMM_TEMP);
+        self.asm.bind(again);
+        self.asm.op2(Code::VEX_Vmovups_ymmm256_ymm, array.at(-32).indexed(size, 1), XMM_TEMP.y());
+        self.asm.sub(Q, size, 32);
+        self.asm.cmp(Q, size, 32);
+        self.asm.jcc(Cond::A, again);
+        self.asm.bind(done);
     }
 
     /// Zeroes the 8-byte words of an object from `start` to `end`, except those whose halves are both `written`.
@@ -189,6 +220,11 @@ impl Emitter<'_> {
             self.asm.push(RAX);
             self.asm.mov(Q, RAX, self.environment.tick as usize);
             self.asm.jmp_address(self.environment.stubs.preserving);
+        }
+        if let Some(log_reference) = self.log_reference {
+            self.asm.bind(log_reference);
+            self.asm.keep_alive(RAX, RAX);
+            self.asm.ret();
         }
         if let Some(profile_type) = self.profile_type {
             self.asm.bind(profile_type);

@@ -61,6 +61,7 @@ struct Emitter<'a> {
     /// Routines that the method's code shares, emitted if they are used.
     unwind: Option<Label>,
     tick: Option<Label>,
+    log_reference: Option<Label>,
     profile_type: Option<Label>,
 }
 
@@ -71,7 +72,7 @@ pub(crate) fn emit(
     allocation: &Allocation,
     layout: &Layout,
 ) -> Assembly {
-    let assembler = Assembler::with_capacity(16 * lir.insts.len() + 64);
+    let assembler = Assembler::with_capacity(20 * lir.insts.len() + 64);
     let mut asm = MacroAssembler::new(assembler, environment.target, environment.stubs);
     let block_labels = lir.blocks.iter().map(|_| asm.label()).collect();
     // Exits build a frame of their own in a method that needs none otherwise.
@@ -98,14 +99,15 @@ pub(crate) fn emit(
         inst: 0,
         locations: &[],
         accessed_at: 0,
-        slow_paths: Vec::new(),
-        exits: Vec::new(),
-        sites: Vec::new(),
+        slow_paths: Vec::with_capacity(lir.insts.len() / 8),
+        exits: Vec::with_capacity(lir.insts.len() / 4),
+        sites: Vec::with_capacity(lir.insts.len() / 2),
         null_checks: Vec::new(),
         constants: BTreeMap::new(),
         tables: Vec::new(),
         unwind: None,
         tick: None,
+        log_reference: None,
         profile_type: None,
     };
     emitter.prologue();
@@ -226,7 +228,7 @@ impl<'a> Emitter<'a> {
                 self.compare_exchange(size, address, self.reg(new), gives_success);
             }
             Op::Exchange { size, add, dst, address, value } => self.exchange(size, add, self.reg(dst), address, value),
-            Op::PreBarrier { old, temp } => self.pre_barrier(old, self.reg(temp)),
+            Op::PreBarrier(old) => self.pre_barrier(old),
             Op::PostBarrier { address, temp } => {
                 let (field, temp) = (self.mem(address), self.reg(temp));
                 self.asm.post_write_barrier(field, temp);
@@ -269,13 +271,13 @@ impl<'a> Emitter<'a> {
     }
 
     fn out_of_line(&mut self) {
-        self.asm.emit_deferred();
         for (label, inst, emit) in std::mem::take(&mut self.slow_paths) {
             self.focus(inst);
             self.asm.bind(label);
             emit(self);
         }
         self.shared_routines();
+        self.asm.emit_deferred();
         for Site { label, inst, state, stop } in std::mem::take(&mut self.exits) {
             self.asm.bind(label);
             self.deoptimize(inst, state, stop);

@@ -155,7 +155,7 @@ impl Selector<'_> {
                 let old = Arg::Memory(s.address(access, place, Role::Use));
                 // The barrier reads the field only while marking, so it cannot stand in for a null check.
                 s.draft.dereferences = None;
-                Op::PreBarrier { old, temp: s.temp() }
+                Op::PreBarrier(old)
             });
         }
         let immediate = self.immediate(value);
@@ -221,7 +221,7 @@ impl Selector<'_> {
     /// Tells a concurrent marker of a reference that the heap may no longer hold.
     fn log_reference(&mut self, value: Value) {
         if self.environment.target.barriers.satb && self.graph.constant(value).is_none() {
-            self.build(|s| Op::PreBarrier { old: Arg::Operand(s.reg(value)), temp: s.temp() });
+            self.build(|s| Op::PreBarrier(Arg::Operand(s.reg(value))));
         }
     }
 

@@ -63,7 +63,7 @@ pub(crate) fn select(graph: &Graph, environment: &Environment) -> Lir {
         graph,
         environment,
         lir: Lir {
-            function: Function::default(),
+            function: Function::with_capacity(graph.nodes.len(), graph.order.len()),
             insts: Vec::with_capacity(graph.nodes.len()),
             blocks: Vec::with_capacity(graph.order.len()),
             block_numbers,

@@ -25,7 +25,7 @@ impl Assembler {
     /// Returns the machine code as it must be when placed at `origin`, which is below 2 GB.
     /// [`Assembler::label_offset`] keeps working afterwards.
     pub fn finish(&mut self, origin: usize) -> Vec<u8> {
-        let mut code = self.encoder.take_buffer();
+        let mut code = std::mem::take(&mut self.code);
         let target = |label| i64::from(self.label_offset(label).expect("every label in use is bound"));
         for &(at, fixup) in &self.fixups {
             let (field, at) = (&mut code[at as usize..], i64::from(at));
@@ -97,7 +97,7 @@ impl Assembler {
 
     /// Copies the code with its cuts made, and moves the fixups.
     fn compact(&mut self, cuts: &mut [Cut]) {
-        let old = self.encoder.take_buffer();
+        let old = std::mem::take(&mut self.code);
         let mut new = Vec::with_capacity(old.len());
         let (mut copied, mut moved, mut saved) = (0, 0, 0);
         for cut in cuts {
@@ -121,7 +121,6 @@ impl Assembler {
         }
         new.extend_from_slice(&old[copied..]);
         self.fixups[moved..].iter_mut().for_each(|(at, _)| *at -= saved);
-        self.len = new.len() as u32;
-        self.encoder.set_buffer(new);
+        self.code = new;
     }
 }
