@@ -19,7 +19,6 @@ pub fn trials() -> Vec<Trial> {
         jars_run_as_people_have_them,
         modules_run,
         source_files_run,
-        the_docs_list_every_flag,
     ]
 }
 
@@ -138,17 +137,4 @@ fn modules_run() -> Outcome {
 
 fn source_files_run() -> Outcome {
     Run::of(vm().arg(repository("tests/java/Hello.java")).arg("source"))?.expect(0, &["VM: source"]).map(drop)
-}
-
-/// `UPDATE_DOCS=1` rewrites the page instead.
-fn the_docs_list_every_flag() -> Outcome {
-    let (path, reference) = (repository("docs/flags.md"), roya_options::reference());
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(&path, &reference)?;
-    }
-    if fs::read_to_string(path)? == reference {
-        Ok(())
-    } else {
-        Err("docs/flags.md is stale: run this test with UPDATE_DOCS=1".into())
-    }
 }

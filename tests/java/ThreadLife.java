@@ -4,7 +4,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** What one thread can do to another, also in the moment after start() when it has not yet run. */
 public class ThreadLife {
-    static volatile boolean spinning = true;
+    static volatile long turns;
 
     static Thread start(Check.Action action, AtomicReference<Throwable> thrown) {
         Thread thread = new Thread(() -> {
@@ -14,11 +14,12 @@ public class ThreadLife {
                 thrown.set(t);
             }
         });
+        thread.setDaemon(true);
         thread.start();
         return thread;
     }
 
-    @SuppressWarnings("deprecation")
+    @SuppressWarnings({"deprecation", "removal"})
     public static void main(String[] args) throws Exception {
         AtomicReference<Throwable> thrown = new AtomicReference<>();
         for (int i = 0; i < 100; i++) {
@@ -44,10 +45,15 @@ public class ThreadLife {
         CountDownLatch running = new CountDownLatch(1);
         Thread spinner = start(() -> {
             running.countDown();
-            while (spinning) {}
+            while (true) turns++;
         }, thrown);
         running.await();
+        spinner.suspend();
+        long before = turns;
         Thread.sleep(20);
+        Check.that(turns - before <= 10_000, "a suspended thread stops at its next poll");
+        spinner.resume();
+        for (before = turns; turns == before; ) Thread.yield();
         spinner.stop();
         spinner.join();
         Check.that(thrown.get() instanceof ThreadDeath, "stop ends a loop");

@@ -53,7 +53,10 @@ impl Home {
         };
         let on_path = || {
             let path = env::var_os("PATH")?;
-            env::split_paths(&path).find_map(|directory| around(directory.join("java").canonicalize().ok()?))
+            env::split_paths(&path)
+                .map(|directory| directory.join("java"))
+                .filter(|java| java.is_file())
+                .find_map(|java| around(java.canonicalize().ok()?))
         };
         let path = (library_of(c"JLI_Launch").and_then(around))
             .or_else(|| around(env::current_exe().ok()?))

@@ -7,7 +7,7 @@ use roya_log::log;
 use roya_runtime::{Compiler, Hooks, Local, Res, Thread, Value, Vm, exceptions, fail_to_start, known, strings, vm};
 
 use crate::services::{SERVICES, services};
-use crate::{Services, crash, faults, invocation, natives, shutdown, signals, threads};
+use crate::{Services, crash, faults, invocation, natives, shutdown, signals, suspension, threads};
 
 const CLASS_VERSION: u16 = 61;
 
@@ -46,6 +46,7 @@ pub fn boot(
         bind_native: roya_jni::bind_native,
         link_call_site: roya_bootstraps::link,
         out_of_memory: shutdown::out_of_memory,
+        attend: suspension::wait_while_suspended,
         class_version: CLASS_VERSION,
     };
     let t = timed("Create the VM", || Vm::create(&home.path, hooks, compiler))?;

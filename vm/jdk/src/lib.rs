@@ -14,6 +14,7 @@ mod properties;
 mod services;
 mod shutdown;
 mod signals;
+mod suspension;
 pub mod threads;
 
 pub use boot::boot;

@@ -23,6 +23,11 @@ pub fn vm_info() -> &'static str {
 pub(crate) fn all() -> Vec<(String, String)> {
     let (options, home) = (vm().options, vm().java_home.display());
     let user_library_path = std::env::var("LD_LIBRARY_PATH").map(|path| path + ":").unwrap_or_default();
+    let direct_memory = options
+        .runtime
+        .max_direct_memory_size
+        .map(|size| size as u64)
+        .or_else(roya_runtime::heap::direct_memory_budget);
     let defaults = [
         ("java.home", Some(home.to_string())),
         ("sun.boot.library.path", Some(format!("{home}/lib"))),
@@ -30,7 +35,7 @@ pub(crate) fn all() -> Vec<(String, String)> {
         ("java.class.path", Some(std::env::var("CLASSPATH").unwrap_or_default())),
         ("java.vm.info", Some(vm_info().into())),
         ("sun.management.compiler", (options.mode != Mode::Interpreted).then(|| "roya tiered compiler".into())),
-        ("sun.nio.MaxDirectMemorySize", options.runtime.max_direct_memory_size.map(|size| size.to_string())),
+        ("sun.nio.MaxDirectMemorySize", direct_memory.map(|size| size.to_string())),
         ("java.lang.Integer.IntegerCache.high", options.runtime.auto_box_cache_max.map(|high| high.to_string())),
         ("jdk.boot.class.path.append", Some(options.boot_class_path.join(":")).filter(|path| !path.is_empty())),
     ];

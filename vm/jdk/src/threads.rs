@@ -233,6 +233,7 @@ fn run(key: u64, body: impl FnOnce(&Thread) -> Res<()>) {
     let thread = t.local(ROSTER.lock().threads[&key].0.local().raw());
     become_current(t, thread);
     roya_threads::set_os_name(name(t, thread).as_bytes());
+    crate::suspension::wait_while_suspended(t);
     if thread.get::<i8>(FIELDS.stillborn) == 0 {
         // `end` reports an exception.
         _ = t.scope(|| body(t));
@@ -261,7 +262,6 @@ pub unsafe fn end(t: &Thread) {
         if thread.get_ref(t, FIELDS.group).is_some() && call_private(t, "exit", "()V", &[thread.into()]).is_err() {
             t.clear_exception();
         }
-        roya_jni::release_monitors(t);
         services().thread_ending(t);
         _ = t.synchronized(thread, || {
             ROSTER.lock().remove(KEY.replace(0));

@@ -21,6 +21,12 @@ const NO_VM: &str = "Error: Could not create the Java Virtual Machine.\n\
 
 /// The `roya` executable. It returns only if the VM cannot be started.
 pub fn main() -> ExitCode {
+    // By default glibc grows a thread's arena with one system call for each page. An embedder's settings are its own.
+    // SAFETY: mallopt has no preconditions.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 2 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+    }
     let Err(message) = start();
     eprintln!("{message}");
     ExitCode::FAILURE
@@ -29,7 +35,8 @@ pub fn main() -> ExitCode {
 fn start() -> Result<std::convert::Infallible, String> {
     let words: Vec<OsString> = std::env::args_os().collect();
     let (program, words) = words.split_first().ok_or("Error: the program has no name")?;
-    let tool = Path::new(program).file_name().and_then(OsStr::to_str).and_then(|name| roya_home::java_words(name, words));
+    let tool =
+        Path::new(program).file_name().and_then(OsStr::to_str).and_then(|name| roya_home::java_words(name, words));
     let line = match tool {
         Some(words) => CommandLine::parse(words, None),
         None => CommandLine::with_environment(words.to_vec()),

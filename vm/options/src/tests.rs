@@ -78,3 +78,12 @@ fn mutated_options_are_taken_or_explained() {
         }
     }
 }
+
+#[test]
+fn the_docs_list_every_flag() {
+    let (path, reference) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/flags.md"), crate::reference());
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(path, &reference).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == reference, "run UPDATE_DOCS=1 cargo test -p roya-options");
+}

@@ -31,6 +31,8 @@ pub struct Hooks {
     pub link_call_site: fn(&Thread, ClassRef, DynamicRef<'static>) -> Res<Option<CallLink>>,
     /// Told the message of each `OutOfMemoryError` before it is thrown.
     pub out_of_memory: fn(&Thread, &str),
+    /// Called at a poll that has fired because another thread asked for attention. It may block.
+    pub attend: fn(&Thread),
     /// The newest class-file version that the JDK defines.
     pub class_version: u16,
 }

@@ -3,7 +3,6 @@
 use std::ffi::CStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use roya_gc::Cause;
 use roya_jni::{Env, JObject, jvm_entries};
 use roya_runtime::{ClassRef, Local, Res, Thread, known, strings, vm};
 
@@ -70,7 +69,7 @@ extern "C" fn JVM_GetNanoTimeAdjustment(_: Env, _class: JObject, offset: i64) ->
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GC() {
-    running(|_| vm().heap.collect(Cause::SystemGc));
+    running(roya_runtime::heap::collect_explicitly);
     roya_log::flush();
 }
 

@@ -2,11 +2,10 @@
 
 use parking_lot::Mutex;
 use roya_abi::NativeEntry;
-use roya_runtime::exceptions::UNSUPPORTED_OPERATION;
 use roya_runtime::{Local, Res, Status, Thread, native, strings, vm};
 
 use super::lang::milliseconds;
-use crate::threads;
+use crate::{suspension, threads};
 
 pub(super) fn find(name: &str) -> Option<NativeEntry> {
     Some(match name {
@@ -38,9 +37,14 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
         "getThreads" => native(|t, _| threads::all_as_array(t)),
         "dumpThreads" => native(|t, args| dump(t, args.non_null(t, 0)?)),
         "stop0" => native(|t, args| stop(t, args.this(), args.non_null(t, 1)?)),
-        "suspend0" | "resume0" => {
-            native(|t, _| -> Res<()> { Err(t.throw(UNSUPPORTED_OPERATION, "roya does not suspend threads")) })
-        }
+        "suspend0" => native(|t, args| {
+            suspension::suspend(t, args.this());
+            Ok(())
+        }),
+        "resume0" => native(|_, args| {
+            suspension::resume(args.this());
+            Ok(())
+        }),
         _ => return None,
     })
 }

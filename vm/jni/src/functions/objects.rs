@@ -1,30 +1,13 @@
 //! References, objects, monitors and direct buffers.
 
-use std::cell::RefCell;
 use std::ffi::c_void;
-use std::mem::ManuallyDrop;
 
 use roya_runtime::exceptions::ILLEGAL_ARGUMENT;
-use roya_runtime::{ClassRef, Global, Local, Res, Thread, known};
+use roya_runtime::{ClassRef, Local, Res, Thread, known};
 
 use crate::convert::Done;
 use crate::references::Kind;
 use crate::{Env, JObject, entries};
-
-thread_local! {
-    /// The monitors that the thread holds through `MonitorEnter`. It has no destructor, since C libraries detach
-    /// their threads from destructors of their own.
-    static ENTERED: RefCell<ManuallyDrop<Vec<Global>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
-}
-
-/// Exits the monitors that C code has left entered, as the thread must before it ends.
-pub fn release_monitors(t: &Thread) {
-    for object in ManuallyDrop::into_inner(ENTERED.take()) {
-        if t.holds_lock(object.local()) {
-            _ = t.unlock(object.local());
-        }
-    }
-}
 
 /// An instance on which no constructor has run.
 pub fn allocate(t: &Thread, class: ClassRef) -> Res<Local> {
@@ -131,15 +114,12 @@ entries! {
     }
 
     pub(super) fn monitor_enter(t, object: Local) -> Done {
-        t.lock(object);
-        ENTERED.with_borrow_mut(|entered| entered.push(Global::new(object)));
+        t.lock_from_native(object);
         Ok(Done)
     }
 
     pub(super) fn monitor_exit(t, object: Local) -> Done {
-        t.unlock(object)?;
-        ENTERED.with_borrow_mut(|entered| entered.iter().rposition(|held| held.local().is(object)).map(|index| entered.remove(index)));
-        Ok(Done)
+        t.unlock_from_native(object).map(|()| Done)
     }
 
     pub(super) fn new_direct_byte_buffer(t, address: *mut c_void, capacity: i64) -> Local {
