@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::barrier::Barriers;
 use crate::heap::Heap;
-use crate::memory::{KB, word_at, zero};
+use crate::memory::{KB, MB, populate, word_at, zero};
 use crate::mutator::Mutator;
 use crate::object::{FIELDS_OFFSET, LENGTH_OFFSET, OBJECT_ALIGNMENT, Obj};
 use crate::shape::{MirrorFields, Shape, ShapeKind};
@@ -14,6 +14,8 @@ use crate::usage::Cause;
 /// A thread's buffer starts small, doubles at each refill, and shrinks at each collection.
 const SMALLEST_TLAB: usize = 2 * KB;
 const LARGEST_TLAB: usize = 256 * KB;
+/// The fresh pages of a bigger array cost nothing until the program uses them.
+const LARGEST_PRE_TOUCHED: usize = 16 * MB;
 
 impl Heap {
     /// A zeroed instance of the class whose hub is at `hub`. May collect, so it is a safepoint. `None` means out of
@@ -107,8 +109,13 @@ impl Heap {
         let first = self.space.attrs.region(start).0;
         for id in (first..first + bytes.div_ceil(self.space.region_bytes)).map(RegionId) {
             self.keep_warm();
-            if zeroed && self.space.region(id).touched.load(Relaxed) {
-                let range = self.space.range(id);
+            let range = self.space.range(id);
+            if !self.space.region(id).touched.load(Relaxed) {
+                // Once free, these regions count as resident, and a pause may copy into them.
+                if bytes <= LARGEST_PRE_TOUCHED {
+                    populate(range);
+                }
+            } else if zeroed {
                 zero(range.start..range.end.min(start + bytes));
             }
         }

@@ -264,11 +264,15 @@ impl Shape {
         if self.kind == ShapeKind::PrimitiveArray {
             return;
         }
-        self.for_each_instance_field(obj, |field| {
-            if within.contains(&field) {
-                visit(field);
-            }
-        });
+        self.for_each_instance_field(
+            obj,
+            #[inline(always)]
+            |field| {
+                if within.contains(&field) {
+                    visit(field);
+                }
+            },
+        );
         if self.kind == ShapeKind::Instance {
             return;
         }

@@ -296,7 +296,12 @@ impl<W: Width> Mover<'_, W> {
             }
             let obj = Obj::at(object);
             let bytes = obj.size();
-            obj.shape().for_each_field(obj, W::BYTES, |field| self.update(field, distance));
+            obj.shape().for_each_field(
+                obj,
+                W::BYTES,
+                #[inline(always)]
+                |field| self.update(field, distance),
+            );
             starts.set_owned(destination);
             (run.end, before) = (object + bytes, before + bytes);
         }

@@ -257,8 +257,10 @@ impl<'a, W: Width> Drain<'a> for Marker<'a, W> {
 
     #[inline(always)]
     fn prefetch(&self, target: usize) {
-        prefetch(target);
-        self.marks.prefetch(target);
+        // An object that is marked already would only waste bandwidth. A branch here would wait for the bitmap.
+        let wanted = std::hint::select_unpredictable(self.marks.get(target), self.live.as_ptr() as usize, target);
+        prefetch(wanted);
+        prefetch(wanted + 24);
     }
 
     #[inline(always)]
@@ -276,7 +278,11 @@ impl<'a, W: Width> Drain<'a> for Marker<'a, W> {
         self.live[self.attrs.region(target).0] += bytes as u32;
         if shape.kind() != ShapeKind::PrimitiveArray {
             shape.for_each_kept_set(obj, |set| self.keep(set));
-            shape.for_each_instance_field(obj, |field| self.visit_field(field));
+            shape.for_each_instance_field(
+                obj,
+                #[inline(always)]
+                |field| self.visit_field(field),
+            );
             if shape.kind() != ShapeKind::Instance {
                 self.scan_rest(obj, shape);
             }

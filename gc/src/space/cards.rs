@@ -132,8 +132,13 @@ impl CardScanner {
             let (mut next, mut bits, mut useful) = (before, starts.card_bits(card), false);
             loop {
                 if let Some(obj) = next.map(Obj::at) {
-                    obj.shape()
-                        .for_each_field_in(obj, W::BYTES, card..card + CARD_BYTES, |field| useful |= visit(field));
+                    obj.shape().for_each_field_in(
+                        obj,
+                        W::BYTES,
+                        card..card + CARD_BYTES,
+                        #[inline(always)]
+                        |field| useful |= visit(field),
+                    );
                 }
                 if bits == 0 {
                     break;

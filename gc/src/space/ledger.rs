@@ -125,9 +125,10 @@ impl Ledger {
         self.limits.eden.saturating_sub(self.eden_bytes).min(self.limits.total.saturating_sub(self.total_bytes()))
     }
 
-    /// Whether less than `target` of the free memory is resident, and the heap's maximum allows more.
+    /// Whether less than `target` of the free memory is resident, and more is allowed. Rounding large objects up to
+    /// whole regions can take the resident memory a little past the heap's maximum.
     pub fn can_warm(&self, target: usize) -> bool {
-        self.warm.len * self.region_bytes < target && self.resident_bytes() < self.max_bytes
+        self.warm.len * self.region_bytes < target && self.resident_bytes() < self.max_bytes / 8 * 9
     }
 
     /// Counts one more free region as resident. The caller is to make it so.

@@ -19,7 +19,7 @@ use crate::work::{Drain, Queue};
 /// Longer runs of references are split into tasks.
 const INLINE_RUN_BYTES: usize = 512;
 /// How far ahead of the copy its destination is fetched.
-const WRITE_AHEAD: usize = 384;
+const WRITE_AHEAD: usize = 1024;
 
 /// Its tasks are the addresses of fields that refer into the collection set.
 pub(super) struct Copier<'a, W> {
@@ -56,8 +56,13 @@ fn copy_object(from: usize, to: usize, bytes: usize) {
         17..=32 => ends::<16>(from, to, bytes),
         33..=64 => ends::<32>(from, to, bytes),
         65..=128 => ends::<64>(from, to, bytes),
-        // SAFETY: the worker that forwarded an object alone reads its body, and owns the place that it goes to.
-        _ => unsafe { std::ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, bytes) },
+        _ => {
+            // The next compare-and-swap waits for these stores, so the lines after them should be on their way.
+            let next = to + bytes.max(WRITE_AHEAD);
+            (next..to + bytes + WRITE_AHEAD).step_by(64).for_each(prefetch);
+            // SAFETY: the worker that forwarded an object alone reads its body, and owns the place that it goes to.
+            unsafe { std::ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, bytes) }
+        }
     }
 }
 

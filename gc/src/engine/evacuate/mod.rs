@@ -240,7 +240,13 @@ impl Evacuation<'_> {
                 Work::Slots(chunks) => chunks.iter().for_each(|chunk| copier.visit_chunk(chunk)),
                 Work::Cards(regions) => {
                     for &id in regions {
-                        scanner.scan::<W>(space, space.cards(), id, |field| copier.visit_card_field(field));
+                        scanner.scan::<W>(
+                            space,
+                            space.cards(),
+                            id,
+                            #[inline(always)]
+                            |field| copier.visit_card_field(field),
+                        );
                         copier.drain();
                     }
                 }
