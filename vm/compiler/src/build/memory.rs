@@ -62,7 +62,7 @@ fn array_kind(access: Access) -> Kind {
 }
 
 /// Whether two accesses can touch the same memory, whatever their bases and indices are.
-fn may_overlap(a: Access, b: Access) -> bool {
+pub fn may_overlap(a: Access, b: Access) -> bool {
     match (a.location, b.location) {
         (Location::Field, Location::Field) => a.offset == b.offset && a.holder == b.holder,
         (Location::Element, Location::Element) => array_kind(a) == array_kind(b),

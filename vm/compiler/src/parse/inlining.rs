@@ -49,13 +49,14 @@ impl<'h> Parser<'h> {
         let scopes = || self.callers.iter().chain([&self.scope]);
         let depth = scopes().filter(|scope| scope.info.inline != InlineHint::Always).count();
         let recursions = scopes().filter(|scope| scope.method == method).count();
+        let most_recursions = if self.is_optimizing() { 1 + usize::from(size <= 2 * SMALL_SIZE) } else { 0 };
         let refusal = match () {
             _ if size == 0 => Some("no bytecode"),
             _ if info.inline == InlineHint::Never => Some("not allowed"),
             _ if self.callers.len() >= MAX_DEPTH => Some("too deep"),
             _ if self.inlined_bytes > FORCED_BUDGET => Some("out of budget"),
             _ if is_forced => None,
-            _ if recursions > usize::from(self.is_optimizing()) => Some("recursive"),
+            _ if recursions > most_recursions => Some("recursive"),
             _ if info.name == b"<init>" && self.is_throwable(&info) => Some("an exception's constructor"),
             _ if size <= TRIVIAL_SIZE && depth <= TIER_2_DEPTH => None,
             _ if frequency < COLD_FREQUENCY => Some("cold"),

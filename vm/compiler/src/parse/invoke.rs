@@ -12,6 +12,16 @@ use crate::ir::*;
 /// The share of a site's calls that a class needs to be tested for, when not all classes can be.
 const DOMINANT_SHARE: f32 = 0.25;
 
+/// A method that a site has been seen to call.
+struct Profiled {
+    method: MethodId,
+    /// It holds only if the receiver selects the method.
+    test: Test,
+    share: f32,
+    /// Whether the test is for more than one class.
+    is_shared: bool,
+}
+
 impl Parser<'_> {
     pub(super) fn invoke(&mut self, opcode: u8, index: u16) -> Flow {
         let site = self.resolved(self.host.resolve_call(self.scope.method, self.scope.bci, index, opcode))?;
@@ -100,28 +110,64 @@ impl Parser<'_> {
         Ok(Some(method))
     }
 
-    /// Calls the methods of the classes in the profile directly. Goes on in the block where it is none of them.
-    fn call_profiled_targets(&mut self, site: &CallSite, arguments: &[Value], outcomes: &mut Outcomes) -> Flow {
-        let (types, receiver) = (self.types(0), arguments[0]);
-        let hub = if types.classes.is_empty() { return Ok(()) } else { self.b.hub_of(receiver) };
-        let (mut remaining, mut is_complete) = (1.0f32, types.is_complete);
-        for (position, &(class, share)) in types.classes.iter().enumerate() {
-            let test = Test(Cond::Eq, hub, self.b.hub(class));
-            let method = self.select(site, class).filter(|_| self.b.decide(test) != Ok(false));
-            let pays = |parser: &mut Self, method| match (is_complete, types.classes.len()) {
-                (true, 1) => true,
-                (false, _) if share < DOMINANT_SHARE => false,
-                _ => parser.refusal(method, parser.b.frequency() * share / remaining).is_none(),
-            };
-            let Some(method) = method.filter(|&method| pays(self, method)) else {
+    /// The methods that the profile's classes select, the most frequent first, and whether no other is expected.
+    fn profiled_targets(&mut self, site: &CallSite, receiver: Value) -> (SmallVec<[Profiled; 3]>, bool) {
+        let types = self.types(0);
+        let (mut targets, mut is_complete) = (SmallVec::<[Profiled; 3]>::new(), types.is_complete);
+        let seen: f32 = types.classes.iter().map(|row| row.1).sum();
+        for (class, share) in types.classes {
+            let test = Test(Cond::Eq, self.b.hub_of(receiver), self.b.hub(class));
+            let Some(method) = self.select(site, class).filter(|_| self.b.decide(test) != Ok(false)) else {
                 is_complete = false;
                 continue;
             };
-            let [same, other] = if is_complete && position + 1 == types.classes.len() {
+            let twin = targets.iter_mut().find(|target| target.method == method);
+            match twin.and_then(|twin| Some((twin, self.test_for_method(site, receiver, method)?))) {
+                Some((twin, test)) => (twin.test, twin.share, twin.is_shared) = (test, twin.share + share, true),
+                None => targets.push(Profiled { method, test, share, is_shared: false }),
+            }
+        }
+        // Where the classes that were recorded share a method, many of those that were not will have it too.
+        for target in targets.iter_mut().filter(|target| target.is_shared) {
+            target.share += 0.5 * (1.0 - seen) * target.share / seen;
+        }
+        targets.sort_by(|a, b| b.share.total_cmp(&a.share));
+        (targets, is_complete)
+    }
+
+    /// One test that covers several classes which inherit a method.
+    fn test_for_method(&mut self, site: &CallSite, receiver: Value, method: MethodId) -> Option<Test> {
+        let hub = self.b.hub_of(receiver);
+        if let Target::Virtual { offset } = site.target {
+            return Some(Test(Cond::Eq, self.b.load_immutable(hub, offset as i32), self.b.int(method.0 as i32)));
+        }
+        let holder = self.host.method(method).holder;
+        let is_inherited_by_all = !self.b.is_interface(holder)
+            && self.host.is_subtype(holder, site.class)
+            && self.host.assume_unique_method(holder, site.method) == Some(method);
+        is_inherited_by_all.then(|| Test(Cond::Subtype, hub, self.b.hub(holder)))
+    }
+
+    /// Calls the methods in the profile directly. Goes on in the block where it is none of them.
+    fn call_profiled_targets(&mut self, site: &CallSite, arguments: &[Value], outcomes: &mut Outcomes) -> Flow {
+        let (targets, mut is_complete) = self.profiled_targets(site, arguments[0]);
+        let mut remaining = 1.0f32;
+        for (position, &Profiled { method, test, share, .. }) in targets.iter().enumerate() {
+            let probability = (share / remaining).min(0.999);
+            let pays = match (is_complete, targets.len()) {
+                (true, 1) => true,
+                (false, _) if share < DOMINANT_SHARE => false,
+                _ => self.refusal(method, self.b.frequency() * probability).is_none(),
+            };
+            if !pays {
+                is_complete = false;
+                continue;
+            }
+            let [same, other] = if is_complete && position + 1 == targets.len() {
                 self.guard(test, Reason::TypeProfile)?;
                 [Some(self.b.block()), None]
             } else {
-                self.b.branch(test, (share / remaining).min(0.999))
+                self.b.branch(test, probability)
             };
             remaining = (remaining - share).max(1e-3);
             let _ = self.go_on_in(same).and_then(|()| self.call_method(method, arguments, outcomes));

@@ -74,7 +74,12 @@ impl Copier<'_> {
 
     /// The object that a test tells the class or the nullness of.
     fn subject(&self, test: &Node) -> Option<Value> {
-        let first = &self.old[test.args[0]];
+        let mut first = &self.old[test.args[0]];
+        if matches!(first.op, Op::Load(access) if access.location == Location::Immutable)
+            && self.old[first.args[0]].op == Op::HubOf
+        {
+            first = &self.old[first.args[0]];
+        }
         match first.op {
             Op::HubOf => Some(first.args[0]),
             _ => (first.ty == Type::Ref && self.old.constant(test.args[1]).is_some()).then_some(test.args[0]),

@@ -2,6 +2,7 @@
 
 mod copy;
 mod dead_code;
+mod dead_stores;
 mod escape;
 mod hoist;
 mod initialization;
@@ -57,6 +58,7 @@ impl Pipeline<'_> {
             self.rewrite("escape analysis", escape::replace_objects);
         }
         locks::coarsen_locks(&mut self.compiled.graph);
+        dead_stores::remove_dead_stores(&mut self.compiled.graph);
         if selects::convert_branches(&mut self.compiled.graph) {
             self.finish("conditional moves");
         }

@@ -75,6 +75,21 @@ final class Passes {
         return p.plain + p.flag + p.plain;
     }
 
+    // all 1 Store
+    void dropsAnOverwrittenStore(int a) {
+        plain = a;
+        plain += 2;
+    }
+
+    // all 3 Store
+    void keepsAStoreThatCanBeSeen(int a, Passes p) {
+        plain = a;
+        int seen = p.plain;
+        plain = seen;
+        opaque(a);
+        plain = 0;
+    }
+
     // all 0 TypeCheck
     static int dropsACastAfterItsTest(Object object) {
         return object instanceof Point ? ((Point) object).x : 0;
