@@ -114,6 +114,7 @@ struct State {
     next_sibling: AtomicU32,
     implementor: AtomicU32,
     cache_count: AtomicU32,
+    cache_misses: AtomicU32,
 }
 
 // SAFETY: a class is immutable once published, apart from its atomics.

@@ -9,8 +9,10 @@ use roya_abi::{Hub, LowAddress, low_address};
 use super::{Class, ClassRef};
 use crate::vm;
 
-/// Up to this many entries a cache grows rather than let two keys share a first probe.
-const PERFECT_LIMIT: usize = 128;
+/// Up to this many entries a cache grows rather than let two busy keys share a first probe.
+const PERFECT_LIMIT: usize = 2048;
+/// The lookups that go past their first probe before it does.
+const TOLERATED_MISSES: u32 = 64;
 const FIRST_CAPACITY: usize = 4;
 
 static INSERTING: Mutex<()> = Mutex::new(());
@@ -37,33 +39,41 @@ impl Class {
     #[inline]
     pub(super) fn cached(&self, key: LowAddress) -> Option<u32> {
         let entries = self.cache_entries();
-        let first = cache_hash(key) as usize / 8;
-        // Acquire: pairs with the release in `place`, and publishes a method made for the entry.
-        let probes =
-            (0..entries.len()).map(|step| entries[(first + step) & (entries.len() - 1)].load(Ordering::Acquire));
-        probes.take_while(|&entry| entry != 0).find(|&entry| entry as u32 == key).map(|entry| (entry >> 32) as u32)
+        let (step, entry) = find(entries, key)?;
+        if step > 0 && entries.len() < PERFECT_LIMIT {
+            self.count_miss();
+        }
+        Some((entry >> 32) as u32)
+    }
+
+    #[cold]
+    fn count_miss(&self) {
+        if self.state.cache_misses.fetch_add(1, Ordering::Relaxed) == TOLERATED_MISSES {
+            let _inserting = INSERTING.lock();
+            self.rebuild_cache(self.cache_entries().len() * 2, None);
+            self.state.cache_misses.store(0, Ordering::Relaxed);
+        }
     }
 
     pub(super) fn remember(&self, key: LowAddress, answer: u32) {
         let _inserting = INSERTING.lock();
-        if self.cached(key).is_some() {
+        let entries = self.cache_entries();
+        if find(entries, key).is_some() {
             return;
         }
         let entry = u64::from(answer) << 32 | u64::from(key);
-        let entries = self.cache_entries();
-        let collides = entries[(cache_hash(key) as usize / 8) & (entries.len() - 1)].load(Ordering::Relaxed) != 0;
         let count = self.state.cache_count.fetch_add(1, Ordering::Relaxed) as usize + 1;
-        if count * 2 > entries.len() || (collides && entries.len() < PERFECT_LIMIT.min(count * 16)) {
-            self.rebuild_cache((entries.len() * 2).max(FIRST_CAPACITY), entry);
+        if count * 2 > entries.len() {
+            self.rebuild_cache((entries.len() * 2).max(FIRST_CAPACITY), Some(entry));
         } else {
             place(entries, entry);
         }
     }
 
-    fn rebuild_cache(&self, capacity: usize, newcomer: u64) {
+    fn rebuild_cache(&self, capacity: usize, newcomer: Option<u64>) {
         let table = self.space.arena.slice_with(capacity, |_| AtomicU64::new(0));
         let old = self.cache_entries().iter().map(|entry| entry.load(Ordering::Relaxed));
-        old.filter(|&entry| entry != 0).chain([newcomer]).for_each(|entry| place(table, entry));
+        old.filter(|&entry| entry != 0).chain(newcomer).for_each(|entry| place(table, entry));
         // Release: pairs with the loads in `cache_entries` and in generated code, which read the mask first.
         self.hub.cache.store(low_address(&table[0]), Ordering::Release);
         self.hub.cache_mask.store((capacity as u32 - 1) * 8, Ordering::Release);
@@ -118,9 +128,21 @@ impl Class {
     }
 }
 
+fn probes(table: &[AtomicU64], key: LowAddress) -> impl Iterator<Item = &AtomicU64> {
+    let first = cache_hash(key) as usize / 8;
+    (0..table.len()).map(move |step| &table[(first + step) & (table.len() - 1)])
+}
+
+/// How many probes it takes, less one, and the entry.
+#[inline]
+fn find(table: &[AtomicU64], key: LowAddress) -> Option<(usize, u64)> {
+    // Acquire: pairs with the release in `place`, and publishes a method made for the entry.
+    let entries = probes(table, key).map(|entry| entry.load(Ordering::Acquire));
+    entries.take_while(|&entry| entry != 0).enumerate().find(|&(_, entry)| entry as u32 == key)
+}
+
 fn place(table: &[AtomicU64], entry: u64) {
-    let first = cache_hash(entry as u32) as usize / 8;
-    let mut probes = (0..table.len()).map(|step| &table[(first + step) & (table.len() - 1)]);
-    // Release: pairs with the acquire in `cached`.
-    probes.find(|slot| slot.load(Ordering::Relaxed) == 0).expect("at most half full").store(entry, Ordering::Release);
+    let free = probes(table, entry as u32).find(|slot| slot.load(Ordering::Relaxed) == 0);
+    // Release: pairs with the acquire in `find`.
+    free.expect("at most half full").store(entry, Ordering::Release);
 }
