@@ -7,7 +7,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::java::classes;
-use crate::run::{Outcome, Run, java_home, vm};
+use crate::run::{Outcome, Run, java_home, tool, vm};
 
 pub fn trials() -> Vec<Trial> {
     crate::trials![
@@ -17,10 +17,6 @@ pub fn trials() -> Vec<Trial> {
         the_cache_is_listed_and_cleared,
         help_is_complete
     ]
-}
-
-fn tool() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_roya-tool"))
 }
 
 fn make_home(home: &Path) -> Outcome<Run> {

@@ -1,6 +1,7 @@
 //! Runs the built VM as its users do. docs/testing.md says how to add a test.
 
 mod command_line;
+mod gc_tools;
 mod home;
 mod java;
 mod native;
@@ -18,6 +19,6 @@ macro_rules! trials {
 use trials;
 
 fn main() {
-    let trials = [command_line::trials(), home::trials(), native::trials(), java::trials()];
+    let trials = [command_line::trials(), gc_tools::trials(), home::trials(), native::trials(), java::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

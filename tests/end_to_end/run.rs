@@ -25,6 +25,10 @@ pub fn java_home() -> Outcome<PathBuf> {
     Ok(settings.lines().find_map(|line| line.trim().strip_prefix("java.home = ")).ok_or("java has no home")?.into())
 }
 
+pub fn tool() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_roya-tool"))
+}
+
 /// A stock tool of the JDK.
 pub fn jdk_tool(name: &str) -> Command {
     match std::env::var_os("JAVA_HOME").filter(|home| !home.is_empty()) {

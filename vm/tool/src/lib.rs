@@ -1,5 +1,6 @@
 //! `roya-tool`: what a user does around the VM rather than with it. It does not contain the VM.
 
+mod gc;
 mod overlay;
 
 use std::error::Error;
@@ -13,6 +14,8 @@ const EXAMPLES: &str = "Examples:
   roya-tool home /opt/roya-jdk && export JAVA_HOME=/opt/roya-jdk
   roya-tool home ~/roya-jre --jdk build/jlinked-runtime
   roya-tool cache clear
+  roya-tool gc-report gc.log --goal 20
+  roya-tool tune -- -Xmx2g -jar app.jar
   roya-tool completions bash > /etc/bash_completion.d/roya-tool
   roya-tool manual > /usr/local/share/man/man1/roya-tool.1";
 
@@ -33,6 +36,10 @@ enum Command {
     /// Look at or empty the start-up cache, which the VM fills by itself
     #[command(subcommand)]
     Cache(CacheCommand),
+    /// Turn a GC log into one HTML page, with charts and advice
+    GcReport(gc::report::Arguments),
+    /// Run a program under several collectors and settings, and say which flags to use
+    Tune(gc::tune::Arguments),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
@@ -72,6 +79,8 @@ fn run(command: Command) -> Result<(), Box<dyn Error>> {
             clap_complete::generate(shell, &mut Command::command(), "roya-tool", &mut output)
         }
         Command::Cache(command) => cache(command)?,
+        Command::GcReport(arguments) => gc::report::run(arguments)?,
+        Command::Tune(arguments) => gc::tune::run(arguments)?,
         Command::Manual => clap_mangen::Man::new(Command::command()).render(&mut output)?,
     }
     Ok(())
