@@ -87,6 +87,7 @@ fn poll(t: &Thread) -> Res<()> {
     if !t.control().take_attention() {
         return t.check();
     }
+    (vm().hooks.attend)(t);
     vm().compiler().inspect(|compiler| compiler.polled(t));
     if t.asynchronous_exception.get().is_some() {
         // Compiled code has no path for an exception at a poll.
