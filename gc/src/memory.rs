@@ -92,6 +92,16 @@ pub(crate) fn prefetch(address: usize) {
     }
 }
 
+/// Fetches a line and takes it from other processors' caches, which a plain prefetch leaves to the store.
+#[inline(always)]
+pub(crate) fn prefetch_to_write(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and processors that lack this one ignore it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+    }
+}
+
 /// A type for which all-zero bytes are a value.
 ///
 /// # Safety

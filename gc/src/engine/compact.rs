@@ -19,6 +19,9 @@ use crate::slots::{Chunk, SlotSet};
 use crate::space::{Attr, Bitmap, CARD_BYTES, RegionId, Space};
 use crate::vm::Roots;
 
+/// How many fields wait for their prefetches before they are updated.
+const UPDATE_BATCH: usize = 128;
+
 /// How thorough a compaction is.
 #[derive(Clone, Copy)]
 pub(crate) struct Plan {
@@ -82,7 +85,14 @@ pub(crate) fn compact(heap: &Heap, plan: Plan) -> usize {
         .chain(staying.iter().copied().map(Work::Staying))
         .collect();
     heap.gang.for_each(plan.workers, &work, |work| {
-        with_width!(heap.encoding(), |width| Mover { space, width, live: space.marks(), moves: &moves }.run(heap, work))
+        with_width!(heap.encoding(), |width| Mover {
+            space,
+            width,
+            live: space.marks(),
+            moves: &moves,
+            updates: Vec::new()
+        }
+        .run(heap, work))
     });
     heap.gang.for_each(plan.workers, &small.chunks(32).collect::<Vec<_>>(), |regions| {
         regions.iter().for_each(|&id| space.marks().clear(space.range(id)));
@@ -224,6 +234,8 @@ struct Mover<'a, W> {
     width: W,
     live: Bitmap,
     moves: &'a [Move],
+    /// Fields by their new addresses, and the old addresses of their targets.
+    updates: Vec<(usize, usize)>,
 }
 
 impl<W: Width> Mover<'_, W> {
@@ -250,7 +262,13 @@ impl<W: Width> Mover<'_, W> {
                 let obj = Obj::at(space.large_object(id));
                 if self.live.get(obj.address()) {
                     space.clean_cards(space.range(id));
-                    obj.shape().for_each_field_in(obj, W::BYTES, space.range(id), |field| self.update(field, 0));
+                    obj.shape().for_each_field_in(obj, W::BYTES, space.range(id), |field| {
+                        self.update(field, 0);
+                        if self.updates.len() == UPDATE_BATCH {
+                            self.apply_updates();
+                        }
+                    });
+                    self.apply_updates();
                 }
             }
         }
@@ -266,19 +284,26 @@ impl<W: Width> Mover<'_, W> {
         if before < to.split { to.first + before } else { to.second + (before - to.split) }
     }
 
-    /// Updates a field of an object that is about to move down by `distance`.
+    /// Notes a field of an object that is about to move down by `distance`, and fetches what its update will need.
     #[inline(always)]
-    fn update(&self, field: usize, distance: usize) {
+    fn update(&mut self, field: usize, distance: usize) {
         let target = self.width.load(field);
-        let moved = self.new_address(target);
-        if moved != target {
-            self.width.store(field, moved);
+        if self.moves[self.space.attrs.region(target).0].first != 0 {
+            self.live.prefetch(target);
+            prefetch(self.space.live_before.as_ptr() as usize + (target >> CARD_SHIFT) * size_of::<u32>());
+            self.updates.push((field - distance, target));
         } else if self.space.attrs.of(target).has(Attr::TRACKED) {
             self.space.cards().dirty(field - distance);
         }
     }
 
-    fn move_region(&self, id: RegionId) {
+    /// Writes the noted fields, whose objects have moved by now.
+    fn apply_updates(&mut self) {
+        self.updates.iter().for_each(|&(field, target)| self.width.store(field, self.new_address(target)));
+        self.updates.clear();
+    }
+
+    fn move_region(&mut self, id: RegionId) {
         let (range, to, starts) = (self.space.range(id), self.moves[id.0], self.space.starts());
         // Neighbours that stay neighbours are moved together.
         let (mut run, mut run_distance, mut before) = (range.start..range.start, 0, 0);
@@ -290,8 +315,12 @@ impl<W: Width> Mover<'_, W> {
                 _ => to.second + (before - to.split),
             };
             let distance = object - destination;
-            if object != run.end || distance != run_distance {
+            let batch_is_full = self.updates.len() >= UPDATE_BATCH;
+            if object != run.end || distance != run_distance || batch_is_full {
                 slide(run.clone(), run.start - run_distance);
+                if batch_is_full {
+                    self.apply_updates();
+                }
                 (run.start, run_distance) = (object, distance);
             }
             let obj = Obj::at(object);
@@ -306,6 +335,7 @@ impl<W: Width> Mover<'_, W> {
             (run.end, before) = (object + bytes, before + bytes);
         }
         slide(run.clone(), run.start - run_distance);
+        self.apply_updates();
     }
 }
 

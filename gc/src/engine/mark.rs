@@ -3,6 +3,7 @@
 //! An object is marked when its task is taken, not when it is queued (Garner, Blackburn and Frampton, 2007), so that the
 //! object and its mark bit are fetched together, ahead of time.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,7 +13,7 @@ use parking_lot::Mutex;
 use super::references::{self, Discovered, Discovery, Trace};
 use crate::encoding::{Width, with_width};
 use crate::heap::Heap;
-use crate::memory::prefetch;
+use crate::memory::{prefetch, prefetch_to_write};
 use crate::object::Obj;
 use crate::shape::{Shape, ShapeKind};
 use crate::slots::{SlotSet, Strength};
@@ -257,8 +258,15 @@ impl<'a, W: Width> Drain<'a> for Marker<'a, W> {
 
     #[inline(always)]
     fn prefetch(&self, target: usize) {
-        // An object that is marked already would only waste bandwidth. A branch here would wait for the bitmap.
-        let wanted = std::hint::select_unpredictable(self.marks.get(target), self.live.as_ptr() as usize, target);
+        self.marks.prefetch(target);
+    }
+
+    #[inline(always)]
+    fn prefetch_more(&self, target: usize) {
+        // An object that is marked already would only waste bandwidth, and a branch on that is a coin toss.
+        let (marked, nothing) = (self.marks.get(target), self.live.as_ptr() as usize);
+        prefetch_to_write(select_unpredictable(marked, nothing, self.marks.location(target)));
+        let wanted = select_unpredictable(marked, nothing, target);
         prefetch(wanted);
         prefetch(wanted + 24);
     }

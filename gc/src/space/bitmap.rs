@@ -28,8 +28,9 @@ impl Bitmap {
         Bitmap { origin: storage.wrapping_sub(base / Bitmap::RATIO) }
     }
 
+    /// The address of the word that holds an address's bit.
     #[inline(always)]
-    fn location(self, address: usize) -> usize {
+    pub fn location(self, address: usize) -> usize {
         self.origin.wrapping_add((address >> CARD_SHIFT) * 8)
     }
 

@@ -18,7 +18,7 @@ const RUN_SHIFT: u32 = 48;
 /// The bytes of references that make one task.
 const RUN_BYTES: usize = 2048;
 /// How many tasks wait between their prefetch and their turn. A power of two.
-const PIPELINE: usize = 16;
+const PIPELINE: usize = 32;
 /// How many tasks a worker does between looks at the others.
 const SHARE_INTERVAL: usize = 32;
 const MOST_SHARED: usize = 256;
@@ -127,7 +127,10 @@ impl Queue<'_> {
 /// fetched well before it is needed (Cher, Hosking and Vijaykumar, 2004).
 pub(crate) trait Drain<'a> {
     fn queue(&mut self) -> &mut Queue<'a>;
+    /// Called as a task enters the pipeline.
     fn prefetch(&self, address: usize);
+    /// Called halfway, when what `prefetch` asked for has arrived and can show what else to fetch.
+    fn prefetch_more(&self, address: usize);
     fn process(&mut self, address: usize);
     fn process_run(&mut self, fields: Range<usize>);
 
@@ -140,7 +143,7 @@ pub(crate) trait Drain<'a> {
     /// Empties the private stack. Returns false if interrupted.
     #[inline(never)]
     fn drain(&mut self) -> bool {
-        let (mut pipeline, mut entered, mut left) = ([0; PIPELINE], 0usize, 0usize);
+        let (mut pipeline, mut entered, mut halfway, mut left) = ([0; PIPELINE], 0usize, 0usize, 0usize);
         loop {
             while entered - left < PIPELINE
                 && let Some(Task(task)) = self.queue().stack.pop()
@@ -161,8 +164,13 @@ pub(crate) trait Drain<'a> {
             if left == entered {
                 return self.queue().stack.is_empty();
             }
+            while halfway < left + (entered - left) / 2 {
+                self.prefetch_more(pipeline[halfway % PIPELINE]);
+                halfway += 1;
+            }
             self.process(pipeline[left % PIPELINE]);
             left += 1;
+            halfway = halfway.max(left);
             if left.is_multiple_of(SHARE_INTERVAL) {
                 self.queue().share();
                 if self.interrupted() {

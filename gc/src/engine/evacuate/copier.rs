@@ -7,7 +7,7 @@ use super::{AGES, Evacuation, Harvest};
 use crate::encoding::Width;
 use crate::engine::WorkerState;
 use crate::engine::references::Discovery;
-use crate::memory::{prefetch, word_at};
+use crate::memory::{prefetch, prefetch_to_write, word_at};
 use crate::object::Obj;
 use crate::protocols::forwarding::{FORWARDED, STAYS, forwardee, settle};
 use crate::shape::{Shape, ShapeKind};
@@ -18,6 +18,8 @@ use crate::work::{Drain, Queue};
 
 /// Longer runs of references are split into tasks.
 const INLINE_RUN_BYTES: usize = 512;
+/// How much of an object is fetched before its turn.
+const READ_AHEAD: usize = 512;
 /// How far ahead of the copy its destination is fetched.
 const WRITE_AHEAD: usize = 1024;
 
@@ -59,7 +61,7 @@ fn copy_object(from: usize, to: usize, bytes: usize) {
         _ => {
             // The next compare-and-swap waits for these stores, so the lines after them should be on their way.
             let next = to + bytes.max(WRITE_AHEAD);
-            (next..to + bytes + WRITE_AHEAD).step_by(64).for_each(prefetch);
+            (next..to + bytes + WRITE_AHEAD).step_by(64).for_each(prefetch_to_write);
             // SAFETY: the worker that forwarded an object alone reads its body, and owns the place that it goes to.
             unsafe { std::ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, bytes) }
         }
@@ -202,7 +204,7 @@ impl<'a, W: Width> Copier<'a, W> {
             }
             return winner;
         }
-        prefetch(copy + bytes + WRITE_AHEAD);
+        prefetch_to_write(copy + bytes + WRITE_AHEAD);
         copy_object(target, copy, bytes);
         word_at(copy).store(header, Relaxed);
 
@@ -308,8 +310,18 @@ impl<'a, W: Width> Drain<'a> for Copier<'a, W> {
     #[inline(always)]
     fn prefetch(&self, field: usize) {
         let target = self.width.load(field);
-        prefetch(target);
-        prefetch(target + 64);
+        prefetch_to_write(target);
+        prefetch(target + 56);
+    }
+
+    #[inline(always)]
+    fn prefetch_more(&self, field: usize) {
+        let target = self.width.load(field);
+        let header = word_at(target).load(Relaxed);
+        if self.attrs.of(target).has(Attr::COLLECTED) && forwardee(target, header).is_none() {
+            let bytes = Shape::of_hub(header as u32).size_of(Obj::at(target)).min(READ_AHEAD);
+            (2..=bytes / 64).for_each(|line| prefetch(target + line * 64));
+        }
     }
 
     #[inline(always)]
