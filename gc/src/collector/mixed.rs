@@ -25,6 +25,8 @@ pub(super) struct Allowance {
     pub work: usize,
     pub live: usize,
     pub garbage: usize,
+    /// What it has to gain however long that takes, because the heap is about to run out.
+    pub urgent_garbage: usize,
 }
 
 #[derive(Default)]
@@ -42,6 +44,14 @@ impl Candidates {
 
     pub fn live_bytes(&self) -> usize {
         self.regions.iter().map(|candidate| candidate.live).sum()
+    }
+
+    /// The work that each byte of garbage costs in the regions that are next.
+    pub fn work_per_garbage(&self) -> f64 {
+        let next = self.regions.iter().rev().take(32);
+        let (work, garbage) =
+            next.fold((0, 1), |(work, garbage), region| (work + region.work, garbage + region.garbage));
+        work as f64 / garbage as f64
     }
 
     /// Keeps the most rewarding of the marked regions, until they hold `wanted` bytes of garbage.
@@ -75,8 +85,8 @@ impl Candidates {
         let enough = allowance.garbage.max(self.chosen_garbage / 6);
         let (mut taken, mut work, mut live, mut garbage) = (Vec::new(), 0, 0, 0);
         while let Some(next) = self.regions.pop_if(|next| {
-            let affordable = work + next.work <= allowance.work && live + next.live <= allowance.live;
-            taken.is_empty() || affordable && garbage < enough
+            let wanted = garbage < allowance.urgent_garbage || garbage < enough && work + next.work <= allowance.work;
+            taken.is_empty() || wanted && live + next.live <= allowance.live
         }) {
             if space.attr(next.id).has(Attr::REMEMBERING) && !space.is_pinned(next.id) {
                 taken.push(next.id);

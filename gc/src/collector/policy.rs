@@ -16,9 +16,9 @@ use crate::memory::{KB, MB};
 use crate::space::Limits;
 
 /// The share of the pause goal that a pause is planned to take.
-const GOAL_SHARE: f64 = 0.75;
-/// While mixed collections are due, the share of a pause that goes to eden.
-const MIXED_EDEN_SHARE: f64 = 0.4;
+const GOAL_SHARE: f64 = 0.65;
+/// Mixed collections reclaim this many bytes for each that is promoted meanwhile.
+const MIXED_PACE: f64 = 2.0;
 /// The seconds that a pause is planned to take when a longer one would save no work.
 const SHORT_PAUSE: f64 = 12e-3;
 const FIRST_EDEN: usize = 16 * MB;
@@ -172,8 +172,8 @@ impl Policy {
             }
         };
         if let Some(budget) = self.variable_budget() {
-            let budget = if candidates.is_empty() { budget } else { budget * MIXED_EDEN_SHARE };
-            let affordable = ((budget / self.young_cost.high()) as usize).saturating_sub(now.survivor);
+            let mixed_cost = MIXED_PACE * self.survival.mean() * candidates.work_per_garbage() * self.old_cost.high();
+            let affordable = ((budget / (self.young_cost.high() + mixed_cost)) as usize).saturating_sub(now.survivor);
             // One cheap pause says little about a much bigger one.
             let trusted = if self.young_cost.is_measured() { self.eden_limit.max(self.last_eden) * 2 } else { max };
             bound(&mut eden, affordable.min(trusted).max((2 * MB).min(max / 16)), "pause goal");
@@ -181,11 +181,10 @@ impl Policy {
         bound(&mut eden, eden_of(settings.max_young), "young generation's maximum");
         let room = (now.free + now.eden).saturating_sub(now.survivor + old_copies + 2 * region);
         let copies_fit = with_copies(room + now.reusable / 4 * 3).min(room - room / 16);
-        if settings.adapts_generations() {
-            bound(&mut eden, copies_fit, "free memory");
-        }
         eden = eden.max(eden_of(settings.min_young));
-        bound(&mut eden, room, "free memory");
+        // The others keep their eden, and fall back on the promotion guarantee.
+        let yields = settings.collector.is_concurrent() || self.is_flexible();
+        bound(&mut eden, if yields { copies_fit } else { room }, "free memory");
         self.eden_limit = (eden / region).max(1) * region;
         log!(Debug, [Gc, Ergo], "Eden target {}K, set by the {reason}", self.eden_limit / KB);
 
@@ -307,10 +306,12 @@ impl Policy {
         let young_time = self.young_cost.high() * (now.eden + now.survivor) as f64;
         let budget = self.variable_budget().unwrap_or(f64::MAX);
         let young_copies = (now.eden as f64 * self.survival.high()) as usize + now.survivor;
+        let garbage = (self.promoted.mean() * MIXED_PACE) as usize;
         Allowance {
             work: ((budget - young_time).max(budget / 4.0) / self.old_cost.high()) as usize,
             live: now.free.saturating_sub(young_copies + 4 * self.settings.region_bytes),
-            garbage: (self.promoted.mean() * 2.0) as usize,
+            garbage,
+            urgent_garbage: if now.free + now.eden < self.settings.max_heap / 6 { garbage } else { 0 },
         }
     }
 
@@ -330,15 +331,14 @@ impl Policy {
         self.fixed_cost.add(pause - variable);
         // A pause that came early, for a large object say, is mostly fixed cost and tells little about eden.
         let representative = before.eden >= self.eden_limit / 4 && before.eden > 0;
-        if old_work > 0 {
-            let by_bytes = variable * counts.old_moved as f64 / (counts.old_moved + counts.young_survived() + 1) as f64;
-            if old_work >= self.settings.region_bytes {
-                self.old_cost.add((variable - self.young_cost.mean() * young).max(by_bytes) / old_work as f64);
-            }
-        } else if representative {
-            self.young_cost.add(variable / young);
+        // The two kinds of work cannot be timed apart, so they share the error of the prediction.
+        let (young_cost, old_cost) = (self.young_cost.mean(), self.old_cost.mean());
+        let error = variable / (young_cost * young + old_cost * old_work as f64);
+        if old_work >= self.settings.region_bytes {
+            self.old_cost.add(old_cost * error);
         }
         if representative {
+            self.young_cost.add(young_cost * error);
             self.survival.add(counts.survived[0] as f64 / before.eden as f64);
         }
         self.eden_survives = representative && self.survival.last() > 0.85;
