@@ -1,11 +1,13 @@
 //! The start-up cache: work that one run saves so that later ones can skip it.
 //!
 //! It holds the JDK's boot layer: the module graph and the built-in class loaders, whose construction is most of a
-//! cold boot. The JDK has hooks for being handed those ready-made. An entry is keyed by all that it was made from,
-//! and one that is missing, stale or damaged is a miss, never an error. This crate does not know the boot sequence.
+//! cold boot. The JDK has hooks for being handed those ready-made. It also holds each application's verification
+//! results. An entry is keyed by all that it was made from, and one that is missing, stale or damaged is a miss,
+//! never an error. This crate does not know the boot sequence.
 
 mod modules;
 mod objects;
+mod verified;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -13,6 +15,8 @@ use std::path::{Path, PathBuf};
 use roya_home::Store;
 use roya_log::log;
 use roya_runtime::{FieldRef, Res, Thread, vm};
+
+pub use verified::{reuse_verification, save_verification};
 
 /// The static fields through which the JDK takes the boot layer, and leaves one that may be reused.
 const ROOTS: [(&str, &str); 2] = [
@@ -85,13 +89,18 @@ impl BootLayer {
 
 /// Says what a boot layer is made from, a line for each part.
 fn key() -> Option<String> {
+    let (builds, references, compact) = (builds()?, vm().reference_size(), vm().options.runtime.compact_strings);
+    Some(format!("boot layer\n{builds}\n{references}-byte references, compact strings {compact}"))
+}
+
+/// Identifies the JDK and the VM.
+fn builds() -> Option<String> {
     let identify = |path: &Path| {
         let file = path.metadata().ok()?;
         Some(format!("{} ({} bytes, modified {}.{:09})", path.display(), file.len(), file.mtime(), file.mtime_nsec()))
     };
     let (jdk, build) = (identify(&vm().java_home.join("lib/modules"))?, identify(&own_file()?)?);
-    let (references, compact) = (vm().reference_size(), vm().options.runtime.compact_strings);
-    Some(format!("boot layer\nJDK {jdk}\nVM {build}\n{references}-byte references, compact strings {compact}"))
+    Some(format!("JDK {jdk}\nVM {build}"))
 }
 
 /// The executable or the library that holds this code.

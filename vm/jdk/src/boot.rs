@@ -141,6 +141,7 @@ fn initialize_method_handles(t: &Thread) -> Res<()> {
 }
 
 fn initialize_modules(t: &Thread) -> Res<()> {
+    roya_cache::reuse_verification();
     let mut cache = BootLayer::open(t)?;
     if let Some(entry) = &cache
         && entry.restore(t)?

@@ -6,6 +6,7 @@ use roya_classfile::{Access, ClassFile, ClassView, ParseOptions, mutf8};
 use roya_log::log;
 
 use super::build::{Blueprint, build};
+use super::verified::{self, VerifiedClasses};
 use super::{Class, ClassRef, TRANSFORMER, mirror, package_of, text};
 use crate::exceptions::*;
 use crate::link::access;
@@ -86,7 +87,9 @@ impl Definition<'_> {
         let transformed = transformer.map(|transform| transform(t, self, bytes)).transpose()?.flatten();
         let bytes = transformed.as_ref().map_or(bytes, |transformed| space.arena.copy(&transformed.bytes));
         let checked = checked || (transformed.is_some() && vm.options.runtime.bytecode_verification_remote);
-        let options = parse_options(checked, self.name.filter(|_| self.hidden.is_none()));
+        let record = VerifiedClasses::get().filter(|_| checked).map(|record| (record, verified::digest(bytes)));
+        let is_well_formed = record.is_some_and(|(record, digest)| record.has_passed_format_checks(&digest));
+        let options = parse_options(checked && !is_well_formed, self.name.filter(|_| self.hidden.is_none()));
         let file = ClassFile::parse(bytes, options).map_err(|error| t.throw(error.kind.class_name(), error.message))?;
         let view = ClassView::new(bytes, space.arena.copy(file.offsets()));
         if let Some(expected) = options.name.filter(|&expected| expected != view.name()) {
@@ -122,6 +125,7 @@ impl Definition<'_> {
             untrusted: checked,
         };
         let (class, overridden) = build(&blueprint).map_err(|problem| problem.throw(t))?;
+        record.inspect(|&(_, digest)| _ = class.state.file_digest.set(digest));
         if checked {
             check_parents(class).map_err(|problem| problem.throw(t))?;
         }

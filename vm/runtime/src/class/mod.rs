@@ -14,6 +14,7 @@ mod prepare;
 mod redefine;
 mod selection;
 mod subtype;
+mod verified;
 mod verify;
 mod vtable;
 
@@ -27,6 +28,7 @@ use roya_gc::Obj;
 
 pub(crate) use arrays::primitive_class;
 pub use define::{Definition, Hidden};
+pub use verified::VerifiedClasses;
 pub use field::{Field, FieldRef};
 pub use hierarchy::Implementors;
 pub use method::{Method, MethodRef};
@@ -115,6 +117,7 @@ struct State {
     implementor: AtomicU32,
     cache_count: AtomicU32,
     cache_misses: AtomicU32,
+    file_digest: std::sync::OnceLock<verified::Digest>,
 }
 
 // SAFETY: a class is immutable once published, apart from its atomics.

@@ -4,6 +4,7 @@ use roya_classfile::ClassView;
 use roya_verifier::{Failure, Hierarchy};
 
 use super::ClassRef;
+use super::verified::{Observer, VerifiedClasses};
 use crate::exceptions::{CLASS_FORMAT_ERROR, VERIFY_ERROR};
 use crate::{Res, Thread, Thrown};
 
@@ -11,6 +12,7 @@ struct Loaded<'t> {
     t: &'t Thread,
     current: ClassRef,
     view: ClassView<'static>,
+    observer: Option<&'t mut Observer>,
 }
 
 impl Hierarchy<'static> for Loaded<'_> {
@@ -22,7 +24,11 @@ impl Hierarchy<'static> for Loaded<'_> {
     }
 
     fn load(&mut self, name: &[u8]) -> Res<ClassRef> {
-        self.current.loader.load(self.t, name)
+        let class = self.current.loader.load(self.t, name)?;
+        if let Some(observer) = &mut self.observer {
+            observer.note_load(name, class);
+        }
+        Ok(class)
     }
 
     fn view(&self, class: ClassRef) -> ClassView<'static> {
@@ -39,12 +45,24 @@ impl Hierarchy<'static> for Loaded<'_> {
 }
 
 pub(super) fn verify(t: &Thread, class: ClassRef) -> Res<()> {
-    class.view.filter(|_| class.untrusted).map_or(Ok(()), |view| verify_view(t, class, view))
+    let Some(view) = class.view.filter(|_| class.untrusted) else { return Ok(()) };
+    let Some(record) = VerifiedClasses::get() else { return verify_view(t, class, view) };
+    if !record.replay(t, class)? {
+        let mut observer = Observer::new(class);
+        run(Loaded { t, current: class, view, observer: Some(&mut observer) })?;
+        record.add(class, Some(observer.transcript));
+    }
+    Ok(())
 }
 
 /// `view` is a class file of `class`.
 pub(super) fn verify_view(t: &Thread, class: ClassRef, view: ClassView<'static>) -> Res<()> {
-    roya_verifier::verify(&mut Loaded { t, current: class, view }).map_err(|failure| match failure {
+    run(Loaded { t, current: class, view, observer: None })
+}
+
+fn run(mut hierarchy: Loaded) -> Res<()> {
+    let t = hierarchy.t;
+    roya_verifier::verify(&mut hierarchy).map_err(|failure| match failure {
         Failure::Verify(message) => t.throw(VERIFY_ERROR, message),
         Failure::Format(message) => t.throw(CLASS_FORMAT_ERROR, message),
         Failure::Load(thrown) => thrown,

@@ -1,5 +1,7 @@
 //! Turns a method's bytecode into words.
 
+use std::sync::LazyLock;
+
 use roya_abi::{LowAddress, MethodBlock, MethodFlags};
 use roya_classfile::{Code, Instruction, Switch, Tag};
 
@@ -17,6 +19,41 @@ enum Link {
     Table(usize),
     /// A switch table's entry, which for now is the target's bci, and the bci of the switch.
     Case(usize, u32),
+}
+
+/// The word and the length of each instruction whose first byte is all that matters. They are most of any method, and
+/// looking them up spares the mispredicted branches of decoding.
+static PLAIN_FORMS: LazyLock<[Option<(Word, u32)>; 256]> = LazyLock::new(|| {
+    std::array::from_fn(|opcode| {
+        let (opcode, bytes) = (opcode as u8, [opcode as u8, 0, 0, 0, 0]);
+        let is_plain = matches!(opcode, NOP..=ICONST_5 | FCONST_0..=FCONST_2 | ILOAD_0..=SALOAD | ISTORE_0..=LXOR)
+            || matches!(opcode, I2L..=DCMPG | GETFIELD..=NEW | ARRAYLENGTH..=MONITOREXIT);
+        Instruction::at(&bytes, 0).filter(|_| is_plain).map(|instruction| (single_word(&instruction), instruction.next))
+    })
+});
+
+/// The word of an instruction that needs to know nothing of its method.
+fn single_word(&Instruction { opcode, index, value, .. }: &Instruction) -> Word {
+    let local = local_offset(index.into()) as u32;
+    let (op, small, operand) = match opcode {
+        ACONST_NULL..=ICONST_5 | BIPUSH | SIPUSH => (CONST, 0, value as u32),
+        FCONST_0..=FCONST_2 => (CONST, 0, (value as f32).to_bits()),
+        ILOAD | FLOAD | ALOAD => (ILOAD, 0, local),
+        LLOAD | DLOAD => (LLOAD, 0, local),
+        ISTORE | FSTORE | ASTORE => (ISTORE, 0, local),
+        LSTORE | DSTORE => (LSTORE, 0, local),
+        IINC | RET => (opcode, value as u16, local),
+        FALOAD => (IALOAD, 0, 0),
+        DALOAD => (LALOAD, 0, 0),
+        FASTORE => (IASTORE, 0, 0),
+        DASTORE => (LASTORE, 0, 0),
+        SASTORE => (CASTORE, 0, 0),
+        // JVMS table 6.5.newarray-A repeats the four sizes: boolean char float double, byte short int long.
+        NEWARRAY => (opcode, value as u16 % 4, 0),
+        MULTIANEWARRAY => (opcode, value as u16, 0),
+        _ => (opcode, 0, 0),
+    };
+    Word::new(op, small, operand)
 }
 
 struct Translator<'a> {
@@ -54,62 +91,56 @@ pub fn translate(
         takes_locks: synchronized
             || might_lock && code.instructions().any(|instruction| instruction.opcode == MONITORENTER),
     };
-    for instruction in code.instructions() {
-        translator.bci = instruction.bci;
-        translator.instruction(&instruction, result);
+    let plain_forms = &*PLAIN_FORMS;
+    while let Some(&opcode) = code.bytecode.get(translator.bci as usize) {
+        translator.bci = match plain_forms[usize::from(opcode)] {
+            Some((word, length)) => {
+                translator.push(word);
+                translator.bci + length
+            }
+            None => {
+                let instruction = Instruction::at(code.bytecode, translator.bci).expect("the code is well formed");
+                translator.instruction(&instruction, result);
+                instruction.next
+            }
+        };
     }
     translator.place(method, allocate)
 }
 
 impl Translator<'_> {
     fn emit(&mut self, op: u8, small: u16, operand: u32) {
-        self.words.push(Word::new(op, small, operand));
+        self.push(Word::new(op, small, operand));
+    }
+
+    fn push(&mut self, word: Word) {
+        self.words.push(word);
         self.bcis.push(self.bci as u16);
     }
 
     fn instruction(&mut self, instruction: &Instruction, result: u8) {
         let &Instruction { opcode, index, value, .. } = instruction;
-        let local = local_offset(index.into()) as u32;
         let pool = self.code.pool;
-        let (op, small, operand) = match opcode {
-            ACONST_NULL..=ICONST_5 | BIPUSH | SIPUSH => (CONST, 0, value as u32),
-            FCONST_0..=FCONST_2 => (CONST, 0, (value as f32).to_bits()),
-            LCONST_0 | LCONST_1 => return self.wide_constant(value as u64),
-            DCONST_0 | DCONST_1 => return self.wide_constant(f64::from(value).to_bits()),
+        match opcode {
+            LCONST_0 | LCONST_1 => self.wide_constant(value as u64),
+            DCONST_0 | DCONST_1 => self.wide_constant(f64::from(value).to_bits()),
             LDC | LDC2_W => match pool.tag(index) {
-                Tag::Integer | Tag::Float => (CONST, 0, pool.integer(index) as u32),
-                Tag::Long | Tag::Double => return self.wide_constant(pool.long(index) as u64),
-                _ => (opcode, 0, 0),
+                Tag::Integer | Tag::Float => self.emit(CONST, 0, pool.integer(index) as u32),
+                Tag::Long | Tag::Double => self.wide_constant(pool.long(index) as u64),
+                _ => self.emit(opcode, 0, 0),
             },
-            ILOAD | FLOAD | ALOAD => (ILOAD, 0, local),
-            LLOAD | DLOAD => (LLOAD, 0, local),
-            ISTORE | FSTORE | ASTORE => (ISTORE, 0, local),
-            LSTORE | DSTORE => (LSTORE, 0, local),
-            IINC | RET => (opcode, value as u16, local),
-            FALOAD => (IALOAD, 0, 0),
-            DALOAD => (LALOAD, 0, 0),
-            FASTORE => (IASTORE, 0, 0),
-            DASTORE => (LASTORE, 0, 0),
-            SASTORE => (CASTORE, 0, 0),
             JSR => {
                 self.emit(CONST, 0, instruction.next);
-                return self.branch(GOTO, instruction.target());
+                self.branch(GOTO, instruction.target());
             }
-            IFEQ..=GOTO | IFNULL | IFNONNULL => return self.branch(opcode, instruction.target()),
-            TABLESWITCH | LOOKUPSWITCH => return self.switch(opcode, instruction.switch().expect("it is a switch")),
-            IRETURN..=RETURN => return self.leave(opcode, result),
-            GETSTATIC | PUTSTATIC => {
-                // Quickening makes two instructions of it.
-                self.emit(opcode, 0, 0);
-                (opcode, 0, 0)
-            }
-            // JVMS table 6.5.newarray-A repeats the four sizes: boolean char float double, byte short int long.
-            NEWARRAY => (opcode, value as u16 % 4, 0),
-            ANEWARRAY => (opcode, self.reference_log2, 0),
-            MULTIANEWARRAY => (opcode, value as u16, 0),
-            _ => (opcode, 0, 0),
-        };
-        self.emit(op, small, operand);
+            IFEQ..=GOTO | IFNULL | IFNONNULL => self.branch(opcode, instruction.target()),
+            TABLESWITCH | LOOKUPSWITCH => self.switch(opcode, instruction.switch().expect("it is a switch")),
+            IRETURN..=RETURN => self.leave(opcode, result),
+            // Quickening makes two instructions of it.
+            GETSTATIC | PUTSTATIC => (0..2).for_each(|_| self.emit(opcode, 0, 0)),
+            ANEWARRAY => self.emit(opcode, self.reference_log2, 0),
+            _ => self.push(single_word(instruction)),
+        }
     }
 
     fn branch(&mut self, op: u8, target: u32) {
