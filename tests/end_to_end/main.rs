@@ -1,5 +1,6 @@
 //! Runs the built VM as its users do. docs/testing.md says how to add a test.
 
+mod cache;
 mod command_line;
 mod gc_tools;
 mod home;
@@ -19,6 +20,7 @@ macro_rules! trials {
 use trials;
 
 fn main() {
-    let trials = [command_line::trials(), gc_tools::trials(), home::trials(), native::trials(), java::trials()];
+    let trials =
+        [cache::trials(), command_line::trials(), gc_tools::trials(), home::trials(), native::trials(), java::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }
