@@ -1,4 +1,7 @@
-//! Which slots of an interpreter frame hold live references.
+//! Which slots of an interpreter frame hold references.
+//!
+//! A local counts even if the method never reads it again. Programs rely on that, as HotSpot's interpreter does the
+//! same: they keep a lock or a logger alive by a variable in `main`.
 //!
 //! A subroutine may be entered with a reference in a local from one `jsr` and a number in it from another. So states
 //! that differ in their live return addresses are never merged, and a lookup reads the frame's return addresses to
@@ -34,7 +37,7 @@ impl FrameMap {
         self.depth.into()
     }
 
-    /// The live locals that hold references.
+    /// The locals that hold a reference on every path to the instruction.
     pub fn local_refs(&self) -> &SlotSet {
         &self.locals
     }
@@ -115,8 +118,7 @@ impl FrameMap {
         map
     }
 
-    fn forget_dead_locals(&mut self, live: &SlotSet) {
-        self.locals.intersect_with(live);
+    fn forget_dead_return_addresses(&mut self, live: &SlotSet) {
         self.return_addresses.retain(|&(slot, _)| slot >= self.max_locals.into() || live.contains(slot as usize));
     }
 }
@@ -126,7 +128,8 @@ impl FrameMap {
 pub struct ReferenceMaps<'a> {
     code: Code<'a>,
     flow: ControlFlow,
-    liveness: Liveness,
+    /// Needed only for code with subroutines.
+    liveness: Option<Liveness>,
     /// For each block, a state on entry for each chain of subroutine calls that reaches it.
     entries: Vec<SmallVec<[FrameMap; 1]>>,
 }
@@ -136,12 +139,14 @@ impl<'a> ReferenceMaps<'a> {
     pub fn new(method: &MethodInfo<'a>) -> Option<Self> {
         let code = method.code()?;
         let flow = ControlFlow::new(&code);
-        let liveness = Liveness::new(&code, &flow);
+        let liveness = flow.has_subroutines().then(|| Liveness::new(&code, &flow));
         let mut entries = vec![SmallVec::<[FrameMap; 1]>::new(); flow.blocks().len()];
         let mut arrivals = vec![(0, FrameMap::on_entry(method, &code))];
         while let Some((block, mut map)) = arrivals.pop() {
             let known = entries.get_mut(block)?;
-            map.forget_dead_locals(liveness.live_in(block));
+            if let Some(liveness) = &liveness {
+                map.forget_dead_return_addresses(liveness.live_in(block));
+            }
             match known.iter_mut().find(|known| known.return_addresses == map.return_addresses) {
                 None => known.push(map.clone()),
                 Some(known) => {
@@ -182,13 +187,15 @@ impl<'a> ReferenceMaps<'a> {
     /// `max_locals` on the operand stack) as the bci that follows the `jsr` which made it.
     pub fn at(&self, bci: u32, return_bci: impl Fn(usize) -> u32) -> Option<FrameMap> {
         let block = self.flow.block_at(bci);
-        let live = self.liveness.live_at(&self.code, &self.flow, bci);
+        let live = self.liveness.as_ref().map(|liveness| liveness.live_at(&self.code, &self.flow, bci));
         let candidates = self.entries[block].iter().map(|entry| {
             let mut map = entry.clone();
             for instruction in Instructions::between(self.code.bytecode, self.flow.blocks()[block].start, bci) {
                 map.execute(&instruction, &self.code.pool);
             }
-            map.forget_dead_locals(&live);
+            if let Some(live) = &live {
+                map.forget_dead_return_addresses(live);
+            }
             map
         });
         // Several states fit when what told them apart is dead. Only what all of them call a reference is one.

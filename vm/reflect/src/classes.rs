@@ -1,11 +1,11 @@
 //! What a `Class` object says about its own class.
 
-use roya_classfile::{Access, BasicType};
+use roya_classfile::BasicType;
 use roya_runtime::exceptions::CLASS_NOT_FOUND;
 use roya_runtime::{Args, ClassRef, Local, Res, Thread, known, strings, vm};
 
 use crate::binding::{class_argument, class_array, optional_bytes, optional_string, this_class};
-use crate::{constant_pool, nesting};
+use crate::constant_pool;
 
 natives! {
     b"isInstance" => |_, args| Ok(args.obj(1).is_some_and(|object| object.is_instance_of(this_class(args)))),
@@ -21,7 +21,7 @@ natives! {
         Ok(class.superclass.filter(|_| !class.is_interface()).map(|superclass| superclass.mirror()))
     },
     b"getInterfaces0" => |t, args| class_array(t, this_class(args).interfaces),
-    b"getModifiers" => |_, args| Ok(i32::from(modifiers(this_class(args)).bits())),
+    b"getModifiers" => |_, args| Ok(i32::from(this_class(args).modifiers().bits())),
     b"getSigners" => |t, args| {
         args.this().get_ref(t, known().fields.class_signers).map(|signers| t.clone_object(signers)).transpose()
     },
@@ -56,17 +56,6 @@ pub(crate) fn class_name(t: &Thread, class: ClassRef) -> Res<Local> {
 
 pub(crate) fn protection_domain(t: &Thread, class: ClassRef) -> Option<Local> {
     class.element().mirror().get_ref(t, known().fields.class_protection_domain)
-}
-
-/// The modifiers in the source, which for a nested class are not its access flags.
-fn modifiers(class: ClassRef) -> Access {
-    let element = class.element();
-    let declared = nesting::own_entry(element).map_or(element.access, |entry| entry.access) - Access::SUPER;
-    if class.view.is_some() {
-        declared
-    } else {
-        declared & (Access::PUBLIC | Access::PRIVATE | Access::PROTECTED) | Access::ABSTRACT | Access::FINAL
-    }
 }
 
 fn primitive_class(t: &Thread, args: Args) -> Res<Local> {

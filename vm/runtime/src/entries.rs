@@ -113,7 +113,7 @@ pub fn raise(t: &Thread, fault: Fault, b: u64, c: u64) -> Thrown {
         Fault::ArrayStore => t.throw(ARRAY_STORE, class_of(b)),
         Fault::NegativeArraySize => t.throw(NEGATIVE_ARRAY_SIZE, b as i32),
         Fault::StackOverflow => t.throw_stack_overflow(),
-        Fault::ReceiverCheck => crate::class::not_implementing(class_of(b), class(c)).throw(t),
+        Fault::ReceiverCheck => crate::link::wrong_receiver(t, class_of(b), class(c)),
         Fault::IllegalMonitorState => t.throw_bare(ILLEGAL_MONITOR_STATE),
     }
 }

@@ -16,6 +16,8 @@ pub trait Hierarchy<'a> {
 
     /// The class under verification.
     fn current(&self) -> Self::Class;
+    /// Its name, which for a hidden class is not the one in its class file.
+    fn current_name(&self) -> &'a [u8];
     /// Loads a class through the current class's loader, without linking it.
     fn load(&mut self, name: &[u8]) -> Result<Self::Class, Self::Error>;
     fn view(&self, class: Self::Class) -> ClassView<'a>;
@@ -27,21 +29,36 @@ pub trait Hierarchy<'a> {
 pub(crate) struct Classes<'a, 'h, H: Hierarchy<'a>> {
     hierarchy: &'h mut H,
     pub current: ClassView<'a>,
+    name: &'a [u8],
     loaded: HashMap<&'a [u8], H::Class>,
 }
 
 impl<'a, 'h, H: Hierarchy<'a>> Classes<'a, 'h, H> {
     pub fn new(hierarchy: &'h mut H) -> Self {
-        Self { current: hierarchy.view(hierarchy.current()), hierarchy, loaded: HashMap::default() }
+        Self {
+            current: hierarchy.view(hierarchy.current()),
+            name: hierarchy.current_name(),
+            hierarchy,
+            loaded: HashMap::default(),
+        }
     }
 
     pub fn this_type(&self) -> Type<'a> {
-        Type::Class(0, self.current.name())
+        Type::Class(0, self.name)
+    }
+
+    /// The type that a `Class` constant names. A hidden class is named only by `this_class`.
+    pub fn constant(&self, index: u16) -> Type<'a> {
+        if index == self.current.this_class() {
+            self.this_type()
+        } else {
+            Type::of_class_name(self.current.pool().class_name(index))
+        }
     }
 
     fn load(&mut self, name: &'a [u8]) -> Verified<H::Class, H::Error> {
         // A hidden class cannot be found by its name.
-        if name == self.current.name() {
+        if name == self.name {
             return Ok(self.hierarchy.current());
         }
         if let Some(&class) = self.loaded.get(name) {
@@ -108,7 +125,9 @@ impl<'a, 'h, H: Hierarchy<'a>> Classes<'a, 'h, H> {
         }
         let [a, b] = [self.load(a)?, self.load(b)?].map(|class| self.ancestry(class).collect::<Vec<_>>());
         let shared = a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).last();
-        Ok(shared.map_or(OBJECT, |(&class, _)| self.hierarchy.view(class).name()))
+        Ok(shared.map_or(OBJECT, |(&class, _)| {
+            if class == self.hierarchy.current() { self.name } else { self.hierarchy.view(class).name() }
+        }))
     }
 
     /// Whether `member` is reached through a superclass, is protected, and is declared in another package. Such a

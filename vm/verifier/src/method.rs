@@ -86,7 +86,7 @@ impl<'a, 'c, 'h, H: Hierarchy<'a>> MethodVerifier<'a, 'c, 'h, H> {
     pub fn caught_type(&self, handler: Handler) -> Type<'a> {
         match handler.catch_type {
             0 => Type::THROWABLE,
-            index => Type::of_class_name(self.code.pool.class_name(index)),
+            index => self.classes.constant(index),
         }
     }
 
@@ -109,7 +109,7 @@ impl<'a, 'c, 'h, H: Hierarchy<'a>> MethodVerifier<'a, 'c, 'h, H> {
     /// The type that the `Class` constant at `index` names.
     pub fn class_constant(&self, index: u16) -> Verified<Type<'a>, H::Error> {
         self.check_constant(index, |tag| tag == Tag::Class)?;
-        Ok(Type::of_class_name(self.code.pool.class_name(index)))
+        Ok(self.classes.constant(index))
     }
 
     #[inline]

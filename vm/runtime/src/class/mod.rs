@@ -112,6 +112,9 @@ struct State {
     /// The table of resolved constants, made on first use.
     resolved: AtomicU32,
     nest_host: AtomicU32,
+    nesting: std::sync::OnceLock<Option<roya_classfile::InnerClass>>,
+    /// Whether the class that this one is nested in has been seen to agree.
+    nesting_checked: AtomicBool,
     first_subclass: AtomicU32,
     next_sibling: AtomicU32,
     implementor: AtomicU32,

@@ -1,6 +1,11 @@
-//! Nests (JVMS 5.4.4): the classes that share their private members.
+//! Nests (JVMS 5.4.4), whose classes share their private members, and nested classes (JVMS 4.7.6).
+
+use std::sync::atomic::Ordering;
+
+use roya_classfile::{Access, InnerClass};
 
 use super::{Class, ClassRef};
+use crate::exceptions::INCOMPATIBLE_CLASS_CHANGE_ERROR;
 use crate::link::Linker;
 use crate::{Res, Thread};
 
@@ -38,5 +43,66 @@ impl Class {
 
     pub fn is_nestmate_of(&'static self, t: &Thread, other: ClassRef) -> Res<bool> {
         Ok(self == other || self.nest_host(t)? == other.nest_host(t)?)
+    }
+}
+
+impl Class {
+    fn inner_classes(&self) -> impl Iterator<Item = InnerClass> + use<> {
+        self.attributes().into_iter().flat_map(|attributes| attributes.inner_classes())
+    }
+
+    /// Whether this class's constant at `index` has the name of `class`.
+    fn names(&self, index: u16, class: &Class) -> bool {
+        index != 0 && self.pool().class_name(index) == class.name
+    }
+
+    /// The row of `InnerClasses` in which a nested class describes itself.
+    pub fn nesting(&self) -> Option<InnerClass> {
+        let is_own = |index| self.view.is_some_and(|view| index == view.this_class()) || self.names(index, self);
+        *self.state.nesting.get_or_init(|| self.inner_classes().find(|row| is_own(row.inner_class)))
+    }
+
+    /// The modifiers in the source, which for a nested class are not its access flags.
+    pub fn modifiers(&'static self) -> Access {
+        let element = self.element();
+        let declared = element.nesting().map_or(element.access, |row| row.access) - Access::SUPER;
+        if self.view.is_some() {
+            declared
+        } else {
+            declared & (Access::PUBLIC | Access::PRIVATE | Access::PROTECTED) | Access::ABSTRACT | Access::FINAL
+        }
+    }
+
+    /// The classes that are declared as members of this one.
+    pub fn member_classes(&'static self, t: &Thread) -> Res<Vec<ClassRef>> {
+        let members = self.inner_classes().filter(|row| self.names(row.outer_class, self));
+        members.map(|row| Linker::new(t, self).class(row.inner_class)).collect()
+    }
+
+    /// The class of which this one is a member. The class around a local or anonymous one is only checked.
+    pub fn declaring_class(&'static self, t: &Thread) -> Res<Option<ClassRef>> {
+        let Some(row) = self.nesting() else { return Ok(None) };
+        let is_member = row.outer_class != 0;
+        let enclosing = || Some(self.attributes()?.enclosing_method()?.class);
+        let Some(index) = is_member.then_some(row.outer_class).or_else(enclosing) else { return Ok(None) };
+        let outer = Linker::new(t, self).class(index)?;
+        if !self.state.nesting_checked.load(Ordering::Relaxed) {
+            outer.check_lists(t, self, is_member)?;
+            self.state.nesting_checked.store(true, Ordering::Relaxed);
+        }
+        Ok(is_member.then_some(outer))
+    }
+
+    fn check_lists(&'static self, t: &Thread, inner: ClassRef, is_member: bool) -> Res<()> {
+        for row in self.inner_classes().filter(|row| self.names(row.inner_class, inner)) {
+            let agrees = !is_member || self.names(row.outer_class, self);
+            if agrees && Linker::new(t, self).class(row.inner_class)? == inner {
+                return Ok(());
+            }
+        }
+        Err(t.throw(
+            INCOMPATIBLE_CLASS_CHANGE_ERROR,
+            format_args!("{self} and {inner} disagree on InnerClasses attribute"),
+        ))
     }
 }

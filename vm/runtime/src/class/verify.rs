@@ -23,6 +23,10 @@ impl Hierarchy<'static> for Loaded<'_> {
         self.current
     }
 
+    fn current_name(&self) -> &'static [u8] {
+        self.current.name
+    }
+
     fn load(&mut self, name: &[u8]) -> Res<ClassRef> {
         let class = self.current.loader.load(self.t, name)?;
         if let Some(observer) = &mut self.observer {

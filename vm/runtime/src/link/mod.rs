@@ -16,6 +16,7 @@ use roya_classfile::ClassView;
 use roya_gc::Slot;
 
 pub use handles::{CallLink, handle_intrinsic, method_type, signature_polymorphic};
+pub(crate) use sites::wrong_receiver;
 pub use sites::{Site, dispatch_of};
 
 use crate::class::Version;

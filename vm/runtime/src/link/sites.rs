@@ -6,7 +6,7 @@ use roya_classfile::{BasicType, Constant, Instruction, op};
 use super::{CallLink, Linker, signature_polymorphic};
 use crate::class::text;
 use crate::exceptions::*;
-use crate::{ClassRef, FieldRef, Local, MethodRef, Res, Thrown, known};
+use crate::{ClassRef, FieldRef, Local, MethodRef, Res, Thread, Thrown, known};
 
 /// A resolved instruction.
 #[derive(Clone, Copy)]
@@ -166,4 +166,15 @@ impl Linker<'_> {
         let check = Some(referenced).filter(|_| opcode == op::INVOKEINTERFACE && dispatch != Dispatch::Interface);
         Ok(Site::call(method, dispatch, None, check))
     }
+}
+
+/// Throws for a call, in the top frame, whose receiver failed the site's `receiver_check`.
+pub(crate) fn wrong_receiver(t: &Thread, receiver: ClassRef, interface: ClassRef) -> Thrown {
+    let opcode = t.activations().next().and_then(|top| top.method.code()?.bytecode.get(top.bci as usize));
+    if opcode != Some(&op::INVOKESPECIAL) {
+        return crate::class::not_implementing(receiver, interface).throw(t);
+    }
+    let message =
+        format_args!("Receiver class {receiver} must be the current class or a subtype of interface {interface}");
+    t.throw(ILLEGAL_ACCESS_ERROR, message)
 }

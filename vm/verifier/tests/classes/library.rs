@@ -52,7 +52,8 @@ impl Library {
         let mut scope = Scope { library: self, class };
         let ancestors = std::iter::successors(Some(class), |class| self.0.get(class.super_name()?).copied());
         // A mutant's superclasses must still lead to `Object`.
-        if ancestors.skip(1).take_while(|other| other.name() != class.name()).all(|other| other.super_name().is_some()) {
+        if ancestors.skip(1).take_while(|other| other.name() != class.name()).all(|other| other.super_name().is_some())
+        {
             return Err(Failure::Load(()));
         }
         verify(&mut scope)
@@ -71,6 +72,10 @@ impl<'a> Hierarchy<'a> for Scope<'a> {
 
     fn current(&self) -> Self::Class {
         None
+    }
+
+    fn current_name(&self) -> &'a [u8] {
+        self.class.name()
     }
 
     fn load(&mut self, name: &[u8]) -> Result<Self::Class, ()> {
