@@ -89,6 +89,7 @@ public class Management {
         second.setDaemon(true);
         first.setDaemon(true);
         first.start();
+        Check.equal(first.getId(), THREADS.getThreadInfo(first.getId()).getThreadId());
         while (THREADS.findDeadlockedThreads() == null) Thread.sleep(5);
         Check.equal(new long[] {second.getId(), first.getId()}, Arrays.stream(THREADS.findDeadlockedThreads()).sorted().toArray());
         Check.equal(null, THREADS.findMonitorDeadlockedThreads());

@@ -2,8 +2,9 @@
 
 use crate::{Outcome, compile, succeed};
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 const ARTIFACTS: [&str; 4] = [
     "org.openjdk.jcstress:jcstress-core:0.16",
@@ -51,7 +52,15 @@ pub fn run(vm: &Path, settings: &Settings) -> Outcome {
         java.current_dir(&work).arg("-cp").arg(&class_path).arg("org.openjdk.jcstress.Main");
         // Split compilation is steered by HotSpot's compiler directives.
         java.args(["-m", &settings.preset, "-t", &settings.tests, "-sc", "false", "-af", "NONE", "-pth", "false"]);
-        succeed(java.args(["-jvmArgs", mode]))?;
+        // Its probe of padding prints thousands of lines, since roya pads only the JDK's own classes.
+        java.stdout(Stdio::piped());
+        let mut child = java.args(["-jvmArgs", mode]).spawn()?;
+        let lines =
+            child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).lines().map_while(Result::ok));
+        lines.filter(|line| !line.contains(" not padded")).for_each(|line| println!("{line}"));
+        if !child.wait()?.success() {
+            return Err(format!("jcstress failed with {mode}").into());
+        }
     }
     Ok(())
 }

@@ -65,10 +65,11 @@ fn check_lengths(t: &Thread, ids: Local, results: Local) -> Res<()> {
 
 /// Measures the thread with this id, or the caller for 0. -1 if there is none.
 fn measure_one(t: &Thread, id: i64, measure: impl Fn(&Thread) -> i64) -> i64 {
-    if id == 0 { measure(t) } else { measure_all(&[id], measure)[0] }
+    if id == 0 { measure(t) } else { measure_all(t, &[id], measure)[0] }
 }
 
-fn measure_all(ids: &[i64], measure: impl Fn(&Thread) -> i64) -> Vec<i64> {
+fn measure_all(t: &Thread, ids: &[i64], measure: impl Fn(&Thread) -> i64) -> Vec<i64> {
+    threads::await_starting(t);
     let mut figures: HashMap<_, _> = ids.iter().map(|&id| (id, -1)).collect();
     threads::for_each(|thread, id| figures.get_mut(&id).into_iter().for_each(|figure| *figure = measure(thread)));
     ids.iter().map(|id| figures[id]).collect()
@@ -76,7 +77,7 @@ fn measure_all(ids: &[i64], measure: impl Fn(&Thread) -> i64) -> Vec<i64> {
 
 fn measure_into(t: &Thread, ids: Local, results: Local, measure: impl Fn(&Thread) -> i64) -> Res<()> {
     check_lengths(t, ids, results)?;
-    let figures = measure_all(&ids.to_vec(), measure);
+    let figures = measure_all(t, &ids.to_vec(), measure);
     figures.into_iter().enumerate().for_each(|(index, figure)| results.raw().set_element(index, figure));
     Ok(())
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 pub use deadlocks::cycles;
 pub use dump::{describe_frame, dump};
-use roya_runtime::{Local, Thread, known, strings, vm};
+use roya_runtime::{Local, Status, Thread, known, strings, vm};
 pub use snapshot::{Detail, Snapshot, Wait, is_visible, take};
 
 /// Offsets in `java.lang.Thread`.
@@ -36,6 +36,18 @@ pub fn name_of(thread: Local) -> String {
     let mut name = vm().heap.load(thread.raw(), FIELDS.name as usize);
     // SAFETY: the slot holds an object, and no safepoint comes while it is used.
     name.map_or(String::new(), |_| strings::to_rust(unsafe { Local::from_slot(&raw mut name) }))
+}
+
+/// `Thread.start` returns before the new thread has attached, and Java code expects to find it straight away.
+pub fn await_starting(t: &Thread) {
+    t.scope(|| {
+        for thread in roya_jdk::threads::all(t) {
+            let is_runnable = || thread.get::<i32>(known().fields.thread_status) == Status::Runnable as i32;
+            while roya_jdk::threads::owner_id(thread).is_none() && is_runnable() {
+                roya_threads::blocked(std::thread::yield_now);
+            }
+        }
+    });
 }
 
 /// Visits the live Java threads while they run. `visit` must not block.

@@ -63,6 +63,7 @@ pub fn is_visible(frame: &Activation) -> bool {
 
 /// Snapshots of the live threads whose ids are `wanted`, in the order of their ids.
 pub fn take(t: &Thread, detail: Detail, wanted: impl Fn(i64) -> bool) -> Vec<Snapshot> {
+    super::await_starting(t);
     let mut snapshots: Vec<_> = roya_threads::safepoint("ThreadDump", |stopped| {
         let threads = stopped.threads().filter_map(Thread::of_control);
         let threads = threads.filter_map(|thread| Some((thread, t.local(thread.object()?.raw()))));
