@@ -3,7 +3,8 @@
 use roya_abi::MethodFlags;
 use roya_classfile::{BasicType, describe_null_pointer};
 use roya_runtime::frames::Activation;
-use roya_runtime::{Args, Local, Method, Res, Thread, known, strings, vm};
+use roya_runtime::link::Linker;
+use roya_runtime::{Args, Local, Method, MethodRef, Res, Thread, known, strings, vm};
 use smallvec::SmallVec;
 
 use crate::binding::object_array;
@@ -53,7 +54,11 @@ fn fill_in(t: &Thread, throwable: Local) -> Res<()> {
     let is_own = |activation: &Activation, name: &[u8]| {
         activation.method.name() == name && throwable.is_instance_of(activation.method.holder())
     };
-    let mut activations = t.activations().skip_while(|it| is_own(it, b"fillInStackTrace")).skip_while(|it| is_own(it, b"<init>")).peekable();
+    let mut activations = t
+        .activations()
+        .skip_while(|it| is_own(it, b"fillInStackTrace"))
+        .skip_while(|it| is_own(it, b"<init>"))
+        .peekable();
     let mut mark = if activations.peek().is_some_and(is_hidden) { UNDER_HIDDEN } else { 0 };
     let limit = match vm().options.runtime.max_java_stack_trace_depth {
         0 => usize::MAX,
@@ -65,7 +70,9 @@ fn fill_in(t: &Thread, throwable: Local) -> Res<()> {
     for Activation { method, bci } in activations.filter(|it| !is_hidden(it)).take(limit) {
         entries.push(i64::from(method.address()) << 32 | i64::from(bci) | std::mem::take(&mut mark));
         let holder = method.holder();
-        if let Some(space) = holder.space.unloadable_slots().map(|slots| slots.address()).filter(|space| !kept.contains(space)) {
+        if let Some(space) =
+            holder.space.unloadable_slots().map(|slots| slots.address()).filter(|space| !kept.contains(space))
+        {
             kept.push(space);
             parts.push(Some(holder.mirror()));
         }
@@ -92,17 +99,27 @@ fn unpack(entry: i64) -> Activation {
     Activation { method: unsafe { Method::at((entry >> 32) as u32) }, bci: (entry & !UNDER_HIDDEN) as u32 }
 }
 
+fn method_name(t: &Thread, method: MethodRef) -> Res<Option<Local>> {
+    match method.info() {
+        Some(info) => Linker::of(Some(t), method).text(info.name_index),
+        None => strings::intern_mutf8(t, method.name()).map(Some),
+    }
+}
+
 fn describe(t: &Thread, element: Local, Activation { method, bci }: Activation) -> Res<()> {
     let (layout, holder) = (Element::get(t)?, method.holder());
-    let set_text = |offset, text: Option<&[u8]>| {
-        text.map(|text| strings::intern_mutf8(t, text)).transpose().map(|text| element.set_ref(t, offset, text))
-    };
     element.set_ref(t, layout.holder, Some(holder.mirror()));
     element.set_ref(t, layout.holder_name, Some(class_name(t, holder)?));
-    set_text(layout.method_name, Some(method.name()))?;
-    set_text(layout.file_name, holder.attributes().and_then(|attributes| attributes.source_file()))?;
-    set_text(layout.module_name, holder.module.name.as_ref().map(|name| name.as_bytes()))?;
-    set_text(layout.module_version, holder.module.details.get().and_then(|it| Some(it.version.as_ref()?.as_bytes())))?;
+    element.set_ref(t, layout.method_name, method_name(t, method)?);
+    if let Some(&[high, low]) = holder.attributes().and_then(|attributes| attributes.find(b"SourceFile")) {
+        element.set_ref(t, layout.file_name, Linker::new(t, holder).text(u16::from_be_bytes([high, low]))?);
+    }
+    element.set_ref(
+        t,
+        layout.module_name,
+        holder.module.object().and_then(|it| it.get_ref(t, known().fields.module_name)),
+    );
+    element.set_ref(t, layout.module_version, holder.module.version_string(t, holder.loader)?);
     if let Some(loader) = holder.loader.object() {
         element.set_ref(t, layout.loader_name, loader.get_ref(t, LoaderObject::get(t)?.name));
     }

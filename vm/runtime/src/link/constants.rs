@@ -29,6 +29,15 @@ impl Linker<'_> {
         Ok(self.slot(address))
     }
 
+    /// The interned string for a `Utf8` constant, which the class keeps for the next time.
+    pub fn text(self, index: u16) -> Res<Option<Local>> {
+        let address = self.settle(self.word(index), || {
+            let text = strings::intern_mutf8(self.thread()?, self.view().pool().utf8(index))?;
+            Ok(self.current.space.hold(Some(text)).address())
+        })?;
+        Ok(Local::of_root(self.slot(address)))
+    }
+
     fn compute(self, t: &Thread, index: u16, constant: Constant) -> Res<Option<Local>> {
         match constant {
             Constant::Integer(value) => t.boxed(BasicType::Int, value.into()),

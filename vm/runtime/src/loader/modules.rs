@@ -19,6 +19,7 @@ pub struct Module {
     pub name: Option<String>,
     pub details: OnceLock<ModuleDetails>,
     object: OnceLock<Slot>,
+    version_string: OnceLock<Slot>,
     reads_all_unnamed: AtomicBool,
     reads: RwLock<HashSet<u64>>,
     /// By package, in internal form.
@@ -55,6 +56,7 @@ impl Module {
             name,
             details: OnceLock::new(),
             object: OnceLock::new(),
+            version_string: OnceLock::new(),
             reads_all_unnamed: AtomicBool::new(false),
             reads: RwLock::default(),
             exports: RwLock::default(),
@@ -85,6 +87,17 @@ impl Module {
                 class.mirror().set_ref(t, known().fields.class_module, Some(object));
             }
         }
+    }
+
+    /// The version as a Java string, which `loader`, the module's own, keeps for the next time.
+    pub fn version_string(&self, t: &Thread, loader: LoaderRef) -> crate::Res<Option<Local>> {
+        if let Some(version) = self.details.get().and_then(|details| details.version.as_ref())
+            && self.version_string.get().is_none()
+        {
+            let string = crate::strings::new(t, version)?;
+            self.version_string.get_or_init(|| loader.space.hold(Some(string)));
+        }
+        Ok(self.version_string.get().and_then(|&slot| Local::of_root(slot)))
     }
 
     pub fn is_named(&self) -> bool {
