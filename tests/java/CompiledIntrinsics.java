@@ -13,10 +13,13 @@ import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
 import javax.crypto.Cipher;
 import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.IvParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
 
 /** The leaves that compiled code calls give what the JDK's own code gave in the first, mostly interpreted, round. */
 public class CompiledIntrinsics {
+    static final byte[] NEAR_CARRY = BigInteger.valueOf(-3).shiftLeft(120).subtract(BigInteger.TWO).toByteArray();
+
     static Object[] results(byte[] bytes) throws Exception {
         List<Object> results = new ArrayList<>();
         String latin = new String(bytes, StandardCharsets.ISO_8859_1), wide = latin + '\u20ac';
@@ -33,10 +36,13 @@ public class CompiledIntrinsics {
             Cipher gcm = Cipher.getInstance("AES/GCM/NoPadding"), plain = Cipher.getInstance("AES/ECB/NoPadding");
             gcm.init(Cipher.ENCRYPT_MODE, key, new GCMParameterSpec(128, bytes, 0, 12));
             plain.init(Cipher.DECRYPT_MODE, key);
+            Cipher counter = Cipher.getInstance("AES/CTR/NoPadding");
+            counter.init(Cipher.ENCRYPT_MODE, key, new IvParameterSpec(NEAR_CARRY));
+            results.addAll(List.of(counter.update(bytes), counter.update(bytes, 0, 8), counter.doFinal(bytes, 1, 32)));
             results.addAll(List.of(gcm.doFinal(bytes), plain.doFinal(bytes)));
         }
         BigInteger big = new BigInteger(1, bytes).setBit(0);
-        results.addAll(List.of(big.pow(2), big.shiftRight(9).modPow(BigInteger.valueOf(0x1234_5678_9abcL), big)));
+        results.addAll(List.of(big.pow(2), big.multiply(big.shiftRight(700)), big.shiftRight(9).modPow(BigInteger.valueOf(0x1234_5678_9abcL), big)));
         results.addAll(List.of(Math.sin(bytes[0]), Math.pow(1.1, bytes[1]), Math.log(bytes[2] + 200)));
         return results.toArray();
     }

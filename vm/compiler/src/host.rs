@@ -134,7 +134,8 @@ pub enum Helper {
     /// `fn(from: object, from_offset: usize, to: object, to_offset: usize, bytes: usize)`: copies primitive elements,
     /// each of them atomically. The ranges may overlap.
     CopyPrimitives,
-    /// As `CopyPrimitives`, for references that need no type check, with the collector's barriers.
+    /// As `CopyPrimitives`, for references that need no type check, with the collector's barriers. The thread's
+    /// block is a sixth argument.
     CopyReferences,
 }
 

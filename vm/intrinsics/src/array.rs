@@ -10,12 +10,18 @@ const LENGTH_OFFSET: usize = 8;
 /// The size of an array's header, and so how far a load may start before the first element.
 pub(crate) const HEADER: usize = 16;
 
-/// The address of a Java array of `T`, or null. Only generated code makes these.
+/// The address of a Java array of `T`, or null.
 #[repr(transparent)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Array<T>(usize, PhantomData<T>);
 
 impl<T: Copy> Array<T> {
+    /// # Safety
+    /// `address` is zero or that of a live array of `T`.
+    pub unsafe fn at(address: usize) -> Self {
+        Array(address, PhantomData)
+    }
+
     /// All elements; `None` for null.
     #[inline(always)]
     pub fn all(self) -> Option<Span<T>> {

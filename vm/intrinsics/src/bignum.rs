@@ -1,11 +1,13 @@
 //! `BigInteger` products on 64-bit limbs. The JDK's magnitudes are 32-bit words, most significant first.
 
+use crate::Arg::{NewInts, Param};
 use crate::array::{Array, Span};
 use crate::leaf::{leaf, params};
 use crate::{Leaf, Output};
 
 const BIG_INTEGER: &str = "java/math/BigInteger";
-/// The sizes of the limb buffers. The JDK passes up to 512 words, and the small size spares most calls clearing that.
+/// The sizes of the limb buffers. The JDK passes up to 512 words, and the smaller sizes spare most calls clearing that.
+const TINY: usize = 4;
 const SMALL: usize = 32;
 const LARGE: usize = 256;
 
@@ -14,30 +16,34 @@ type Words = Array<u32>;
 #[rustfmt::skip]
 pub(crate) const LEAVES: &[Leaf] = &[
     leaf!(BIG_INTEGER, "implMontgomeryMultiply", "([I[I[IIJ[I)[I", WritesArrays, ["bmi2"],
-        params(6) => Output::Param(5), |a: Words, b: Words, modulus: Words, len: i32, inverse: u64, product: Words| {
+        params(6) => Output::Arg(5), |a: Words, b: Words, modulus: Words, len: i32, inverse: u64, product: Words| {
             montgomery([a, b, modulus, product], len, inverse)
         }),
     leaf!(BIG_INTEGER, "implMontgomerySquare", "([I[IIJ[I)[I", WritesArrays, ["bmi2"],
-        params(5) => Output::Param(4), |a: Words, modulus: Words, len: i32, inverse: u64, product: Words| {
+        params(5) => Output::Arg(4), |a: Words, modulus: Words, len: i32, inverse: u64, product: Words| {
             montgomery([a, a, modulus, product], len, inverse)
         }),
     leaf!(BIG_INTEGER, "implSquareToLen", "([II[II)[I", WritesArrays, ["bmi2"],
-        params(4) => Output::Param(2), |x: Words, len: i32, square: Words, square_len: i32| {
-            let (x, square) = (x.range(0, len)?, square.range(0, square_len)?);
-            match square.len() {
-                words if words != 2 * x.len() => None,
-                words if words < 2 * SMALL => schoolbook_square::<SMALL>(x, square),
-                _ => schoolbook_square::<LARGE>(x, square),
-            }
+        params(4) => Output::Arg(2), |x: Words, len: i32, square: Words, square_len: i32| {
+            multiply(x.range(0, len)?, x.range(0, len)?, square.range(0, square_len)?)
+        }),
+    // Callers use the array that is returned, and rarely offer one.
+    leaf!(BIG_INTEGER, "implMultiplyToLen", "([II[II[I)[I", WritesArrays, ["bmi2"],
+        &[Param(0), Param(1), Param(2), Param(3), NewInts(1, 3)] => Output::Arg(4),
+        |x: Words, x_len: i32, y: Words, y_len: i32, product: Words| {
+            multiply(x.range(0, x_len)?, y.range(0, y_len)?, product.all()?)
         }),
 ];
 
 #[inline(always)]
+fn limb(words: &[u32]) -> u64 {
+    words.iter().fold(0, |limb, &word| limb << 32 | u64::from(word))
+}
+
+#[inline(always)]
 fn limbs<const N: usize>(words: Span<u32>) -> [u64; N] {
     let mut limbs = [0; N];
-    for (limb, pair) in limbs.iter_mut().zip(words.as_slice().rchunks(2)) {
-        *limb = pair.iter().fold(0, |limb, &word| limb << 32 | u64::from(word));
-    }
+    limbs.iter_mut().zip(words.as_slice().rchunks(2)).for_each(|(place, pair)| *place = limb(pair));
     limbs
 }
 
@@ -47,18 +53,38 @@ fn store(limbs: &[u64], words: Span<u32>) {
 }
 
 #[inline(always)]
-fn schoolbook_square<const N: usize>(x: Span<u32>, square: Span<u32>) -> Option<()> {
-    let len = Some(x.len().div_ceil(2)).filter(|len| 2 * len <= N)?;
-    let (x, mut sum) = (limbs::<N>(x), [0; N]);
-    for (row, &factor) in x[..len].iter().enumerate() {
-        let mut carry = 0;
-        for (total, &limb) in sum[row..].iter_mut().zip(&x[..len]) {
-            (*total, carry) = limb.carrying_mul_add(factor, carry, *total);
-        }
-        sum[row + len] = carry;
+fn multiply(x: Span<u32>, y: Span<u32>, product: Span<u32>) -> Option<()> {
+    let (x, y) = if x.len() < y.len() { (y, x) } else { (x, y) };
+    match y.len() {
+        _ if product.len() != x.len() + y.len() => return None,
+        words if words <= 2 * TINY => multiply_columns::<TINY>(x, y, product),
+        words if words <= 2 * SMALL => multiply_columns::<SMALL>(x, y, product),
+        words if words <= 2 * LARGE => multiply_columns::<LARGE>(x, y, product),
+        _ => return None,
     }
-    store(&sum, square);
     Some(())
+}
+
+/// Adds `y` times each limb of `x` to a window that slides up the product, so that only `y` need fit a buffer.
+#[inline(always)]
+fn multiply_columns<const N: usize>(x: Span<u32>, y: Span<u32>, product: Span<u32>) {
+    let (len, y, mut window) = (y.len().div_ceil(2).max(1), limbs::<N>(y), [0u64; N]);
+    let (y, window, mut remaining) = (&y[..len], &mut window[..len], product.len());
+    let mut emit = |limb: u64| {
+        for word in [limb as u32, (limb >> 32) as u32].into_iter().take(remaining) {
+            remaining -= 1;
+            product.set(remaining, word);
+        }
+    };
+    for factor in x.as_slice().rchunks(2).map(limb) {
+        let (low, mut carry) = y[0].carrying_mul(factor, window[0]);
+        emit(low);
+        for at in 1..len {
+            (window[at - 1], carry) = y[at].carrying_mul_add(factor, carry, window[at]);
+        }
+        window[len - 1] = carry;
+    }
+    window.iter().for_each(|&limb| emit(limb));
 }
 
 #[inline(always)]

@@ -1,6 +1,7 @@
 //! AES blocks on AES-NI, and GCM's hash (NIST SP 800-38D) on carry-less multiplication.
 
 use std::arch::x86_64::*;
+use std::sync::OnceLock;
 
 use crate::Arg::{Field, Param};
 use crate::array::{Array, Span};
@@ -10,6 +11,7 @@ use crate::string::Bytes;
 use crate::{Arg, Leaf, Output};
 
 const AES: &str = "com/sun/crypto/provider/AESCrypt";
+const COUNTER_MODE: &str = "com/sun/crypto/provider/CounterMode";
 const BLOCK: i32 = 16;
 const ARGS: &[Arg] = &[Field(0, "K", "[I"), Param(1), Param(2), Param(3), Param(4)];
 
@@ -32,6 +34,13 @@ pub(crate) const LEAVES: &[Leaf] = &[
             to.store(0, _mm_aesdeclast_si128(block, keys.get(0)));
             Some(())
         }),
+    leaf!(COUNTER_MODE, "implCrypt", "([BII[BI)I", WritesArrays, ["aes", "sse4.1"],
+        |mode: Object, from: Bytes, at: i32, len: i32, to: Bytes, to_at: i32| {
+            let (keys, counter) = mode.counter_state().filter(|_| len % BLOCK == 0)?;
+            let (from, to) = (from.range(at, len)?, to.range(to_at, len)?);
+            (from.address() >= to.address() || !from.overlaps(to)).then(|| counter_mode(&keys, counter, from, to))?;
+            Some(len)
+        }),
     leaf!("com/sun/crypto/provider/GHASH", "processBlocks", "([BII[J[J)V", WritesArrays, ["pclmulqdq", "sse4.1"],
         |data: Bytes, at: i32, blocks: i32, state: Array<u64>, key: Array<u64>| {
             let (data, state) = (data.range(at, blocks.checked_mul(BLOCK)?)?, state.range(0, 2)?);
@@ -42,6 +51,86 @@ pub(crate) const LEAVES: &[Leaf] = &[
             Some(())
         }),
 ];
+
+/// Where an `AESCrypt` keeps its keys.
+struct AesLayout {
+    hub: u32,
+    keys: usize,
+}
+
+struct CounterLayout {
+    cipher: usize,
+    counter: usize,
+    used: usize,
+    narrow_shift: Option<u8>,
+}
+
+static AES_LAYOUT: OnceLock<AesLayout> = OnceLock::new();
+static COUNTER_LAYOUT: OnceLock<CounterLayout> = OnceLock::new();
+
+/// Describes a class of the boot loader, for the leaves that need more of an object than arguments can carry. They
+/// decline until then. `narrow_shift` is the shift of 32-bit references, and `offset` finds an instance field by name.
+pub fn describe_class(name: &[u8], hub: u32, narrow_shift: Option<u8>, offset: impl Fn(&str) -> Option<usize>) {
+    if name == AES.as_bytes()
+        && let Some(keys) = offset("K")
+    {
+        AES_LAYOUT.get_or_init(|| AesLayout { hub, keys });
+    } else if name == COUNTER_MODE.as_bytes()
+        && let [Some(cipher), Some(counter), Some(used)] = ["embeddedCipher", "counter", "used"].map(offset)
+    {
+        COUNTER_LAYOUT.get_or_init(|| CounterLayout { cipher, counter, used, narrow_shift });
+    }
+}
+
+/// The address of a live object.
+#[repr(transparent)]
+struct Object(usize);
+
+impl Object {
+    /// The keys and the counter of a `CounterMode` over AES that has no key stream left over.
+    #[inline]
+    fn counter_state(&self) -> Option<(RoundKeys, Span<u8>)> {
+        let (aes, layout) = (AES_LAYOUT.get()?, COUNTER_LAYOUT.get()?);
+        // SAFETY: the offsets are those of these fields, and the cipher's class is checked before its field is read.
+        unsafe {
+            let reference = |field: usize| match layout.narrow_shift {
+                Some(shift) => (*(field as *const u32) as usize) << shift,
+                None => *(field as *const usize),
+            };
+            let cipher = reference(self.0 + layout.cipher);
+            if cipher == 0 || *(cipher as *const u32) != aes.hub || *((self.0 + layout.used) as *const i32) < BLOCK {
+                return None;
+            }
+            let counter = Array::at(reference(self.0 + layout.counter)).range(0, BLOCK)?;
+            Some((RoundKeys::new(Array::at(reference(cipher + aes.keys)))?, counter))
+        }
+    }
+}
+
+/// Adds the encryptions of successive counter values to whole blocks, eight at a time to hide the rounds' latency.
+#[inline]
+#[target_feature(enable = "aes,sse4.1")]
+fn counter_mode(keys: &RoundKeys, counter: Span<u8>, from: Span<u8>, to: Span<u8>) {
+    let halves = [0, 8].map(|at| u128::from(counter.load::<u64>(at).swap_bytes()));
+    let (first, blocks) = (halves[0] << 64 | halves[1], from.len() / BLOCK as usize);
+    let value = |block: usize| {
+        let bytes = first.wrapping_add(block as u128).swap_bytes();
+        _mm_set_epi64x((bytes >> 64) as i64, bytes as i64)
+    };
+    for start in (0..blocks).step_by(8) {
+        let mut stream = [keys.get(0); 8];
+        stream.iter_mut().zip(start..).for_each(|(lane, block)| *lane = _mm_xor_si128(*lane, value(block)));
+        for round in 1..keys.last {
+            let key = keys.get(round);
+            stream.iter_mut().for_each(|lane| *lane = _mm_aesenc_si128(*lane, key));
+        }
+        for (lane, block) in stream.into_iter().zip(start..blocks) {
+            let at = block as isize * BLOCK as isize;
+            to.store(at, _mm_xor_si128(from.load(at), _mm_aesenclast_si128(lane, keys.get(keys.last))));
+        }
+    }
+    counter.store(0, value(blocks));
+}
 
 struct RoundKeys {
     words: Span<u32>,

@@ -1,6 +1,6 @@
 //! The description of a leaf, and the macro that turns a Rust function into one.
 
-use crate::{bignum, checksum, cipher, digest, math, memory, string, transcode};
+use crate::{base64, bignum, checksum, cipher, digest, math, memory, string, transcode};
 
 /// What a leaf that [may decline](Leaf::may_decline) returns when it has done nothing.
 pub const DECLINED: i64 = i64::MIN;
@@ -12,6 +12,8 @@ pub enum Arg {
     Param(u8),
     /// A field, by name and descriptor, that the method's class declares or inherits, of the given parameter.
     Field(u8, &'static str, &'static str),
+    /// A new `int[]`, whose length is the sum of these two parameters.
+    NewInts(u8, u8),
 }
 
 /// What the Java method returns.
@@ -19,8 +21,8 @@ pub enum Arg {
 pub enum Output {
     /// The leaf's result, if the method has one.
     Value,
-    /// One of its own parameters.
-    Param(u8),
+    /// One of the leaf's arguments, by position.
+    Arg(u8),
 }
 
 /// The memory that a leaf touches, all of which is primitive array elements or outside the heap.
@@ -43,9 +45,6 @@ pub struct Leaf {
     pub effect: Effect,
     /// The 64-bit result may be [`DECLINED`].
     pub may_decline: bool,
-    /// Its results differ from the Java body's within what the specification allows, so the interpreter has to use
-    /// it too, or a program would see them change when it gets hot.
-    pub every_tier: bool,
     pub(crate) body: Body,
 }
 
@@ -62,16 +61,6 @@ impl Leaf {
         self.address_if_supported().expect("`find` returns only leaves that this processor supports")
     }
 
-    /// Runs an [`every_tier`](Leaf::every_tier) leaf on a native method's argument slots.
-    pub fn invoke(&self, slots: &[u64]) -> u64 {
-        let double = |slot: usize| f64::from_bits(slots[slot]);
-        match self.body {
-            Body::Unary(function) => function(double(0)).to_bits(),
-            Body::Binary(function) => function(double(0), double(2)).to_bits(),
-            Body::Integer(_) => panic!("{}.{} is only for compiled code", self.class, self.name),
-        }
-    }
-
     fn address_if_supported(&self) -> Option<usize> {
         match self.body {
             Body::Unary(function) => Some(function as usize),
@@ -82,14 +71,14 @@ impl Leaf {
 }
 
 pub(crate) const TABLES: &[&[Leaf]] = &[
-    math::LEAVES,
+    math::MATH,
     string::LEAVES,
     transcode::LEAVES,
     memory::LEAVES,
     checksum::LEAVES,
     digest::LEAVES,
     cipher::LEAVES,
-    bignum::LEAVES,
+    bignum::LEAVES, base64::LEAVES,
 ];
 
 /// The leaf for a method of the boot loader, if there is one and this processor can run it.
@@ -160,7 +149,6 @@ macro_rules! leaf {
             result: $result,
             effect: $crate::Effect::$effect,
             may_decline: true,
-            every_tier: false,
             body: $crate::leaf::Body::Integer(address),
         }
     }};

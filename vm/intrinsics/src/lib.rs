@@ -1,10 +1,11 @@
 //! Leaf functions that stand in for JDK methods, and the table that says which method each replaces.
 //!
-//! A leaf reaches no safepoint and throws nothing. It touches only primitive arrays and raw memory, and when its
+//! A leaf reaches no safepoint and throws nothing. It writes only primitive arrays and raw memory, and when its
 //! arguments would make the Java method throw, it declines and leaves the call to that method. So this crate knows
-//! the layout of an array and nothing else about the VM, and a caller needs no code for any particular leaf.
+//! the layout of objects and nothing else about the VM, and a caller needs no code for any particular leaf.
 
 mod array;
+mod base64;
 mod bignum;
 mod checksum;
 mod cipher;
@@ -19,5 +20,6 @@ mod tests;
 mod transcode;
 
 pub use leaf::{Arg, DECLINED, Effect, Leaf, Output, find};
-pub use math::{drem, frem};
+pub use cipher::describe_class;
+pub use math::{MATH, drem, frem};
 pub use memory::{copy, fill};

@@ -13,7 +13,6 @@ const fn function(name: &'static str, body: Body) -> Leaf {
         result: Output::Value,
         effect: Effect::Pure,
         may_decline: false,
-        every_tier: true,
         body,
     }
 }
@@ -28,7 +27,9 @@ unsafe extern "C" {
     safe fn log10(x: f64) -> f64;
 }
 
-pub(crate) const LEAVES: &[Leaf] = &[
+/// Their results differ from those of the JDK's own code, so the interpreter has to call them too, or a program would
+/// see results change as it gets hot. They take and return doubles.
+pub const MATH: &[Leaf] = &[
     function("sin", Body::Unary(sin)),
     function("cos", Body::Unary(cos)),
     function("tan", Body::Unary(tan)),
@@ -41,6 +42,8 @@ pub(crate) const LEAVES: &[Leaf] = &[
 extern "C" fn pow(base: f64, exponent: f64) -> f64 {
     if exponent == 2.0 {
         base * base
+    } else if exponent == 0.5 && base > 0.0 {
+        base.sqrt()
     } else if base.abs() == 1.0 && !exponent.is_finite() {
         // C says 1.
         f64::NAN

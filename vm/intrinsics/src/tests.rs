@@ -178,6 +178,31 @@ fn copies_and_fills_write_exactly_their_range() {
 }
 
 #[test]
+fn base64_matches_the_alphabet_and_decodes_again() {
+    const ALPHABET: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    let sample = |rng: &mut Rng| {
+        let groups: Vec<u32> = (0..rng.usize(..30)).map(|_| rng.u32(..1 << 24)).collect();
+        let bytes: Vec<u8> = groups.iter().flat_map(|group| [16, 8, 0].map(|shift| (group >> shift) as u8)).collect();
+        let digits = groups.iter().flat_map(|group| [18, 12, 6, 0].map(|shift| (group >> shift & 63) as usize));
+        (bytes, digits.map(|digit| ALPHABET[digit]).collect::<Vec<_>>())
+    };
+    trials("java/util/Base64$Encoder", "encodeBlock", "([BII[BIZ)V", |call, rng| {
+        let (bytes, text) = sample(rng);
+        let out = Java::new(&vec![0u8; text.len()]);
+        assert_eq!(call(&[Java::new(&bytes).at(), 0, bytes.len() as i64, out.at(), 0, 1]), 0);
+        assert_eq!(out.elements::<u8>(), text);
+    });
+    trials("java/util/Base64$Decoder", "decodeBlock", "([BII[BIZZ)I", |call, rng| {
+        let (bytes, mut text) = sample(rng);
+        let valid = rng.usize(..=text.len());
+        text.insert(valid, rng.choice(*b"+/=@[`{:\xc1").unwrap());
+        let out = Java::new(&vec![0u8; bytes.len()]);
+        let done = call(&[Java::new(&text).at(), 0, text.len() as i64, out.at(), 0, 1]) as usize;
+        assert_eq!(out.elements::<u8>()[..done], bytes[..valid / 16 * 12]);
+    });
+}
+
+#[test]
 fn checksums_give_their_check_values() {
     let digits = Java::new(b"123456789");
     for (class, name, first, expected) in [
@@ -242,20 +267,21 @@ fn big_products_match_wide_arithmetic() {
         let product = product.elements::<u32>().iter().fold(0, |sum, &word| sum << 32 | u128::from(word));
         assert_eq!((product << 64) % u128::from(modulus), u128::from(a) * u128::from(b) % u128::from(modulus));
     });
-    trials("java/math/BigInteger", "implSquareToLen", "([II[II)[I", |call, rng| {
+    trials("java/math/BigInteger", "implMultiplyToLen", "([II[II[I)[I", |call, rng| {
         const PRIME: u128 = (1 << 61) - 1;
         let residue = |words: &[u32]| words.iter().fold(0, |sum, &word| (sum << 32 | u128::from(word)) % PRIME);
-        let x: Vec<u32> = (0..rng.usize(1..80)).map(|_| rng.u32(..)).collect();
-        let square = Java::new(&vec![0u32; 2 * x.len()]);
-        assert_eq!(call(&[Java::new(&x).at(), x.len() as i64, square.at(), 2 * x.len() as i64]), 0);
-        assert_eq!(residue(square.elements()), residue(&x).pow(2) % PRIME);
+        let [x, y] = [(); 2].map(|()| (0..rng.usize(1..80)).map(|_| rng.u32(..)).collect::<Vec<_>>());
+        let product = Java::new(&vec![0u32; x.len() + y.len()]);
+        assert_eq!(call(&[Java::new(&x).at(), x.len() as i64, Java::new(&y).at(), y.len() as i64, product.at()]), 0);
+        assert_eq!(residue(product.elements()), residue(&x) * residue(&y) % PRIME);
     });
 }
 
 #[test]
 fn pow_has_javas_special_cases() {
     let leaf = find(b"java/lang/Math", b"pow", b"(DD)D").unwrap();
-    let pow = |base: f64, exponent: f64| f64::from_bits(leaf.invoke(&[base.to_bits(), 0, exponent.to_bits(), 0]));
+    // SAFETY: that is the leaf's signature.
+    let pow: extern "C" fn(f64, f64) -> f64 = unsafe { std::mem::transmute(leaf.address()) };
     assert!(pow(1.0, f64::NAN).is_nan() && pow(-1.0, f64::INFINITY).is_nan());
     assert_eq!([pow(f64::NAN, 0.0), pow(3.0, 2.0), pow(2.0, 10.0)], [1.0, 9.0, 1024.0]);
 }

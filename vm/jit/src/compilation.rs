@@ -24,6 +24,7 @@ const LARGEST_CACHE: usize = 256 << 20;
 struct Backend {
     cache: &'static CodeCache,
     environment: Environment,
+    call_again: usize,
 }
 
 static BACKEND: LazyLock<Option<Backend>> = LazyLock::new(|| {
@@ -44,8 +45,14 @@ static BACKEND: LazyLock<Option<Backend>> = LazyLock::new(|| {
         runtime: entries::runtime,
         tick: entries::TICK,
     };
-    Some(Backend { cache, environment })
+    let call_again = cache.install(Identity::default(), entries::call_again(), &[])?.start();
+    Some(Backend { cache, environment, call_again })
 });
+
+/// A loop entry that calls a method afresh. The thread's transfer buffer holds the method and then its arguments.
+pub(crate) fn call_again() -> Option<usize> {
+    BACKEND.as_ref().map(|backend| backend.call_again)
+}
 
 enum Failure {
     /// Another attempt would end the same way.
@@ -115,8 +122,14 @@ impl Backend {
         if ledger.counters.exhausted {
             return Err(Failure::Lasting("no room for a profile"));
         }
-        let code = self.cache.install(identity, assembly, &ledger.slot_sets());
-        let code = code.ok_or(Failure::Lasting("the code cache has no gap that is large enough"))?;
+        let size = assembly.code.len();
+        let Some(code) = self.cache.install(identity, assembly, &ledger.slot_sets()) else {
+            if size > self.cache.range().len() / 32 {
+                return Err(Failure::Lasting("it is too large for the code cache"));
+            }
+            sweeper::evict(self.cache);
+            return Err(Failure::Passing("the code cache had no gap that was large enough"));
+        };
         report::installed(code, task.method, start.elapsed());
         if running(|| activate(task, code, request.tier, compiled.profile, &mut ledger)) {
             return Ok(());
@@ -126,28 +139,29 @@ impl Backend {
         Err(Failure::Passing("an assumption failed meanwhile"))
     }
 
-    /// Sweeps if the cache is nearly full, and says so once if that does not help.
+    /// Makes room if the cache is nearly full, and says so once if it cannot.
     fn has_room(&self) -> bool {
         static WARNED: AtomicBool = AtomicBool::new(false);
-        let is_full = || self.cache.used() > self.cache.range().len() / 32 * 31;
-        if is_full() {
-            sweeper::sweep(self.cache);
+        let is_over = |sixteenths| self.cache.used() > self.cache.range().len() / 16 * sixteenths;
+        if !is_over(15) {
+            return true;
         }
-        if is_full() && !WARNED.swap(true, Ordering::Relaxed) {
-            log!(
-                Warning,
-                [Codecache],
-                "The code cache is full. Raise -XX:ReservedCodeCacheSize to compile more methods."
-            );
+        sweeper::sweep(self.cache);
+        if is_over(13) {
+            sweeper::evict(self.cache);
         }
-        !is_full()
+        if is_over(15) && !WARNED.swap(true, Ordering::Relaxed) {
+            log!(Warning, [Codecache], "The code cache is full of running code. Raise -XX:ReservedCodeCacheSize.");
+        }
+        !is_over(15)
     }
 }
 
 /// Lets the code be entered if its assumptions still hold. Whatever breaks one later takes the same lock.
 fn activate(task: Task, compiled: Compiled, tier: Tier, profile: Option<Profile>, ledger: &mut Ledger) -> bool {
     let _hierarchy = vm().hierarchy.lock();
-    if !ledger.assumptions.iter().all(|assumption| assumption.holds()) {
+    let is_replaced = ledger.parsed.iter().any(|&method| method.latest() != method);
+    if is_replaced || !ledger.assumptions.iter().all(|assumption| assumption.holds()) {
         return false;
     }
     let mut registry = registry();
@@ -155,6 +169,7 @@ fn activate(task: Task, compiled: Compiled, tier: Tier, profile: Option<Profile>
         let record = registry.record(task.method);
         record.ticks = Some(Ticks { calls: Counter(entry_counter), loops: Counter(loop_counter) });
         record.profile = profile.map(Arc::new);
+        record.profiled_sets.extend(&compiled.slot_sets);
         record.counters.absorb(std::mem::take(&mut ledger.counters));
     }
     registry.activate(Installed {
@@ -163,6 +178,7 @@ fn activate(task: Task, compiled: Compiled, tier: Tier, profile: Option<Profile>
         level: task.level,
         assumptions: std::mem::take(&mut ledger.assumptions),
         slots: ledger.take_slots().into_iter().map(|slot| (slot, slot.slot_set().address())).collect(),
+        parsed: std::mem::take(&mut ledger.parsed).into(),
         traps: 0,
     });
     true

@@ -1,7 +1,10 @@
 //! The functions that only compiled code calls.
 
 use roya_abi::{Fault, ThreadBlock, VmEntry};
+use roya_code::Assembly;
 use roya_compiler::ir::Runtime;
+use roya_masm::layout::{METHOD_ENTRY, TRANSFER};
+use roya_masm::{Assembler, JAVA_ARGS, METHOD, Q, RAX};
 use roya_runtime::frames::Frame;
 use roya_runtime::{Local, Res, Thread, Thrown, obj_from_bits, raise};
 
@@ -50,6 +53,15 @@ pub(crate) fn runtime(function: Runtime) -> VmEntry {
             entry!(|t, length, _| made(t, raise(t, Fault::NegativeArraySize, length, 0)))
         }
     }
+}
+
+/// The code of [`crate::compilation::call_again`]. Slots that do not travel in registers are in place already.
+pub(crate) fn call_again() -> Assembly {
+    let mut a = Assembler::new();
+    a.mov(Q, RAX, TRANSFER);
+    [METHOD].into_iter().chain(JAVA_ARGS).zip(0..).for_each(|(register, word)| a.mov(Q, register, RAX.at(8 * word)));
+    a.jmp_indirect(METHOD.at(METHOD_ENTRY));
+    Assembly { code: a.finish(0), ..Assembly::default() }
 }
 
 /// A countdown of tier-1 code has run out.

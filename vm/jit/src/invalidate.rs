@@ -6,13 +6,15 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use hashbrown::HashSet;
+use parking_lot::MutexGuard;
 use roya_code::CompiledFrame;
 use roya_options::options;
 use roya_runtime::frames::Frame;
-use roya_runtime::{ClassRef, Local, Thread};
+use roya_runtime::{ClassRef, Local, MethodRef, Thread};
 
 use crate::assumptions::Assumption;
-use crate::registry::registry;
+use crate::registry::{Registry, registry};
 
 /// Makes each chosen frame of a stopped thread, or of the caller, deoptimise when control returns to it.
 pub(crate) fn redirect(frames: impl Iterator<Item = Frame>, chosen: impl Fn(&CompiledFrame) -> bool) {
@@ -28,13 +30,24 @@ pub(crate) fn redirect(frames: impl Iterator<Item = Frame>, chosen: impl Fn(&Com
 
 /// Invalidates the code that has a `broken` assumption about one of `contexts`. The caller holds the hierarchy's lock.
 fn invalidate(contexts: impl Iterator<Item = Option<ClassRef>>, broken: impl Fn(&Assumption) -> bool) {
-    let mut registry = registry();
+    let registry = registry();
     let mut ids = Vec::new();
     for context in contexts {
         let is_broken = |assumption: &Assumption| assumption.context() == context && broken(assumption);
         let dependents = registry.dependents.get(&context).into_iter().flatten().copied();
         ids.extend(dependents.filter(|id| registry.installed[id].assumptions.iter().any(is_broken)));
     }
+    take_back(registry, ids);
+}
+
+pub(crate) fn methods_replaced(methods: &[MethodRef]) {
+    let (registry, replaced) = (registry(), HashSet::<_>::from_iter(methods));
+    let stale = registry.installed.iter().filter(|(_, code)| code.parsed.iter().any(|method| replaced.contains(method)));
+    let ids = stale.map(|(&id, _)| id).collect();
+    take_back(registry, ids);
+}
+
+fn take_back(mut registry: MutexGuard<Registry>, mut ids: Vec<u32>) {
     if ids.is_empty() {
         return;
     }

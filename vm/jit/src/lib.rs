@@ -18,9 +18,13 @@ mod report;
 mod settings;
 mod sweeper;
 
+use std::sync::atomic::Ordering;
+
+use roya_abi::ARGUMENT_REGISTERS;
+use roya_gc::RefEncoding;
 use roya_options::{Mode, options};
 use roya_runtime::frames::InterpretedFrame;
-use roya_runtime::{Class, ClassRef, Compiler, Local, Method, MethodRef, Res, Thread};
+use roya_runtime::{Class, ClassRef, Compiler, Local, Method, MethodRef, Res, Thread, vm};
 
 pub use report::{Totals, totals};
 
@@ -40,18 +44,31 @@ impl Compiler for Jit {
         invalidate::stress(t);
         let header = (is_back_edge && frame.stack_depth() == 0).then(|| frame.bci());
         let code = policy::interpreted(t, Method::of(frame.method()), is_back_edge, header);
-        Ok(code.map(|code| {
+        if let Some(code) = code {
             t.hand_over_frame(frame);
-            code.start()
-        }))
+            return Ok(Some(code.start()));
+        }
+        if settings::settings().eager && !is_back_edge { restart_compiled(t, frame) } else { Ok(None) }
     }
 
     fn class_added(&self, _: &Thread, class: ClassRef, _overridden: &[MethodRef]) {
         invalidate::class_added(class);
+        if class.loader.is_boot() {
+            let narrow_shift = match vm().heap.encoding() {
+                RefEncoding::Narrow { shift } => Some(shift),
+                RefEncoding::Wide => None,
+            };
+            let offset = |name: &str| Some(class.ancestry().find_map(|class| class.field_named(name))?.offset as usize);
+            roya_intrinsics::describe_class(class.name, class.hub.address(), narrow_shift, offset);
+        }
     }
 
     fn call_site_changed(&self, _: &Thread, call_site: Local) {
         invalidate::call_site_changed(call_site);
+    }
+
+    fn methods_replaced(&self, _: &Thread, methods: &[MethodRef]) {
+        invalidate::methods_replaced(methods);
     }
 
     fn classes_unloading(&self, classes: &[ClassRef]) {
@@ -59,8 +76,33 @@ impl Compiler for Jit {
     }
 
     fn polled(&self, t: &Thread) {
+        if t.asynchronous_exception.get().is_some() {
+            // Only the interpreter throws at a poll.
+            invalidate::redirect(t.frames().take(1), |_| true);
+        }
         invalidate::stress(t);
     }
+}
+
+/// Lets a frame that has run nothing yet start again in its method's code, if it has some now.
+fn restart_compiled(t: &Thread, frame: InterpretedFrame) -> Res<Option<usize>> {
+    let method = Method::of(frame.method());
+    let is_compiled = roya_code::find(method.block.entry.load(Ordering::Relaxed)).is_some();
+    let Some(entry) = is_compiled.then(compilation::call_again).flatten() else { return Ok(None) };
+    if let Some(own_lock) = t.frame_locks().get(frame.lock_base() as usize).and_then(|entry| entry.get()) {
+        if !method.is_static() {
+            // SAFETY: that is the receiver, which collections have not updated if the bytecode never reads it.
+            unsafe { frame.local(0).write(own_lock.address() as u64) };
+        }
+        t.block.lock_count.set(frame.lock_base());
+        t.unlock(t.local(own_lock))?;
+    }
+    // SAFETY: the arguments are the frame's first locals.
+    let argument = |slot| (slot < method.block.arg_slots.into()).then(|| unsafe { frame.local(slot).read() });
+    t.block.extra_args.iter().zip((0..).map_while(argument)).for_each(|(place, bits)| place.set(bits));
+    let in_registers = (0..ARGUMENT_REGISTERS).map(|slot| argument(slot).unwrap_or(0));
+    t.set_transfer([method.address().into()].into_iter().chain(in_registers));
+    Ok(Some(entry))
 }
 
 /// The method at an address that a compilation or a live frame's metadata holds.

@@ -18,9 +18,9 @@ use crate::registry::{Compiled, Record, Ticks, registry};
 use crate::settings::{Level, settings};
 
 /// Calls of tier-1 code between two reports.
-const CALL_STEP: u64 = 2048;
+const CALL_STEP: i64 = 2000;
 /// Loop iterations that count as one call.
-const ITERATIONS_PER_CALL: u64 = 8;
+const ITERATIONS_PER_CALL: i64 = 8;
 /// Interpreted events between two reports, once a method has been reported.
 const INTERPRETER_STEP: i32 = 1024;
 /// Reports from an interpreted loop after which it is unlikely to end soon, and gets an entry of its own.
@@ -33,7 +33,7 @@ const TRAP_BUDGET: u32 = 64;
 /// Each recompilation doubles the budget, this many times at most, so that traps that never stop cost little.
 const MAX_BACKOFF: u32 = 12;
 
-fn call_step() -> u64 {
+fn call_step() -> i64 {
     CALL_STEP.min(settings().optimize_threshold)
 }
 
@@ -56,7 +56,7 @@ fn request(record: &mut Record, method: MethodRef, level: Level, osr_bci: Option
 pub(crate) fn interpreted(t: &Thread, method: MethodRef, is_back_edge: bool, header: Option<u32>) -> Option<Compiled> {
     let settings = settings();
     let countdown = |events| method.block.countdown.store(events, Ordering::Relaxed);
-    if settings.excludes(method) {
+    if settings.excludes(method) || method.latest() != method {
         countdown(i32::MAX);
         return None;
     }
@@ -72,7 +72,7 @@ pub(crate) fn interpreted(t: &Thread, method: MethodRef, is_back_edge: bool, hea
     let searching = is_back_edge && !record.loop_entries.is_empty() && record.loop_reports < LOOP_SEARCH;
     countdown(if searching { 0 } else { step });
     let mut task = None;
-    if record.quick.is_none() && record.optimized.is_none() && method.name() != b"<clinit>" {
+    if record.quick.is_none() && record.optimized.is_none() && (settings.eager || method.name() != b"<clinit>") {
         task = request(record, method, settings.first, None);
     }
     if task.is_none() && header.is_some() && !searching && record.loop_reports >= LOOP_REPORTS {
@@ -111,7 +111,7 @@ fn prepare(t: &Thread, task: Task) -> Res<()> {
     let code = task.method.code().expect("a method that ran has bytecode");
     let loads = code.instructions().filter(|instruction| matches!(instruction.opcode, op::LDC | op::LDC_W));
     let mut strings = loads.map(|load| load.index).filter(|&index| code.pool.tag(index) == Tag::String);
-    strings.try_for_each(|index| Linker::new(t, task.method.holder()).constant(index).map(drop))
+    strings.try_for_each(|index| Linker::of(Some(t), task.method).constant(index).map(drop))
 }
 
 /// Tier-1 code of `method` has counted its calls down.

@@ -17,6 +17,8 @@ use crate::counters::{Counter, Counters};
 use crate::report;
 use crate::settings::{Level, settings};
 
+const MAX_SETBACKS: u32 = 10;
+
 /// Code in the cache, valid while the registry lists it.
 pub(crate) type Compiled = &'static CompiledMethod;
 
@@ -36,10 +38,12 @@ pub(crate) struct Record {
     /// The best entry for each loop header that has one.
     pub loop_entries: Vec<Compiled>,
     pub profile: Option<Arc<Profile>>,
+    /// The slot sets of the unloadable classes whose methods the profile may name.
+    pub profiled_sets: HashSet<u32>,
     pub ticks: Option<Ticks>,
     pub counters: Counters,
     /// The calls that tier-1 code has reported, with loop iterations converted to calls.
-    pub heat: u64,
+    pub heat: i64,
     /// The call countdown at the last loop tick. If it has not moved since, one activation is looping.
     pub calls_at_loop_tick: i32,
     /// Reports from interpreted loops since a compilation last ended or a frame was last replaced.
@@ -47,6 +51,8 @@ pub(crate) struct Record {
     /// Whether a compilation is queued or running. There is one at a time, so each extends the last one's profile.
     pub pending: bool,
     recompilations: [u32; 2],
+    /// How often calls have lost their code, for any reason.
+    setbacks: u32,
     /// The compilations that have failed, by level and loop header.
     pub refused: Vec<(Level, Option<u32>)>,
 }
@@ -70,6 +76,10 @@ impl Record {
 
     /// Sends calls to the best code there is.
     fn publish(&self, method: MethodRef) {
+        if method.latest() != method {
+            // Its entry leads to its successor.
+            return;
+        }
         let entry =
             self.optimized.or(self.quick).map_or_else(|| vm().stubs().entry(&method.block), |code| code.start());
         // Release: publishes the code, and its entries in the cache's table, to the callers that load this.
@@ -86,6 +96,8 @@ pub(crate) struct Installed {
     pub assumptions: Vec<Assumption>,
     /// The root slots of its object constants, each with the address of its set.
     pub slots: Vec<(Slot, u32)>,
+    /// The methods whose bytecode it may contain.
+    pub parsed: Box<[MethodRef]>,
     /// The weighted count of its deoptimisations.
     pub traps: u32,
 }
@@ -152,13 +164,20 @@ impl Registry {
         self.retired_bytes += compiled.code().len();
         let record = self.record(method);
         record.loop_entries.retain(|code| code.identity.id != id);
-        if record.code(level).take_if(|code| code.identity.id == id).is_some() {
-            record.publish(method);
+        if record.code(level).take_if(|code| code.identity.id == id).is_none() {
+            return;
         }
-        // The method was hot once, so it earns new code sooner, but not before its profile has caught up.
-        record.heat = record.heat.min(settings().optimize_threshold * 3 / 4);
-        record.ticks.iter().for_each(|ticks| ticks.calls.set(0));
-        method.block.countdown.fetch_min(settings().quick_threshold / 4, Ordering::Relaxed);
+        record.publish(method);
+        // The method was hot once, so it earns new code sooner, once its profile has caught up. If its code keeps
+        // being thrown away, as when a call site keeps changing, it waits ever longer.
+        let delay = |threshold: i64| (threshold / 4) << record.setbacks.min(MAX_SETBACKS);
+        let (quick, optimize) = (settings().quick_threshold.into(), settings().optimize_threshold);
+        method.block.countdown.store(delay(quick).min(i32::MAX.into()) as i32, Ordering::Relaxed);
+        if level == Level::Optimized {
+            record.heat = optimize - delay(optimize);
+            record.ticks.iter().for_each(|ticks| ticks.rewind());
+        }
+        record.setbacks += 1;
     }
 
     /// Stops watching the assumptions of code that no frame will go on in.

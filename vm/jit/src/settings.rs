@@ -10,9 +10,9 @@ use crate::commands::{Action, Commands};
 /// Interpreted calls and back edges after which tier 1 has about repaid its cost.
 const QUICK_THRESHOLD: u32 = 400;
 /// How many times that many calls of tier-1 code earn tier 2.
-const OPTIMIZE_FACTOR: u64 = 20;
+const OPTIMIZE_FACTOR: i64 = 20;
 /// Even a method that is compiled at its first call gets a profile of this many calls.
-const SHORTEST_PROFILE: u64 = 100;
+const SHORTEST_PROFILE: i64 = 100;
 
 /// The compiler's two budgets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,9 +27,11 @@ pub(crate) struct Settings {
     /// Whether tier 1 counts and profiles, for a tier 2 that follows.
     pub profiles: bool,
     pub quick_threshold: i32,
-    pub optimize_threshold: u64,
+    pub optimize_threshold: i64,
     /// Whether the thread that asks for a compilation waits for it.
     pub blocking: bool,
+    /// Whether a method is compiled before it first runs.
+    pub eager: bool,
     pub threads: usize,
     commands: Commands,
 }
@@ -60,8 +62,9 @@ impl Settings {
             quick_threshold: threshold as i32,
             optimize_threshold: flags
                 .tier4_invocation_threshold
-                .map_or((u64::from(threshold) * OPTIMIZE_FACTOR).max(SHORTEST_PROFILE), u64::from),
+                .map_or((i64::from(threshold) * OPTIMIZE_FACTOR).max(SHORTEST_PROFILE), i64::from),
             blocking: eager || !flags.background_compilation,
+            eager,
             threads: threads as usize,
             commands,
         }

@@ -7,6 +7,7 @@ use roya_log::log;
 use roya_runtime::frames::Frame;
 use roya_runtime::{ClassRef, Thread};
 
+use crate::queue::running;
 use crate::registry::{Compiled, Registry, registry};
 
 /// Retired code is left until there is this much, or a sixteenth of the cache, since a sweep interrupts every thread.
@@ -31,6 +32,18 @@ pub(crate) fn sweep_if_worthwhile() {
     if registry().retired_bytes >= WORTHWHILE_BYTES.min(cache.range().len() / 16) {
         sweep(cache);
     }
+}
+
+/// Gives up the older half of the code. What is still hot gets compiled again.
+pub(crate) fn evict(cache: &CodeCache) {
+    // Changing an entry must not race with a redefinition, which happens at a safepoint.
+    running(|| {
+        let mut registry = registry();
+        let mut ids: Vec<u32> = registry.installed.keys().copied().collect();
+        ids.sort_unstable();
+        ids[..ids.len().div_ceil(2)].iter().for_each(|&id| registry.retire(id));
+    });
+    sweep(cache);
 }
 
 /// Called by a compiler thread.
@@ -88,6 +101,11 @@ pub(crate) fn classes_unloading(classes: &[ClassRef]) {
         registry.remove(id, &dead_sets);
     }
     methods().for_each(|method| drop(registry.methods.remove(&method)));
+    for record in registry.methods.values_mut().filter(|record| !record.profiled_sets.is_disjoint(&dead_sets)) {
+        // Other methods will get those addresses, and must not inherit the counters.
+        record.profile = None;
+        record.profiled_sets.clear();
+    }
     let addresses: HashSet<u32> = methods().map(|method| method.address()).collect();
     registry.failed.retain(|speculation| !addresses.contains(&speculation.method));
     registry.unloaded_hubs.extend(classes.iter().map(|class| class.hub.address()));

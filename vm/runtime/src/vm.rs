@@ -55,7 +55,7 @@ pub trait Compiler: Sync {
 
     /// These methods have successors now: see [`Method::latest`](crate::Method::latest). Code that inlined or directly calls
     /// them must be invalid on return, and their entries must not be set again. It is called under [`Vm::hierarchy`].
-    fn methods_replaced(&self, _t: &Thread, _methods: &[MethodRef]) {}
+    fn methods_replaced(&self, t: &Thread, methods: &[MethodRef]);
 
     /// These classes are about to be freed. Called in a pause; no frame runs their methods.
     fn classes_unloading(&self, classes: &[ClassRef]);

@@ -167,7 +167,9 @@ impl Parser<'_> {
                 self.b.binary_with(Binary::Add, bytes, header.into())
             });
         let helper = self.host.helper(if kind == Kind::Ref { Helper::CopyReferences } else { Helper::CopyPrimitives });
-        self.b.leaf(helper, LeafEffect::WritesArrays, Type::Void, &[from, from_offset, to, to_offset, bytes]);
+        let mut operands = Arguments::from_slice(&[from, from_offset, to, to_offset, bytes]);
+        operands.extend((kind == Kind::Ref).then(|| self.b.emit(Op::ThreadBlock, Type::Long, &[], None)));
+        self.b.leaf(helper, LeafEffect::WritesArrays, Type::Void, &operands);
     }
 
     /// `Object.clone` of an array.

@@ -228,6 +228,12 @@ impl Parser<'_> {
         for &argument in leaf.args {
             operands.push(match argument {
                 Arg::Param(position) => arguments[usize::from(position)],
+                Arg::NewInts(first, second) => {
+                    let sum = self.b.binary(Binary::Add, arguments[usize::from(first)], arguments[usize::from(second)]);
+                    let length = self.b.binary_with(Binary::Max, sum, 0);
+                    let hub = self.b.hub(self.host.known_class(crate::host::KnownClass::Array(Kind::Int)));
+                    self.new_array(Kind::Int, hub, length)
+                }
                 Arg::Field(position, name, _) => {
                     let object = arguments[usize::from(position)];
                     let field = self.host.field_named(info.holder, name.as_bytes());
@@ -254,7 +260,7 @@ impl Parser<'_> {
             };
         }
         let result = accepted.map(|()| match (leaf.result, ty) {
-            (Output::Param(position), _) => arguments[usize::from(position)],
+            (Output::Arg(position), _) => operands[usize::from(position)],
             (_, Type::Void) => Value::NONE,
             (_, Type::Int) => {
                 let (kind, value) = (kind_of(returned.basic()).unwrap_or(Kind::Int), self.b.convert(Type::Int, raw));

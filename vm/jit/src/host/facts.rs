@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use roya_abi::{Hub, HubFlags, MethodFlags};
+use roya_abi::{Hub, HubFlags, MethodFlags, ThreadBlock};
 use roya_classfile::BasicType;
 use roya_compiler::host::{Constancy, Helper, InlineHint, KnownClass, Layout};
 use roya_compiler::ir::Kind;
@@ -91,6 +91,7 @@ pub(super) fn inline_hint(method: MethodRef) -> InlineHint {
     let settings = settings();
     if method.has(MethodFlags::DONT_INLINE)
         || !method.holder().is_linked()
+        || method.latest() != method
         || settings.says(Action::DontInline, method)
         || settings.excludes(method)
     {
@@ -150,10 +151,10 @@ extern "C" fn copy_primitives(from: usize, from_offset: usize, to: usize, to_off
     unsafe { roya_intrinsics::copy(from + from_offset, to + to_offset, size) }
 }
 
-extern "C" fn copy_references(from: u64, from_offset: usize, to: u64, to_offset: usize, size: usize) {
-    let (heap, t) = (vm().heap, Thread::current().expect("compiled code runs on Java threads"));
+extern "C" fn copy_references(from: u64, from_offset: usize, to: u64, to_offset: usize, size: usize, thread: &ThreadBlock) {
+    let heap = vm().heap;
     let elements = |bytes: usize| bytes >> heap.encoding().log2_bytes();
     let [from, to] = [from, to].map(|array| obj_from_bits(array).expect("compiled code has checked for null"));
     let [from_index, to_index] = [from_offset, to_offset].map(|offset| elements(offset - ELEMENTS_OFFSET));
-    heap.copy_elements(&t.block.mutator, from, from_index, to, to_index, elements(size));
+    heap.copy_elements(&thread.mutator, from, from_index, to, to_index, elements(size));
 }

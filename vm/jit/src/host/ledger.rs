@@ -22,6 +22,8 @@ pub(crate) struct Ledger {
     held: Vec<SlotSet>,
     constants: Vec<Constant>,
     pub assumptions: Vec<Assumption>,
+    /// The methods whose bytecode the code may contain.
+    pub parsed: Vec<MethodRef>,
     pub counters: Counters,
 }
 

@@ -40,7 +40,7 @@ impl RuntimeHost {
 }
 
 fn linker(method: MethodId) -> Linker<'static> {
-    Linker::peeking(method_at(method.0).holder())
+    Linker::of(None, method_at(method.0))
 }
 
 fn root(address: u32) -> Slot {
@@ -61,7 +61,8 @@ fn field_info(ledger: &mut Ledger, field: FieldRef) -> FieldInfo {
 }
 
 fn call_site(ledger: &mut Ledger, method: MethodRef, dispatch: Dispatch, class: ClassRef) -> CallSite {
-    let id = ledger.method(method);
+    let is_direct = matches!(dispatch, Dispatch::Static | Dispatch::Direct);
+    let id = ledger.method(if is_direct { method.latest() } else { method });
     let target = match dispatch {
         Dispatch::Static | Dispatch::Direct => Target::Direct(id),
         Dispatch::Virtual => Target::Virtual { offset: method.block.vtable_offset },
@@ -97,6 +98,8 @@ impl Host for RuntimeHost {
     }
 
     fn handlers(&self, method: MethodId) -> Vec<Handler> {
+        // The compiler asks this of exactly the methods whose code it may use.
+        self.0.borrow_mut().parsed.push(method_at(method.0));
         let rows = method_at(method.0).code().into_iter().flat_map(|code| code.handlers());
         rows.map(|row| Handler { start: row.start, end: row.end, handler: row.handler, catch_type: row.catch_type })
             .collect()
@@ -137,7 +140,7 @@ impl Host for RuntimeHost {
 
     fn resolve_constant(&self, method: MethodId, index: u16) -> Option<Constant> {
         use roya_classfile::Constant as Entry;
-        let basic = match method_at(method.0).holder().pool().constant(index)? {
+        let basic = match method_at(method.0).pool().constant(index)? {
             Entry::Integer(value) => return Some(Constant::Int(value)),
             Entry::Float(value) => return Some(Constant::Float(value)),
             Entry::Long(value) => return Some(Constant::Long(value)),
@@ -174,7 +177,7 @@ impl Host for RuntimeHost {
             };
             let class = match opcode {
                 op::INVOKEDYNAMIC => method_at(callee).holder(),
-                _ => linker(method).class(caller.holder().pool().first_item(index)).ok()?,
+                _ => linker(method).class(caller.pool().first_item(index)).ok()?,
             };
             let site = call_site(ledger, method_at(callee), dispatch, class);
             Some(CallSite { appendix: appendix.and_then(|slot| ledger.rooted(root(slot))), ..site })
@@ -200,7 +203,7 @@ impl Host for RuntimeHost {
         let (receiver, method) = (class_at(receiver.0), method_at(method.0));
         self.look(|ledger| {
             let target = receiver.is_subtype_of(method.holder()).then(|| select(receiver, method).ok())??;
-            (!target.is_abstract()).then(|| ledger.method(target))
+            (!target.is_abstract()).then(|| ledger.method(target.latest()))
         })
     }
 
@@ -210,7 +213,7 @@ impl Host for RuntimeHost {
             let receiver = if receiver.is_subtype_of(method.holder()) { receiver } else { method.holder() };
             let target = unique_method(receiver, method)?;
             ledger.assume(Assumption::UniqueMethod { receiver, method, target });
-            Some(ledger.method(target))
+            Some(ledger.method(target.latest()))
         })
     }
 
@@ -244,7 +247,7 @@ impl Host for RuntimeHost {
             let handle =
                 Some(ledger.object(handle)).filter(|&it| Class::of(it).is_subtype_of(known().method_handle))?;
             let form = heap.load(handle, fields.handle_form as usize)?;
-            Some(ledger.method(member_method(heap.load(form, fields.form_vmentry as usize)?)?))
+            Some(ledger.method(member_method(heap.load(form, fields.form_vmentry as usize)?)?.latest()))
         })
     }
 

@@ -63,6 +63,14 @@ impl Generator<'_> {
             g.op2(Code::Sqrtsd_xmm_xmmm64, XMM0, XMM0);
             g.op2(Code::Movq_rm64_xmm, RAX.q(), XMM0);
         });
+        for function in roya_intrinsics::MATH {
+            add(&[[function.class, function.name, function.descriptor]], &|g| {
+                g.op2(Code::Movq_xmm_rm64, XMM0, RDI.q());
+                g.op2(Code::Movq_xmm_rm64, Xmm(1), RDX.q());
+                g.call_leaf(function.address() as *const ());
+                g.op2(Code::Movq_rm64_xmm, RAX.q(), XMM0);
+            });
+        }
         for (name, second_wins) in [("min", Cond::G), ("max", Cond::L)] {
             add(&[["java/lang/Math", name, "(II)"]], &|g| {
                 g.mov(D, RAX, RDI);
