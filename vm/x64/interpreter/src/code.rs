@@ -71,7 +71,7 @@ pub struct Header {
     pub len: u32,
     /// The number of words that are in bytecode order.
     pub ordered_len: u32,
-    /// Calls and back edges left until the code is worth fusing; negative from then on. Updates may be lost.
+    /// Calls and back edges left until the code is worth fusing; negative from then on.
     pub cold_uses: AtomicI32,
 }
 
@@ -109,13 +109,6 @@ impl MethodCode {
 
     pub fn is_warm(self) -> bool {
         self.header().cold_uses.load(Ordering::Relaxed) < 0
-    }
-
-    /// Returns whether the code is warm now.
-    pub fn count_use(self) -> bool {
-        let uses = &self.header().cold_uses;
-        uses.store((uses.load(Ordering::Relaxed) - 1).max(-1), Ordering::Relaxed);
-        self.is_warm()
     }
 
     pub fn words(self) -> &'static [SharedWord] {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::LazyLock;
+use std::sync::atomic::Ordering;
 
 use crate::code::{MethodCode, SharedWord, Word};
 use crate::ops::{BACK_EDGE, COLD_BACK_EDGE, FIRST_FUSED, Handler, NOP};
@@ -88,8 +89,16 @@ pub fn op(word: Word) -> u8 {
     FUSION.first_part[usize::from(word.handler)].try_into().unwrap_or(NOP)
 }
 
-/// Fuses a method's code, which other threads may be running or fusing too.
-pub fn warm_up(code: MethodCode) {
+/// Counts a call or a back edge, and returns whether the code is warm now.
+pub fn count_use(code: MethodCode) -> bool {
+    if !code.is_warm() && code.header().cold_uses.fetch_sub(1, Ordering::Relaxed) == 0 {
+        warm_up(code);
+    }
+    code.is_warm()
+}
+
+/// Fuses a method's code, which other threads may be running.
+fn warm_up(code: MethodCode) {
     for word in code.words() {
         let old = word.get();
         if old.handler == COLD_BACK_EDGE.into() {

@@ -133,10 +133,9 @@ impl Interpreter {
             let _ = method.code.compare_exchange(0, code.address(), AcqRel, Acquire);
             MethodCode::of(method).expect("the code has been set")
         });
-        if !code.count_use() {
+        if !fusion::count_use(code) {
             return self.framed_entry(code);
         }
-        fusion::warm_up(code);
         let entry = self.entry(method);
         let _ = method.entry.compare_exchange(self.prepare_stub, entry, Release, Relaxed);
         entry

@@ -26,10 +26,7 @@ extern "C" fn pc_at(code: LowAddress, bci: u32) -> LowAddress {
 
 extern "C" fn count_use(code: LowAddress) {
     // SAFETY: the interpreter passes the code of its frame.
-    let code = unsafe { MethodCode::at(code) };
-    if code.count_use() {
-        crate::fusion::warm_up(code);
-    }
+    crate::fusion::count_use(unsafe { MethodCode::at(code) });
 }
 
 /// A field of the header at `code`.
