@@ -6,7 +6,7 @@ import java.util.Random;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 12;
+    static final int KERNELS = 18;
 
     static final class Data {
         int[] ints = new int[300];
@@ -61,6 +61,12 @@ public class VectorLoops {
             case 8 -> { for (int i = from; i < to; i++) floats[i] = floats[i] * a[i] - k; }
             case 9 -> { for (int i = from; i < to; i++) bytes[i] = (byte) (bytes[i + k] + k); }
             case 10 -> { for (int i = from; i < to; i++) chars[i] = (char) (chars[i] * 3 + (bytes[i] << 4)); }
+            case 11 -> { for (int i = to - 1; i >= from; i--) a[i] = b[i + k] - -a[i + 8]; }
+            case 12 -> { for (int i = from; i < to; i++) if (a[i] > k) total += 3; }
+            case 13 -> { for (int i = from; i < to; i++) floats[i] = -Math.abs(floats[i] - 0.5f); }
+            case 14 -> { for (int i = from; i < to; i++) if (a == b) a[i] += k; else b[i] -= a[i + 1]; }
+            case 15 -> { for (int i = from; i < to; i++) for (int j = 0; j < 3; j++) total = total * 7 + a[i + j]; }
+            case 16 -> { for (int i = from; i < to; i++) if (bytes[i] == k) a[i]++; else total ^= i; }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;
@@ -75,7 +81,8 @@ public class VectorLoops {
             if (seed >= 900) {
                 Data stepped = new Data(seed);
                 for (int i = 10 + seed % 7; i < end(seed); i++) {
-                    run(seed % KERNELS, stepped, i, i + 1);
+                    int step = seed % KERNELS == 11 ? end(seed) + 9 + seed % 7 - i : i;
+                    run(seed % KERNELS, stepped, step, step + 1);
                 }
                 Check.that(Arrays.equals(stepped.digest(), whole.digest()), "seed " + seed);
             }
@@ -83,6 +90,6 @@ public class VectorLoops {
     }
 
     static int end(int seed) {
-        return seed % 23 == 0 ? seed % 31 : 290 - seed % 67;
+        return seed % 29 == 0 ? seed % 31 : 290 - seed % 67;
     }
 }

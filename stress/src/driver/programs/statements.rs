@@ -37,7 +37,8 @@ const LOOPS: &[(&str, u32)] = &[
     ("int # = bytes.length - 4; # > 0; # -= 3", 26), ("int # = $R ? -1 : $k; # < 60; # += 5", 13),
 ];
 
-/// Bodies of loops that invite vectorisation. `@` is an invariant int, `%` an array and `^^` an accumulator.
+/// Bodies of loops that invite vectorising, unrolling and unswitching.
+/// `@` is an invariant int, `%` an array and `^^` an accumulator.
 #[rustfmt::skip]
 const KERNELS: &[&str] = &[
     "%[#] = ints[#] * @ + (ints[#] >> $k);", "ints[#] += %[#] ^ @;", "ints[# + 1] = %[#] - @;", "ints[#] = %[# + 3] << 2;",
@@ -46,6 +47,8 @@ const KERNELS: &[&str] = &[
     "shorts[#] = (short) (shorts[#] ^ chars[#]);", "chars[#] = (char) (bytes[#] & 255);", "bytes[#] >>= 1;",
     "longs[#] = (longs[#] >>> 3) + @;", "longs[#] -= longs[# + 2];", "sl += longs[#];", "floats[#] = floats[#] * 0.5f + @;",
     "doubles[#] += doubles[# + 1] / @;", "sd += doubles[#];", "flags[#] = sz;", "if (ints[#] > @) ^^++;",
+    "if (ints[#] == @) break;", "if (bytes[#] == $k) continue;", "if (@ > $k) %[#] += 2; else ^^ -= ints[#];",
+    "if (flags[#]) ^^ += ints[#]; else %[#]--;", "floats[#] = -Math.abs(floats[#]);", "%[#] = -ints[# + 2];",
 ];
 
 struct Variable {
@@ -197,7 +200,7 @@ impl Writer {
         self.statements_left = self.statements_left.saturating_sub(1);
         self.work += self.repetitions;
         let may_nest = depth > 0 && self.statements_left > 0;
-        match self.random.u8(..if may_nest { 26 } else { 16 }) {
+        match self.random.u8(..if may_nest { 27 } else { 17 }) {
             0 | 1 => self.declaration(),
             2..=10 => self.assignment(),
             11..=13 => {
@@ -205,8 +208,8 @@ impl Writer {
                 self.fill(template, 1)
             }
             14 => self.jump(),
-            15 => self.kernel(),
-            16..=21 => {
+            15 | 16 => self.kernel(),
+            17..=22 => {
                 let template = self.pick(COMPOUND);
                 self.fill(template, depth - 1)
             }
@@ -262,7 +265,8 @@ impl Writer {
         let start = self
             .fill(&format!("int {invariant} = $I, {total} = $I, {end} = $R ? 99 : 61 - $k; int[] {array} = $A;"), 1);
         let body: String = (0..self.random.u8(1..3)).map(|_| self.pick(KERNELS)).collect();
-        let text = self.fill(&format!("for (int # = $k; # < {end}; #++) {{ {body} }}"), 0);
+        let header = self.pick(&["int # = $k; # < ~; #++", "int # = 0; # <= ~; #++", "int # = ~; # >= $k; #--"]);
+        let text = self.fill(&format!("for ({}) {{ {body} }}", header.replace('~', &end)), 0);
         let text = text.replace("^^", &total).replace('#', &counter).replace('@', &invariant).replace('%', &array);
         format!("{{ {start}\n{text}\nmix({total} + {array}[9]); }}")
     }

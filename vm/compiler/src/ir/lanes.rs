@@ -20,7 +20,7 @@ pub enum Lanes {
     Binary(Binary),
     /// `[a]`, by a constant count, where [`Lanes::has_binary`] allows it.
     Shift(Binary, u8),
-    /// `[a]`: `Sqrt`, or `Convert` from `Int` to `Float`.
+    /// `[a]`: `Neg`; `Sqrt` and `Abs` of floats; or `Convert` from `Int` to `Float`.
     Unary(Unary),
     /// `[a, b, x, y]`, on `Int` or `Long` lanes, with a signed condition.
     Select(Cond),

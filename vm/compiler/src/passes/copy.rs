@@ -14,6 +14,7 @@ pub(super) type Row = SmallVec<[Value; 8]>;
 pub(super) enum Pass {
     ReplaceObjects,
     Hoist,
+    Unswitch,
     Unroll,
 }
 
@@ -122,7 +123,11 @@ impl<'a> Copier<'a> {
             Some(found) => self.enter_loop(found, row)?,
             None => {
                 let current = self.b.block();
-                self.b.graph[current].frequency = self.b.frequency().min(self.old[block].frequency);
+                // A loop that copies have relieved of most of its trips is still left as often as before.
+                let Block { frequency, loop_depth, dominator, .. } = self.old[block];
+                let is_kept =
+                    matches!(self.pass, Pass::Unswitch | Pass::Unroll) && loop_depth < self.old[dominator].loop_depth;
+                self.b.graph[current].frequency = if is_kept { frequency } else { self.b.frequency().min(frequency) };
                 for (&phi, &value) in self.old[block].phis.iter().zip(&row) {
                     self.b.refine(value, self.old.facts[phi.index()]);
                 }
@@ -138,6 +143,7 @@ impl<'a> Copier<'a> {
         self.established = None;
         match self.pass {
             Pass::Hoist => self.hoist(found)?,
+            Pass::Unswitch => trips = self.unswitch(found, &mut row)?,
             Pass::Unroll => trips = self.unroll(found, &mut row)?,
             Pass::ReplaceObjects => row.iter_mut().for_each(|value| *value = self.real(*value)),
         }

@@ -6,12 +6,14 @@ mod dead_stores;
 mod escape;
 mod hoist;
 mod initialization;
+mod iteration;
 mod locks;
 mod loops;
 mod order;
 mod range_checks;
 mod selects;
 mod unroll;
+mod unswitch;
 mod vectorize;
 
 use std::fmt::Write;
@@ -65,10 +67,27 @@ impl Pipeline<'_> {
         self.rewrite("hoisting", |host, graph, loops| {
             (!loops.all.is_empty()).then(|| copy(host, graph, loops, Pass::Hoist))
         });
+        if self.compiled.graph.order.iter().any(|&block| self.compiled.graph[block].loop_depth > 0) {
+            self.replicate_loops();
+        }
+    }
+
+    fn replicate_loops(&mut self) {
+        let mut is_unswitched = false;
+        self.rewrite("unswitching", |host, graph, loops| {
+            is_unswitched = loops.all.iter().any(|found| unswitch::invariant_branch(graph, loops, found).is_some());
+            is_unswitched.then(|| copy(host, graph, loops, Pass::Unswitch))
+        });
+        if is_unswitched {
+            self.rewrite("hoisting", |host, graph, loops| Some(copy(host, graph, loops, Pass::Hoist)));
+        }
         self.rewrite("unrolling", |host, graph, loops| {
-            let is_wanted = loops.all.iter().any(|found| unroll::simple(graph, loops, found).is_some());
+            let is_wanted = loops.all.iter().any(|found| unroll::candidate(graph, loops, found).is_some());
             is_wanted.then(|| copy(host, graph, loops, Pass::Unroll))
         });
+        if unroll::remove_polls_of_short_loops(&mut self.compiled.graph) {
+            self.finish("short loops");
+        }
     }
 }
 

@@ -5,8 +5,11 @@
 //! ```text
 //! while (i < end) { stop = min(i + STRIP, end); do { body; body; .. } while (i < stop); if (i < end) poll; }
 //! ```
+//!
+//! A loop of a few known iterations is unrolled completely instead.
 
 use super::copy::{Copier, Row};
+use super::iteration::{Arrival, copy_cost};
 use super::loops::{Counter, Loop, Loops};
 use super::vectorize::Plan;
 use crate::build::{Ended, Flow, Test};
@@ -17,31 +20,56 @@ const STRIP: i64 = 1024;
 const MIN_TRIPS: f32 = 12.0;
 /// Loops that run less often than this, for each entry to the method, are not worth the code.
 const MIN_FREQUENCY: f32 = 4.0;
-const MAX_BODY: usize = 32;
+const MAX_COST: usize = 34;
+/// The most nodes that a loop may grow to if nothing of it is left.
+const MAX_COMPLETE_COST: usize = 80;
+const MAX_COMPLETE_TRIPS: i64 = 8;
 
-/// A loop of two blocks: a header that only polls and tests, and a body without calls.
+/// A counted loop that is small and hot enough.
 #[derive(Clone, Copy)]
-pub(super) struct Simple {
+pub(super) struct Candidate {
     pub counter: Counter,
-    pub body: BlockId,
-    pub poll: Value,
+    poll: Value,
+    cost: usize,
+    /// The number of its iterations, if all are to be copied.
+    complete: Option<i64>,
 }
 
-pub(super) fn simple(graph: &Graph, loops: &Loops, found: &Loop) -> Option<Simple> {
-    let (counter, poll, header) = (found.counter?, found.poll?, &graph[found.header]);
-    let &[_, body] = &graph.order[found.ranks.clone()] else { return None };
-    let is_plain = |&value: &Value| graph[value].state.is_none() || matches!(graph[value].op, Op::Guard(..));
-    (counter.test == header.terminator
-        && graph[counter.phi].ty == Type::Int
-        && counter.step.abs() <= 64
-        && !loops.holds(found, graph[counter.limit].block)
-        && header.nodes.len() == 1
-        && !found.has_calls
-        && found.trips >= MIN_TRIPS
-        && header.frequency >= MIN_FREQUENCY
-        && graph[body].nodes.len() <= MAX_BODY
-        && graph[body].nodes.iter().all(is_plain))
-    .then_some(Simple { counter, body, poll })
+pub(super) fn candidate(graph: &Graph, loops: &Loops, found: &Loop) -> Option<Candidate> {
+    let (counter, poll) = (found.counter?, found.poll?);
+    if graph[counter.phi].ty != Type::Int || counter.step.abs() > 64 || loops.holds(found, graph[counter.limit].block) {
+        return None;
+    }
+    let cost = copy_cost(graph, loops, found, counter.test)?;
+    let frequency = graph[found.header].frequency;
+    let is_known = [graph[counter.phi].args[0], counter.limit].iter().all(|&end| graph.constant(end).is_some());
+    let is_tiny = |&trips: &i64| trips <= MAX_COMPLETE_TRIPS && trips as usize * cost <= MAX_COMPLETE_COST;
+    let complete =
+        most_trips(graph, counter).filter(is_tiny).filter(|_| is_known && found.exits == 1 && frequency >= 1.0);
+    let is_worthwhile = found.trips >= MIN_TRIPS && frequency >= MIN_FREQUENCY && cost <= MAX_COST;
+    (complete.is_some() || is_worthwhile).then_some(Candidate { counter, poll, cost, complete })
+}
+
+/// The most times that a counter can pass its test.
+fn most_trips(graph: &Graph, counter: Counter) -> Option<i64> {
+    let [first, limit] = [graph[counter.phi].args[0], counter.limit].map(|value| graph.facts[value.index()]);
+    let span = if counter.step > 0 { limit.high.checked_sub(first.low) } else { first.high.checked_sub(limit.low) };
+    let span = span?.checked_add(i64::from(matches!(counter.cond, Cond::Le | Cond::Ge)))?;
+    let trips = span.max(0).unsigned_abs().div_ceil(counter.step.unsigned_abs()) as i64;
+    counter.never_overflows(graph[counter.phi].ty, limit).then_some(trips)
+}
+
+/// An inner loop that is no longer than a strip needs no poll of its own. Returns whether there was one.
+pub(super) fn remove_polls_of_short_loops(graph: &mut Graph) -> bool {
+    let is_short = |found: &&Loop| {
+        let trips = found.counter.and_then(|counter| most_trips(graph, counter));
+        found.is_innermost && found.poll.is_some() && !found.has_calls && trips.is_some_and(|trips| trips <= STRIP)
+    };
+    let headers: Vec<BlockId> = Loops::find(graph).all.iter().filter(is_short).map(|found| found.header).collect();
+    for &header in &headers {
+        graph[header].nodes.remove(0);
+    }
+    !headers.is_empty()
 }
 
 /// One round of a fast loop: `copies` of the body, each of which does one iteration or, with a plan, one in each lane.
@@ -60,39 +88,44 @@ impl Round<'_> {
 impl Copier<'_> {
     /// Emits the fast loop if there is to be one, and advances `row` past it. Returns the trips that remain.
     pub(super) fn unroll(&mut self, found: &Loop, row: &mut Row) -> Flow<f32> {
-        let Some(simple) = simple(self.old, self.loops, found) else { return Ok(found.trips) };
-        let plan = self.plan_vectors(found, simple);
-        let most = if self.old[simple.body].nodes.len() <= MAX_BODY / 2 { 4 } else { 2 };
+        let Some(candidate) = candidate(self.old, self.loops, found) else { return Ok(found.trips) };
+        let Candidate { counter, poll, cost, complete } = candidate;
+        if let Some(trips) = complete {
+            // The loop's one exit is its test, or one that the original takes after the copies retreat.
+            let mut arrivals = Vec::new();
+            let copied =
+                (0..trips).try_fold(row.clone(), |row, _| self.iteration(found, counter.test, &row, &mut arrivals));
+            arrivals.extend(copied.map(|row| (self.b.block(), row)));
+            *row = self.join(&arrivals)?;
+            self.bind_phis(found.header, row);
+            self.is_moved[poll.index()] = true;
+            return Ok(1.0);
+        }
+        let plan = self.plan_vectors(found, counter);
+        let most = if cost <= MAX_COST / 2 { 4 } else { 2 };
         // The remainder, which runs one iteration at a time, should stay a small part of the whole.
         let copies =
             plan.as_ref().map_or(most, |plan| 1 << (found.trips as i64 / (6 * plan.lanes())).clamp(1, most).ilog2());
         let round = Round { copies, plan: plan.as_ref() };
-        self.fast_loop(found, simple, round, row)?;
-        Ok(round.iterations() as f32 / 2.0 + 1.0)
-    }
-
-    fn fast_loop(&mut self, found: &Loop, simple: Simple, round: Round, row: &mut Row) -> Flow {
-        let Simple { counter, poll, .. } = simple;
         let mut end = self.fast_end(counter, round.iterations());
         if let Some(plan) = round.plan {
             end = self.unless_overlapping(plan, end);
         }
         let [entered, skipped] = self.b.branch(self.is_before(found, counter, row, end), 0.9);
-        let mut exits: Vec<_> = skipped.map(|block| (block, row.clone())).into_iter().collect();
+        let mut arrivals: Vec<Arrival> = skipped.map(|block| (block, row.clone())).into_iter().collect();
+        let mut retreats = Vec::new();
         if let Some(entered) = entered {
             self.b.switch_to(entered);
-            exits.extend(self.strips(found, simple, round, end, row.clone()));
+            arrivals.extend(self.strips(found, (candidate, round), end, row.clone(), &mut retreats));
         }
-        if exits.is_empty() {
-            return Err(Ended);
-        }
-        *row = Row::from_slice(&self.b.merge(&exits));
-        self.bind_phis(found.header, row);
-        // Fewer iterations than one round are left, unless the counter is about to overflow or arrays overlap.
+        // Less than a round is left, unless the counter is about to overflow, arrays overlap or a copy retreated.
         let limit = self.value(counter.limit);
-        self.is_moved[poll.index()] =
-            counter.never_overflows(Type::Int, self.b.fact(limit)) && !round.plan.is_some_and(Plan::is_conditional);
-        Ok(())
+        let is_short = retreats.is_empty() && !round.plan.is_some_and(Plan::is_conditional);
+        arrivals.append(&mut retreats);
+        *row = self.join(&arrivals)?;
+        self.bind_phis(found.header, row);
+        self.is_moved[poll.index()] = is_short && counter.never_overflows(Type::Int, self.b.fact(limit));
+        Ok(round.iterations() as f32 / 2.0 + 1.0)
     }
 
     /// While the counter is before this value, so many iterations pass the loop's test and do not overflow.
@@ -116,23 +149,33 @@ impl Copier<'_> {
         Test(if counter.step > 0 { Cond::Lt } else { Cond::Gt }, self.counter_in(found, counter, row), end)
     }
 
-    /// The outer loop, entered with the counter before `end`. Returns its exit, and the values of the phis there.
-    fn strips(&mut self, found: &Loop, simple: Simple, round: Round, end: Value, mut row: Row) -> Flow<(BlockId, Row)> {
-        let counter = simple.counter;
+    /// The outer loop, entered with the counter before `end`. Returns its exit.
+    fn strips(
+        &mut self,
+        found: &Loop,
+        (candidate, round): (Candidate, Round),
+        end: Value,
+        mut row: Row,
+        retreats: &mut Vec<Arrival>,
+    ) -> Flow<Arrival> {
+        let counter = candidate.counter;
         let rounds = found.trips / round.iterations() as f32;
+        if most_trips(self.old, counter).is_some_and(|trips| trips <= STRIP * round.iterations()) {
+            return self.strip(found, (counter, round, rounds), end, row, retreats).map(|row| (self.b.block(), row));
+        }
         let strips = 1.001 + rounds / STRIP as f32;
-        let header = self.loop_header(found, counter, strips, &mut row);
+        let header = self.fast_header(found, counter, strips, &mut row);
         let (start, length) = (self.counter_in(found, counter, &row), STRIP * round.iterations() * counter.step);
         let (low, high) = if counter.step > 0 { (start, end) } else { (end, start) };
         let is_last = Test(Cond::BelowEq, self.b.binary(Binary::Sub, high, low), self.b.int(length.abs() as i32));
         let whole_strip = self.b.binary_with(Binary::Add, start, length);
         let stop = self.b.select(is_last, end, whole_strip);
-        let row = self.strip(found, simple, (round, rounds / strips), stop, row)?;
+        let row = self.strip(found, (counter, round, rounds / strips), stop, row, retreats)?;
         let [again, out] = self.b.branch(self.is_before(found, counter, &row, end), 1.0 - 1.0 / strips);
         if let Some(again) = again {
             self.b.switch_to(again);
             self.bind_phis(found.header, &row);
-            self.copy_node(simple.poll)?;
+            self.copy_node(candidate.poll)?;
             self.back_edge(header, &row);
         }
         Ok((out.ok_or(Ended)?, row))
@@ -142,28 +185,27 @@ impl Copier<'_> {
     fn strip(
         &mut self,
         found: &Loop,
-        simple: Simple,
-        (round, trips): (Round, f32),
+        (counter, round, trips): (Counter, Round, f32),
         stop: Value,
         mut row: Row,
+        retreats: &mut Vec<Arrival>,
     ) -> Flow<Row> {
         let first = row.clone();
         if let Some(plan) = round.plan {
             row = self.open_lanes(plan, &first);
         }
-        let header = self.loop_header(found, simple.counter, trips.max(2.0), &mut row);
+        let header = self.fast_header(found, counter, trips.max(2.0), &mut row);
         for _ in 0..round.copies {
-            self.bind_phis(found.header, &row);
             if let Some(plan) = round.plan {
+                self.bind_phis(found.header, &row);
                 row = self.vector_round(plan);
-                continue;
+            } else {
+                let passes = Test(counter.cond, self.counter_in(found, counter, &row), self.value(counter.limit));
+                self.b.assume(passes);
+                row = self.iteration(found, counter.test, &row, retreats)?;
             }
-            let limit = self.value(simple.counter.limit);
-            self.b.assume(Test(simple.counter.cond, self.counter_in(found, simple.counter, &row), limit));
-            self.old[simple.body].nodes.iter().try_for_each(|&value| self.copy_node(value))?;
-            row = self.phi_arguments(simple.body, found.header);
         }
-        let [again, out] = self.b.branch(self.is_before(found, simple.counter, &row, stop), 1.0 - 1.0 / trips.max(2.0));
+        let [again, out] = self.b.branch(self.is_before(found, counter, &row, stop), 1.0 - 1.0 / trips.max(2.0));
         if let Some(again) = again {
             self.b.switch_to(again);
             self.back_edge(header, &row);
@@ -172,14 +214,11 @@ impl Copier<'_> {
         Ok(round.plan.map_or_else(|| row.clone(), |plan| self.close_lanes(plan, &first, &row)))
     }
 
-    /// Opens a loop, and replaces the values of `row` by its phis.
-    fn loop_header(&mut self, found: &Loop, counter: Counter, trips: f32, row: &mut Row) -> BlockId {
+    /// The counter of a fast loop only moves away from its first value.
+    fn fast_header(&mut self, found: &Loop, counter: Counter, trips: f32, row: &mut Row) -> BlockId {
         let first = self.counter_in(found, counter, row);
-        let header = self.b.begin_loop(trips, &found.writes);
-        row.iter_mut().for_each(|value| *value = self.b.append(Op::Phi, self.b.ty(*value), &[*value], None));
-        // The counter of a fast loop only moves away from its first value.
-        let cond = if counter.step > 0 { Cond::Ge } else { Cond::Le };
-        self.b.assume(Test(cond, self.counter_in(found, counter, row), first));
+        let header = self.open_loop(found, trips, row);
+        self.b.assume(Test(counter.not_past().swapped(), self.counter_in(found, counter, row), first));
         header
     }
 }

@@ -6,8 +6,7 @@
 use hashbrown::HashMap;
 
 use super::copy::{Copier, Row};
-use super::loops::Loop;
-use super::unroll::Simple;
+use super::loops::{Counter, Loop};
 use crate::build::Test;
 use crate::ir::*;
 
@@ -18,7 +17,7 @@ const MAX_OVERLAP_TESTS: usize = 6;
 /// What a value that changes in the loop is to the vectoriser.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
-    /// An `Int` that grows by one in each round. It is computed for the first lane only.
+    /// An `Int` that moves with the counter. It is computed only for the first of the rounds.
     Position,
     Lanes,
     /// A phi that gathers its lanes' results by this operation.
@@ -39,6 +38,8 @@ struct Place {
 pub(super) struct Plan {
     body: BlockId,
     header: BlockId,
+    /// 1, or -1 if the rounds go from the last lane to the first.
+    step: i64,
     log_lane_size: u8,
     roles: HashMap<Value, Role>,
     /// The products of polynomial phis and their factors.
@@ -80,17 +81,33 @@ fn place_of(node: &Node) -> Option<Place> {
 }
 
 impl Copier<'_> {
-    pub(super) fn plan_vectors(&self, found: &Loop, simple: Simple) -> Option<Plan> {
-        let (old, header, body) = (self.old, found.header, simple.body);
+    pub(super) fn plan_vectors(&self, found: &Loop, counter: Counter) -> Option<Plan> {
+        let (old, step) = (self.old, counter.step);
+        let &[header, body] = &old.order[found.ranks.clone()] else { return None };
+        if !self.b.layout.has_vectors
+            || step.abs() != 1
+            || old[header].nodes.len() > 1
+            || counter.test != old[header].terminator
+        {
+            return None;
+        }
+        let is_counter = |phi: Value| old[phi].ty == Type::Int && old.split_constant(old[phi].args[1]) == (phi, step);
         let places: Vec<Place> = old[body].nodes.iter().filter_map(|&value| place_of(&old[value])).collect();
-        let totals = old[header].phis.iter().filter(|&&phi| !self.is_counter(phi));
+        let totals = old[header].phis.iter().filter(|&&phi| !is_counter(phi));
         let sizes =
             totals.map(|&phi| 1 + old[phi].ty.slots() as u8).chain(places.iter().map(|place| place.access.scale));
-        let log_lane_size = sizes.max().filter(|_| self.b.layout.has_vectors && simple.counter.step == 1)?;
-        let mut plan =
-            Plan { body, header, log_lane_size, roles: HashMap::new(), products: Vec::new(), suspects: Vec::new() };
+        let log_lane_size = sizes.max()?;
+        let mut plan = Plan {
+            body,
+            header,
+            step,
+            log_lane_size,
+            roles: HashMap::new(),
+            products: Vec::new(),
+            suspects: Vec::new(),
+        };
         for &phi in &old[header].phis {
-            let role = if self.is_counter(phi) { Role::Position } else { self.reduction(phi, &mut plan)? };
+            let role = if is_counter(phi) { Role::Position } else { self.reduction(phi, &mut plan)? };
             plan.roles.insert(phi, role);
         }
         for &value in &old[body].nodes {
@@ -99,7 +116,8 @@ impl Copier<'_> {
         }
         for (position, &first) in places.iter().enumerate() {
             for &second in places[position + 1..].iter().filter(|second| second.access.kind == first.access.kind) {
-                let too_near = self.distance(first, second).map(|distance| (1..plan.lanes()).contains(&distance));
+                let too_near =
+                    self.distance(first, second).map(|distance| (1..plan.lanes()).contains(&(step * distance)));
                 match too_near.filter(|_| first.is_store || second.is_store) {
                     Some(true) if first.array == second.array => return None,
                     Some(false) => {}
@@ -108,10 +126,6 @@ impl Copier<'_> {
             }
         }
         (plan.suspects.len() <= MAX_OVERLAP_TESTS && found.trips >= 1.5 * plan.lanes() as f32).then_some(plan)
-    }
-
-    fn is_counter(&self, phi: Value) -> bool {
-        self.old[phi].ty == Type::Int && self.old.split_constant(self.old[phi].args[1]) == (phi, 1)
     }
 
     /// How many elements after the first access the second is, if that is a constant.
@@ -129,15 +143,22 @@ impl Copier<'_> {
         };
         let (mut current, mut role) = (phi, None);
         loop {
-            let mut users = users(current);
-            let (Some(user), None) = (users.next(), users.next()) else { return None };
-            if user == phi {
-                break;
-            }
+            let (user, next) = match users(current).collect::<Vec<_>>()[..] {
+                [user] if user == phi => break,
+                [user] => (user, user),
+                // A step that is taken only if a test of other values holds.
+                [user, select] if matches!(old[select].op, Op::Select(_)) && plan.products.is_empty() => {
+                    let is_choice =
+                        [[user, current], [current, user]].iter().any(|pair| old[select].args[2..] == *pair);
+                    (is_choice && users(user).count() == 1 && old[user].op != Op::Binary(Binary::Mul))
+                        .then_some((user, select))?
+                }
+                _ => return None,
+            };
             let Op::Binary(op) = old[user].op else { return None };
             let op = if op == Binary::Sub && old[user].args[0] == current { Binary::Add } else { op };
             role = match (role, op, old.constant(old[user].args[1])) {
-                (None, Binary::Mul, Some(factor)) if old[phi].ty == Type::Int => {
+                (None, Binary::Mul, Some(factor)) if old[phi].ty == Type::Int && plan.step > 0 => {
                     plan.products.push((user, factor as i32));
                     Some(Role::Polynomial(factor as i32))
                 }
@@ -148,7 +169,7 @@ impl Copier<'_> {
                 _ if role == Some(Role::Total(op)) => role,
                 _ => return None,
             };
-            current = user;
+            current = next;
         }
         // Sums of floats must be made in order.
         role.filter(|_| plan.is_exact(old[phi].ty) && !old[phi].ty.is_float())
@@ -158,7 +179,8 @@ impl Copier<'_> {
     fn role(&self, node: &Node, plan: &Plan) -> Option<Role> {
         let role_of = |position: usize| plan.roles.get(&node.args[position]).copied();
         let type_of = |position: usize| self.old[node.args[position]].ty;
-        let has_lanes = |position: usize| role_of(position) != Some(Role::Position) || plan.is_exact(Type::Int);
+        let has_lanes =
+            |position: usize| role_of(position) != Some(Role::Position) || plan.is_exact(Type::Int) && plan.step > 0;
         let (is_exact, kind) = (plan.is_exact(node.ty), plan.kind(node.ty));
         let is_cut = node.ty == Type::Int && plan.log_lane_size < 2;
         let is_possible = match (node.op, place_of(node)) {
@@ -187,7 +209,7 @@ impl Copier<'_> {
                     && match op {
                         Unary::ToByte => plan.log_lane_size == 0,
                         Unary::ToChar | Unary::ToShort => is_cut,
-                        Unary::Sqrt => is_exact,
+                        Unary::Sqrt | Unary::Abs | Unary::Neg => is_exact,
                         // In lanes of eight bytes an `Int` can only be a load, which has been extended.
                         Unary::Convert => {
                             is_exact && type_of(0) == Type::Int && node.ty != Type::Double && role_of(0).is_some()
@@ -197,7 +219,7 @@ impl Copier<'_> {
             }
             (Op::Select(cond), _) => {
                 let is_signed = matches!(cond, Cond::Eq | Cond::Ne | Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge);
-                is_signed && is_exact && type_of(0) == node.ty
+                is_signed && is_exact && type_of(0) == node.ty && (0..4).all(has_lanes)
             }
             _ => false,
         };
@@ -207,12 +229,13 @@ impl Copier<'_> {
     /// `end` if no two accesses get in each other's way, and otherwise a value that keeps the vector loop from running.
     /// The header's phis are bound to their first values.
     pub(super) fn unless_overlapping(&mut self, plan: &Plan, mut end: Value) -> Value {
-        let never = self.b.int(i32::MIN);
+        let never = self.b.int(if plan.step > 0 { i32::MIN } else { i32::MAX });
         for &(first, second) in &plan.suspects {
             let [a, b] = [first.index, second.index].map(|index| self.position(plan, index));
             let distance = self.b.binary(Binary::Sub, b, a);
             let displacement = i64::from((second.access.offset - first.access.offset) >> first.access.scale);
-            let distance = self.b.binary_with(Binary::Add, distance, displacement - 1);
+            let nearest = if plan.step > 0 { 1 } else { 1 - plan.lanes() };
+            let distance = self.b.binary_with(Binary::Add, distance, displacement - nearest);
             let too_near = Test(Cond::Below, distance, self.b.int(plan.lanes() as i32 - 1));
             let same_array = Test(Cond::Eq, self.value(first.array), self.value(second.array));
             let if_same = self.b.select(too_near, never, end);
@@ -311,7 +334,7 @@ impl Copier<'_> {
                     let shifted = self.lanes(plan, value, 0);
                     self.vector(Lanes::Shift(op, count as u8), kind, &[shifted])
                 }
-                (Op::Unary(_), _) if !node.ty.is_float() => self.lanes(plan, value, 0),
+                (Op::Unary(op), _) if !node.ty.is_float() && op != Unary::Neg => self.lanes(plan, value, 0),
                 (op, _) => {
                     let args: Row = (0..node.args.len()).map(|operand| self.lanes(plan, value, operand)).collect();
                     let op = match op {
@@ -325,7 +348,7 @@ impl Copier<'_> {
             };
         }
         let next = |&phi: &Value| match plan.roles[&phi] {
-            Role::Position => self.b.binary_with(Binary::Add, self.map[phi.index()], plan.lanes()),
+            Role::Position => self.b.binary_with(Binary::Add, self.map[phi.index()], plan.step * plan.lanes()),
             _ => self.value(old[phi].args[1]),
         };
         old[plan.header].phis.iter().map(next).collect()
@@ -334,7 +357,8 @@ impl Copier<'_> {
     fn vector_access(&mut self, plan: &Plan, value: Value, place: Place) -> Value {
         let (array, index) = (self.value(place.array), self.position(plan, place.index));
         let (access, index) = self.b.fold_index(place.access, Some(index));
-        let (offset, element, kind) = (access.offset, access.kind, plan.kind(access.kind.ty()));
+        let back = if plan.step > 0 { 0 } else { (plan.lanes() as i32 - 1) << access.scale };
+        let (offset, element, kind) = (access.offset - back, access.kind, plan.kind(access.kind.ty()));
         let index = index.unwrap_or_else(|| self.b.int(0));
         if place.is_store {
             let stored = self.lanes(plan, value, 0);

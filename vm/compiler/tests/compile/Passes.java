@@ -204,6 +204,23 @@ final class Passes {
         }
     }
 
+    // loop 0 Load; all 3 Load(Int Element
+    static int unrollsAFewKnownIterations(int[] values) {
+        int sum = 0;
+        for (int i = 0; i < 3; i++) {
+            sum += values[i];
+        }
+        return sum;
+    }
+
+    // all 0 Poll
+    static int sparesAShortLoopItsPoll(int value, int count) {
+        for (int i = 0; i < (count & 255); i++) {
+            value *= value;
+        }
+        return value;
+    }
+
     // all 0 If; all 1 Select
     static int movesConditionally(int a, int b) {
         return a < b ? a + 1 : b;

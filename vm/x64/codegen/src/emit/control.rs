@@ -135,9 +135,9 @@ impl Emitter<'_> {
             }
             let table = self.asm.label();
             self.tables.push((table, targets));
-            self.compare_with_range(key, temp, low, high);
+            let index = self.compare_with_range(key, temp, low, high);
             self.asm.jcc(Cond::A, default);
-            self.asm.mov(D, temp, Mem::label(table).indexed(temp, 4));
+            self.asm.mov(D, temp, Mem::label(table).indexed(index, 4));
             return self.asm.jmp_indirect(temp);
         }
         let ((lower, upper), at_least) = (runs.split_at(runs.len() / 2), self.asm.label());
@@ -148,10 +148,14 @@ impl Emitter<'_> {
         self.search(key, temp, upper, default);
     }
 
-    /// Leaves `key - low` in `temp`, and sets "below or equal" if the key is in the range.
-    fn compare_with_range(&mut self, key: Reg, temp: Reg, low: i32, high: i32) {
-        self.asm.lea(D, temp, key.at(low.wrapping_neg()));
-        self.asm.cmp(D, temp, high.wrapping_sub(low));
+    /// Sets "below or equal" if the key is in the range, and returns the register that holds `key - low`.
+    fn compare_with_range(&mut self, key: Reg, temp: Reg, low: i32, high: i32) -> Reg {
+        let index = if low == 0 { key } else { temp };
+        if index != key {
+            self.asm.lea(D, index, key.at(low.wrapping_neg()));
+        }
+        self.asm.cmp(D, index, high.wrapping_sub(low));
+        index
     }
 
     pub(super) fn call(&mut self, callee: Callee, result: Type, on_throw: OnThrow) {

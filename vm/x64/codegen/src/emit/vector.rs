@@ -74,6 +74,16 @@ impl Emitter<'_> {
 
     pub(super) fn vector_unary(&mut self, op: Unary, lanes: Kind, dst: Xmm, src: Xmm) {
         let code = match (op, lanes) {
+            (Unary::Neg, Kind::Int | Kind::Long) => {
+                self.zero_float(XMM_TEMP);
+                return self.asm.op3(instruction(Binary::Sub, lanes), dst.y(), XMM_TEMP.y(), src.y());
+            }
+            (Unary::Neg | Unary::Abs, _) => {
+                let signs: u64 = if lanes == Kind::Float { 1 << 63 | 1 << 31 } else { 1 << 63 };
+                let (op, mask) = if op == Unary::Neg { (Binary::Xor, signs) } else { (Binary::And, !signs) };
+                let mask = self.constant(&mask.to_le_bytes().repeat(4));
+                return self.asm.op3(instruction(op, lanes), dst.y(), src.y(), mask);
+            }
             (Unary::Sqrt, Kind::Float) => VEX_Vsqrtps_ymm_ymmm256,
             (Unary::Sqrt, Kind::Double) => VEX_Vsqrtpd_ymm_ymmm256,
             (Unary::Convert, Kind::Float) => VEX_Vcvtdq2ps_ymm_ymmm256,
