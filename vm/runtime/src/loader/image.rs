@@ -79,11 +79,15 @@ impl Image {
     /// Reads a module's file into a buffer of the size that is asked for.
     pub fn read<'a>(&self, module: &str, name: &[u8], buffer: impl FnOnce(usize) -> &'a mut [u8]) -> Option<&'a [u8]> {
         let location = self.find(module.as_bytes(), name)?;
-        if location[COMPRESSED_SIZE] != 0 {
+        let is_compressed = location[COMPRESSED_SIZE] != 0;
+        let start = self.contents.start.checked_add(location[OFFSET])?;
+        if start.checked_add(location[if is_compressed { COMPRESSED_SIZE } else { SIZE }])? > self.contents.end {
+            return None;
+        }
+        if is_compressed {
             return self.library.get_or_init(|| Library::open(&self.java_home)).as_ref()?.read(module, name, buffer);
         }
-        let start = self.contents.start.checked_add(location[OFFSET])?;
-        let bytes = (start.checked_add(location[SIZE])? <= self.contents.end).then(|| buffer(location[SIZE]))?;
+        let bytes = buffer(location[SIZE]);
         self.file.read_exact_at(bytes, start as u64).ok()?;
         Some(bytes)
     }
@@ -153,6 +157,45 @@ impl Library {
             let bytes = (location != 0).then(|| buffer(size as usize))?;
             (self.get)(self.handle, location, bytes.as_mut_ptr(), size);
             Some(bytes)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An image whose one file is `/m/p/A.class`.
+    fn image_bytes() -> Vec<u8> {
+        let (location, strings) = ([8, 1, 16, 3, 24, 5, 32, 7, 56, 4, 0], b"\0m\0p\0A\0class\0");
+        let header = [MAGIC, VERSION, 0, 1, 1, location.len(), strings.len(), u32::MAX as usize, 0];
+        [header.map(|word| (word as u32).to_ne_bytes()).as_flattened(), &location, strings, b"body"].concat()
+    }
+
+    fn read(bytes: &[u8], name: &str) -> Option<&'static [u8]> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        Image::map(Path::new("/nowhere"), file.path())?.read("m", name.as_bytes(), |size| vec![0; size].leak())
+    }
+
+    #[test]
+    fn finds_only_the_exact_name() {
+        assert_eq!(read(&image_bytes(), "p/A.class"), Some(&b"body"[..]));
+        for other in ["p/A", "A.class", "p/B.class", "pA.class", "q/p/A.class", ""] {
+            assert_eq!(read(&image_bytes(), other), None, "{other}");
+        }
+    }
+
+    #[test]
+    fn damage_stays_within_the_file() {
+        let (whole, mut random) = (image_bytes(), fastrand::Rng::with_seed(1));
+        for position in 0..whole.len() {
+            assert_eq!(read(&whole[..position], "p/A.class"), None);
+            for _ in 0..8 {
+                let mut damaged = whole.clone();
+                damaged[position] = random.u8(..);
+                assert!(read(&damaged, "p/A.class").is_none_or(|bytes| bytes.len() <= whole.len()));
+            }
         }
     }
 }
