@@ -63,6 +63,16 @@ public class FailedSpeculation {
         }
     }
 
+    static int copy(Object[] from, int columns) {
+        String[][] to = new String[2][columns];
+        try {
+            System.arraycopy(from, 0, to[1], 0, from.length);
+        } catch (ArrayStoreException e) {
+            return to[1][0] == from[0] && to[1][2] == null ? -1 : -2;
+        }
+        return to[1][2] == from[2] && to[0][2] == null ? 1 : 0;
+    }
+
     static int product(int a, int b) {
         try {
             return Math.multiplyExact(a, b);
@@ -82,9 +92,12 @@ public class FailedSpeculation {
         for (int i = 0; i < 20_000; i++) {
             Check.equal(3, sides(triangle));
             Check.equal(0, store(new Object[1], triangle));
+            Check.equal(1, copy(new Object[] {"a", null, "c"}, 3));
             Check.equal(i * 3, product(i, 3));
             Check.equal(6, test.handles(triangle));
         }
+        Check.equal(-1, copy(new Object[] {"a", 2, "c"}, 3));
+        Check.raises(NegativeArraySizeException.class, () -> copy(null, -1));
         SITE.setTarget(MethodHandles.constant(int.class, 10));
         Shape late = (Shape) Class.forName("FailedSpeculation$Late").getDeclaredConstructor().newInstance();
         for (int i = 0; i < 5_000; i++) {

@@ -137,6 +137,10 @@ pub enum Helper {
     /// As `CopyPrimitives`, for references that need no type check, with the collector's barriers. The thread's
     /// block is a sixth argument.
     CopyReferences,
+    /// `fn(hub) -> i32`, as `Class.getModifiers`.
+    ClassModifiers,
+    /// `fn(hub) -> hub`, as `Class.getSuperclass`, with 0 for none.
+    Superclass,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

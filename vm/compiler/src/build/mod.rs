@@ -93,12 +93,12 @@ impl<'h> Builder<'h> {
             depths: vec![0],
             memories: vec![Memory::default()],
             refined: Vec::with_capacity(128),
-            refinements: Scoped(Vec::new()),
-            numbered: HashMap::new(),
-            numbers: Scoped(Vec::new()),
-            related: HashMap::new(),
-            relations: Scoped(Vec::new()),
-            constants: HashMap::with_capacity(14),
+            refinements: Scoped(Vec::with_capacity(32)),
+            numbered: HashMap::with_capacity(28),
+            numbers: Scoped(Vec::with_capacity(32)),
+            related: HashMap::with_capacity(28),
+            relations: Scoped(Vec::with_capacity(32)),
+            constants: HashMap::with_capacity(28),
             objects: HashMap::new(),
         }
     }

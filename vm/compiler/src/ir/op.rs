@@ -445,6 +445,7 @@ pub enum Op {
     MonitorExit,
 
     /// `[a, b]`, *state*: goes on if `a cond b`, and otherwise deoptimises. A null check is `Guard(Ne)[x, null]`.
+    /// The state of an `Untaken` guard is right only if the test has failed.
     Guard(Cond, Reason),
     /// `[]`, *state*: a safepoint poll. The back end adds the polls on return itself.
     Poll,

@@ -4,12 +4,15 @@ use roya_classfile::op::NEWARRAY;
 use roya_classfile::{BasicType, Instruction};
 
 use super::{Arguments, Outcomes, Parser, kind_of};
-use crate::build::{Fact, Flow, Test};
+use crate::build::{Fact, Flow, Test, Writes};
 use crate::host::{ClassId, Helper, KnownClass, MethodId};
 use crate::ir::*;
 
 /// The longest copy that becomes loads and stores.
 const MAX_UNROLLED_COPY: i64 = 8;
+
+/// The trips expected of a loop that stands for one instruction.
+const SHORT_LOOP: f32 = 6.0;
 
 impl Parser<'_> {
     /// Pops and checks an array and an index.
@@ -89,6 +92,12 @@ impl Parser<'_> {
     pub(super) fn new_multi_array(&mut self, index: u16, dimensions: usize) -> Flow<Value> {
         let class = self.class_operand(index)?;
         let reversed: Arguments = (0..dimensions).map(|_| self.pop()).collect();
+        if let (&[columns, rows], Some(row_class)) = (&reversed[..], self.host.class(class).component)
+            && let Some(kind) = self.host.class(row_class).element
+            && !self.has_trapped(Reason::Intrinsic)
+        {
+            return self.new_matrix([class, row_class], kind, [rows, columns]);
+        }
         let (ints, count) =
             (self.b.hub(self.host.known_class(KnownClass::Array(Kind::Int))), self.b.int(dimensions as i32));
         let lengths = self.new_array(Kind::Int, ints, count);
@@ -100,6 +109,21 @@ impl Parser<'_> {
         let array = self.call(Target::Runtime(Runtime::NewMultiArray), Type::Ref, &[hub, lengths]);
         self.b.declare(array, Fact::exactly(class));
         Ok(array)
+    }
+
+    fn new_matrix(&mut self, classes: [ClassId; 2], kind: Kind, lengths @ [rows, columns]: [Value; 2]) -> Flow<Value> {
+        for length in lengths {
+            let is_size = Test(Cond::Ge, length, self.b.int(0));
+            self.guard(is_size, Reason::Intrinsic)?;
+        }
+        let [hub, row_hub] = classes.map(|class| self.b.hub(class));
+        let matrix = self.new_array(Kind::Ref, hub, rows);
+        self.repeat(rows, |parser, position| {
+            let row = parser.new_array(kind, row_hub, columns);
+            parser.b.store(parser.b.element(Kind::Ref), row, matrix, Some(position));
+            Ok(())
+        })?;
+        Ok(matrix)
     }
 
     /// The class and the elements of a value that is known to be an array.
@@ -133,8 +157,13 @@ impl Parser<'_> {
             let test = Test(Cond::Subtype, self.b.hub_of(from), self.b.hub_of(to));
             let [unchecked, checked] = self.b.branch(test, 0.95);
             if self.go_on_in(checked).is_ok() {
-                self.call(Target::Direct(method), Type::Void, arguments);
-                outcomes.push((self.b.block(), [Value::NONE]));
+                let copied = if self.is_optimizing() {
+                    self.copy_with_checks([from, from_start, to, to_start, count])
+                } else {
+                    self.call(Target::Direct(method), Type::Void, arguments);
+                    Ok(())
+                };
+                outcomes.extend(copied.ok().map(|()| (self.b.block(), [Value::NONE])));
             }
             if self.go_on_in(unchecked).is_err() {
                 return self.b.merge_values(&outcomes).map(Some);
@@ -143,6 +172,40 @@ impl Parser<'_> {
         self.copy_elements(kind, [from, from_start, to, to_start, count]);
         outcomes.push((self.b.block(), [Value::NONE]));
         self.b.merge_values(&outcomes).map(Some)
+    }
+
+    /// Runs `body` for each number below `count`. The interpreter must be able to start the instruction again at any
+    /// point of this.
+    fn repeat(&mut self, count: Value, body: impl FnOnce(&mut Self, Value) -> Flow) -> Flow {
+        let (zero, state) = (self.b.int(0), self.state());
+        let header = self.b.begin_loop(SHORT_LOOP, &Writes { arrays: true, ..Writes::default() });
+        let index = self.b.append(Op::Phi, Type::Int, &[zero], None);
+        self.b.declare(index, Fact::range(0, i32::MAX.into()));
+        self.b.append(Op::Poll, Type::Void, &[], Some(state));
+        let [more, done] = self.b.branch(Test(Cond::Lt, index, count), 1.0 - 1.0 / SHORT_LOOP);
+        if self.go_on_in(more).and_then(|()| body(self, index)).is_ok() {
+            let next = self.b.binary_with(Binary::Add, index, 1);
+            self.b.graph[index].args.push(next);
+            self.b.goto(header);
+        }
+        self.go_on_in(done)
+    }
+
+    /// Copies references between arrays of different classes, which therefore do not overlap.
+    fn copy_with_checks(&mut self, [from, from_start, to, to_start, count]: [Value; 5]) -> Flow {
+        let (element, hub) = (self.b.element(Kind::Ref), self.b.hub_of(to));
+        let component = self.b.load_immutable(hub, self.b.layout.hub_component);
+        self.repeat(count, |parser, position| {
+            let [source, target] = [from_start, to_start].map(|start| parser.b.binary(Binary::Add, start, position));
+            let value = parser.b.load(element, from, Some(source));
+            let is_null = Test(Cond::Eq, value, parser.b.null());
+            parser.unless(is_null, 0.05, |parser| {
+                let fits = Test(Cond::Subtype, parser.b.hub_of(value), component);
+                parser.guard(fits, Reason::Intrinsic)
+            })?;
+            parser.b.store(element, value, to, Some(target));
+            Ok(())
+        })
     }
 
     fn copy_elements(&mut self, kind: Kind, [from, from_start, to, to_start, count]: [Value; 5]) {

@@ -21,8 +21,8 @@ impl Parser<'_> {
             IFNULL | IFNONNULL => (self.b.null(), IFNULL),
             _ => (self.pop(), IF_ICMPEQ),
         };
-        let operand = self.pop();
-        let test = Test(CONDITIONS[usize::from(instruction.opcode - first) % 6], operand, b);
+        let cond = CONDITIONS[usize::from(instruction.opcode - first) % 6];
+        let test = Test(cond, self.pop(), b);
         let targets = [instruction.target(), instruction.next];
         let test = match self.b.decide(test) {
             Ok(holds) => {
@@ -40,7 +40,7 @@ impl Parser<'_> {
         let counts = self.counts(2);
         if let Some(counts) = counts.as_ref().filter(|counts| counts.contains(&0) && self.may_prune(counts)) {
             let way = usize::from(counts[0] == 0);
-            self.rewind_comparison(operand);
+            self.settle_operands(instruction.opcode, [cond.negated(Type::Int), cond][way]);
             return match self.guard([test, self.b.negated(test)][way], Reason::Untaken) {
                 Ok(()) => self.jump(targets[way], self.frame_with(Value::NONE)),
                 Err(ended) => ended,
@@ -61,15 +61,22 @@ impl Parser<'_> {
         Ended
     }
 
-    /// Deoptimises to the `lcmp` or the like just before a branch, so that nothing has to compute its result.
-    fn rewind_comparison(&mut self, operand: Value) {
-        let node = &self.b.graph[operand];
-        if self.scope.follows_comparison && matches!(node.op, Op::Compare { .. }) {
-            let slots = self.b.ty(node.args[0]).slots();
-            let operands = node.args.iter().flat_map(|&value| [value, Value::NONE].into_iter().take(slots));
-            let stack: Arguments = self.scope.stack().iter().copied().chain(operands).collect();
-            self.scope.state = Some(self.scope.state_at(&mut self.b.graph, self.scope.bci - 1, Resume::Before, &stack));
-        }
+    /// Gives the branch a state in which its operands are constants that make `cond` hold. It is only resumed when
+    /// that is so, and the operands then need not be kept, or computed at all as with `lcmp`.
+    fn settle_operands(&mut self, opcode: u8, cond: Cond) {
+        let sign = match cond {
+            Cond::Lt => -1,
+            Cond::Gt | Cond::Ne => 1,
+            _ => 0,
+        };
+        let operands = match opcode {
+            IFEQ..=IF_ICMPLE => [self.b.int(sign), self.b.int(0)],
+            _ if cond == Cond::Eq => [self.b.null(); 2],
+            _ => return,
+        };
+        let count = if (IF_ICMPEQ..=IF_ACMPNE).contains(&opcode) { 2 } else { 1 };
+        let stack: Arguments = self.scope.stack().iter().chain(&operands[..count]).copied().collect();
+        self.scope.state = Some(self.scope.state_at(&mut self.b.graph, self.scope.bci, Resume::Before, &stack));
     }
 
     /// The probability of the first target, with no profile: loops go on, and exceptions are rare.

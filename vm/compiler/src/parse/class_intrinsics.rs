@@ -3,7 +3,7 @@
 use super::objects::field_access;
 use super::{Outcomes, Parser};
 use crate::build::{Flow, Test};
-use crate::host::{ClassId, FieldInfo, InlineHint, KnownClass, MethodId};
+use crate::host::{ClassId, FieldInfo, Helper, InlineHint, KnownClass, MethodId};
 use crate::ir::*;
 
 /// The largest instance that is cloned field by field.
@@ -37,6 +37,17 @@ impl Parser<'_> {
                         self.b.flag(test)
                     }
                 }
+            }
+            (b"getModifiers", [_]) => self.ask_about_class(Helper::ClassModifiers, mirror),
+            (b"getSuperclass", [_]) => {
+                let hub = self.ask_about_class(Helper::Superclass, mirror);
+                let exists = Test(Cond::Ne, hub, self.b.int(0));
+                let [some, none] = self.b.branch(exists, 0.8);
+                let mut outcomes: Outcomes = none.map(|block| (block, [self.b.null()])).into_iter().collect();
+                if self.go_on_in(some).is_ok() {
+                    outcomes.push((self.b.block(), [self.b.mirror_of(hub)]));
+                }
+                self.b.merge_values(&outcomes)?
             }
             (b"isHidden", [_]) => {
                 let hub = self.hub_in_mirror(mirror);
@@ -79,6 +90,11 @@ impl Parser<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    fn ask_about_class(&mut self, helper: Helper, mirror: Value) -> Value {
+        let hub = self.hub_in_mirror(mirror);
+        self.b.leaf(self.host.helper(helper), LeafEffect::Pure, Type::Int, &[hub])
     }
 
     fn has_flag(&mut self, hub: Value, flag: u32) -> Test {

@@ -62,6 +62,7 @@ impl Parser<'_> {
                 let referent = self.b.load(access, reference, None);
                 Some(self.b.flag(Test(Cond::Eq, referent, object)))
             }
+            (b"java/lang/StringLatin1", b"equals", &[a, b]) => self.bytes_equal(method, info, a, b)?,
             (b"java/lang/StringUTF16", b"getChar", &[bytes, index]) => {
                 Some(self.b.load(self.b.byte_array_view(Kind::Char, 1), bytes, Some(index)))
             }
@@ -205,6 +206,24 @@ impl Parser<'_> {
             Ok(self.b.binary_with(Binary::Ushr, word, layout.hash_shift.into()))
         });
         self.join_fast_path(hash, outcomes)
+    }
+
+    /// Most strings that differ do so in length, which needs no call.
+    fn bytes_equal(&mut self, method: MethodId, info: &MethodInfo, a: Value, b: Value) -> Flow<Option<Value>> {
+        let leaf = roya_intrinsics::find(b"java/lang/StringLatin1", info.name, info.descriptor);
+        let Some(leaf) = leaf.filter(|_| self.is_optimizing() && !self.has_trapped(Reason::Intrinsic)) else {
+            return Ok(None);
+        };
+        for array in [a, b] {
+            let non_null = self.b.non_null(array);
+            self.guard(non_null, Reason::Intrinsic)?;
+        }
+        let test = Test(Cond::Eq, self.b.array_length(a), self.b.array_length(b));
+        let [same, different] = self.b.branch(test, 0.6);
+        let outcomes = different.map(|block| (block, [self.b.int(0)])).into_iter().collect();
+        let result = self.go_on_in(same).and_then(|()| self.call_leaf(leaf, method, info, &[a, b]));
+        let result = result.map(|result| result.expect("this leaf reads no field"));
+        self.join_fast_path(result, outcomes).map(Some)
     }
 
     fn check_index(&mut self, index: Value, length: Value) -> Flow<Option<Value>> {

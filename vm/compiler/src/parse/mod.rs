@@ -54,8 +54,6 @@ struct Scope<'h> {
     subroutines: Vec<u32>,
     bci: u32,
     next_bci: u32,
-    /// Whether this instruction was reached straight from an `lcmp` or the like.
-    follows_comparison: bool,
     /// The frame as it was before this instruction, until the instruction pushes or stores.
     frame: Frame,
     /// The end of the operand stack within the frame.
@@ -159,7 +157,6 @@ impl<'h> Scope<'h> {
             subroutines: Vec::new(),
             bci: 0,
             next_bci: 0,
-            follows_comparison: false,
             frame: Frame::new(info.max_locals.into()),
             top: info.max_locals.into(),
             state: None,

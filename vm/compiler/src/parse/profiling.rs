@@ -107,8 +107,6 @@ impl Parser<'_> {
             && counts.iter().any(|&count| count >= MATURITY)
             && counts.contains(&0)
             && !self.has_trapped(Reason::Untaken)
-            && !(self.scope.follows_comparison
-                && self.host.has_trapped(self.scope.method, self.scope.bci - 1, Reason::Untaken))
     }
 
     /// Gives the current instruction counters, so that a count of zero will mean something.

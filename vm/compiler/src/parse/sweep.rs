@@ -95,7 +95,6 @@ impl Parser<'_> {
             if self.bailout.is_some() {
                 return;
             }
-            self.scope.follows_comparison = false;
             let extent = self.scope.analysis.loop_at(bci);
             if extent.is_none() && edges.len() > 1 {
                 self.thread_jumps(bci, &mut edges);
@@ -206,7 +205,6 @@ impl Parser<'_> {
             self.begin_instruction(&instruction);
             self.instruction(&instruction, false)?;
             self.scope.frame.row.truncate(self.scope.top);
-            self.scope.follows_comparison = matches!(instruction.opcode, LCMP..=DCMPG);
             bci = instruction.next;
             let is_too_large = self.b.graph.state_values.len() > MAX_STATE_VALUES;
             if self.scope.sweep.find(bci).is_ok() || self.scope.analysis.loop_at(bci).is_some() || is_too_large {

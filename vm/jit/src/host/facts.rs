@@ -142,8 +142,19 @@ pub(super) fn helper(helper: Helper) -> usize {
         Helper::DoubleRemainder => roya_intrinsics::drem as *const (),
         Helper::CopyPrimitives => copy_primitives as *const (),
         Helper::CopyReferences => copy_references as *const (),
+        Helper::ClassModifiers => class_modifiers as *const (),
+        Helper::Superclass => superclass as *const (),
     };
     function as usize
+}
+
+extern "C" fn class_modifiers(hub: u32) -> u32 {
+    crate::class_at(hub).modifiers().bits().into()
+}
+
+extern "C" fn superclass(hub: u32) -> u32 {
+    let class = crate::class_at(hub);
+    class.superclass.filter(|_| !class.is_interface()).map_or(0, |superclass| superclass.hub.address())
 }
 
 extern "C" fn copy_primitives(from: usize, from_offset: usize, to: usize, to_offset: usize, size: usize) {
@@ -151,7 +162,14 @@ extern "C" fn copy_primitives(from: usize, from_offset: usize, to: usize, to_off
     unsafe { roya_intrinsics::copy(from + from_offset, to + to_offset, size) }
 }
 
-extern "C" fn copy_references(from: u64, from_offset: usize, to: u64, to_offset: usize, size: usize, thread: &ThreadBlock) {
+extern "C" fn copy_references(
+    from: u64,
+    from_offset: usize,
+    to: u64,
+    to_offset: usize,
+    size: usize,
+    thread: &ThreadBlock,
+) {
     let heap = vm().heap;
     let elements = |bytes: usize| bytes >> heap.encoding().log2_bytes();
     let [from, to] = [from, to].map(|array| obj_from_bits(array).expect("compiled code has checked for null"));

@@ -159,10 +159,9 @@ impl Copier<'_> {
     /// Deals with a node that makes or uses a virtual object, unless the node has to be copied.
     pub(in crate::passes) fn replace_use(&mut self, old: Value) -> bool {
         let node = &self.old[old];
-        // A lock's state is that after the locking.
-        if let Some(state) =
-            node.state.filter(|&state| self.old[state].resume == Resume::Before && node.op != Op::MonitorEnter)
-        {
+        // A lock's state is that after the locking, and a pruned branch's assumes that the guard has failed.
+        let is_resumable = !matches!(node.op, Op::MonitorEnter | Op::Guard(_, Reason::Untaken));
+        if let Some(state) = node.state.filter(|&state| self.old[state].resume == Resume::Before && is_resumable) {
             self.objects.anchor = Some((state, self.objects.table.clone()));
         }
         let base = match node.op {
