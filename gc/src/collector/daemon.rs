@@ -19,8 +19,11 @@ enum Next {
 }
 
 impl State {
-    pub(super) fn expect_idleness(&mut self, settings: &Settings) {
-        self.idle_check = (settings.initial_heap < settings.max_heap).then(|| Instant::now() + IDLE_AFTER);
+    pub(super) fn record_cause(&mut self, settings: &Settings, cause: Cause) {
+        if cause != Cause::Periodic {
+            self.policy.record_activity();
+            self.idle_check = (settings.initial_heap < settings.max_heap).then(|| Instant::now() + IDLE_AFTER);
+        }
     }
 }
 
@@ -72,6 +75,8 @@ impl Heap {
             self.advance_cycle(state);
         } else if state.idle_check.take_if(|due| Instant::now() >= *due).is_some() {
             self.shrink_idle_heap(state);
+        } else if state.policy.is_idle() && !state.candidates.is_empty() {
+            self.stop_the_world(state, |state| self.collect_young(state, Cause::Periodic, false));
         } else {
             if state.candidates.is_empty() {
                 self.forget_remembered_sets();
@@ -85,15 +90,17 @@ impl Heap {
     }
 
     fn shrink_idle_heap(&self, state: &mut State) {
-        let resident = self.space.ledger().resident_bytes();
-        let Some(old_too) = state.policy.record_idleness(&self.occupancy(), resident) else { return };
+        let Some(old_too) = state.policy.record_idleness(&self.occupancy()) else { return };
+        let concurrent = self.settings().collector.is_concurrent();
         self.stop_the_world(state, |state| {
-            if old_too {
-                self.collect_fully(state, Cause::Periodic, super::Effort::Ordinary);
-            } else {
-                self.collect_young(state, Cause::Periodic, false);
+            if old_too && !concurrent {
+                return self.collect_fully(state, Cause::Periodic, super::Effort::Ordinary);
+            }
+            self.collect_young(state, Cause::Periodic, false);
+            // What the first pause promoted can die only in a marking that starts after it.
+            if old_too && state.cycle.is_none() {
+                self.collect_young(state, Cause::Periodic, true);
             }
         });
-        state.idle_check = None;
     }
 }

@@ -27,6 +27,7 @@ pub(super) enum Effort {
 impl Heap {
     pub(super) fn collect_fully(&self, state: &mut State, cause: Cause, effort: Effort) {
         let (settings, space) = (self.settings(), &self.space);
+        state.record_cause(settings, cause);
         let pause = self.begin_pause(state.take_id(), format!("Full ({})", cause.name(settings.collector)));
         let (id, workers) = (pause.id, self.usable_workers(settings.full_workers));
         if state.cycle.is_some() && cause == Cause::Ergonomics && settings.collector == Collector::Cms {
@@ -69,7 +70,6 @@ impl Heap {
         self.survivor_used.store(0, Relaxed);
         state.policy.record_full(&self.occupancy(), pause.start, cause == Cause::Ergonomics);
         self.end_pause(state, pause, Some((Generation::Old, cause)));
-        state.expect_idleness(settings);
     }
 
     /// Makes every region old where it is, and sweeps it.

@@ -22,6 +22,8 @@ const MIXED_PACE: f64 = 2.0;
 /// The seconds that a pause is planned to take when a longer one would save no work.
 const SHORT_PAUSE: f64 = 12e-3;
 const FIRST_EDEN: usize = 16 * MB;
+/// By default eden grows past this only as far as the old generation has.
+const AMPLE_EDEN: usize = 256 * MB;
 /// Until measured, the seconds that marking takes for each byte of the old generation.
 const MARKING_COST: f64 = 5e-10;
 /// Scanning a card takes about this many seconds.
@@ -234,7 +236,9 @@ impl Policy {
                 survivor_bytes = survivor_bytes.min((self.eden_limit / 128).max(512 * KB));
             }
         }
-        let in_place = settings.early_tenuring && self.eden_survives;
+        // An idle heap is about to be marked, and copying would only touch more memory.
+        let in_place =
+            settings.early_tenuring && (self.eden_survives || self.idle && settings.collector.is_concurrent());
         Tenuring { threshold: threshold as u8, survivor_bytes, in_place }
     }
 
@@ -349,7 +353,6 @@ impl Policy {
         self.resize_for_throughput(after);
         self.record_ages(counts);
         (self.after, self.last_eden, self.last_end) = (*after, before.eden, end);
-        self.idle &= !representative;
         self.futile_full_collections = 0;
     }
 
@@ -360,9 +363,10 @@ impl Policy {
             // The more eden outweighs the program's data, the more time it has to save to earn its memory.
             goal *= (self.efficient_eden as f64 / now.old.max(settings.initial_heap) as f64).max(1.0);
         }
+        let most = if settings.frugal { now.old.max(settings.initial_heap).max(AMPLE_EDEN) } else { usize::MAX };
         if self.overhead.mean() > goal && self.overhead.last() > goal {
             self.efficient_eden =
-                self.efficient_eden.max(self.eden_limit + self.eden_limit / 2).min(settings.max_young);
+                self.efficient_eden.max(self.eden_limit + self.eden_limit / 2).min(settings.max_young).min(most);
         } else if self.overhead.mean() < goal / 4.0 {
             self.efficient_eden = (self.efficient_eden / 5 * 4).max(Policy::least_eden(settings));
         }
@@ -421,14 +425,24 @@ impl Policy {
         self.refined_cards += dropped_cards;
     }
 
-    /// Says whether an idle heap is worth a collection, and if so whether a full one.
-    pub fn record_idleness(&mut self, now: &Occupancy, resident: usize) -> Option<bool> {
-        (self.idle, self.efficient_eden) = (true, Policy::least_eden(&self.settings));
-        let old_growth = now.old.saturating_sub(self.old_live);
-        // A full collection of an idle heap still has to keep the pause goal, at about a nanosecond a byte.
-        let affordable = self.settings.pause_goal.is_none_or(|goal| goal.as_nanos() as usize > now.old);
-        let old_too = affordable && old_growth > (now.old / 3).max(16 * MB);
-        let excess = resident.saturating_sub(self.settings.initial_heap);
-        (excess > 0 && (old_too || now.eden > FIRST_EDEN)).then_some(old_too)
+    pub fn is_idle(&self) -> bool {
+        self.idle
+    }
+
+    /// A collection that the program caused ends idleness.
+    pub fn record_activity(&mut self) {
+        self.idle = false;
+    }
+
+    /// Says whether an idle heap is worth a collection, and if so whether of the old generation too.
+    pub fn record_idleness(&mut self, now: &Occupancy) -> Option<bool> {
+        let settings = &self.settings;
+        (self.idle, self.efficient_eden) = (true, Policy::least_eden(settings));
+        // Nobody asked for this collection, so a stopped one has to be short.
+        let limit = settings.pause_goal.unwrap_or(Duration::from_millis(200)).as_secs_f64();
+        let affordable = settings.collector.is_concurrent() || (self.old_live as f64 * MARKING_COST) < limit;
+        let old_too = affordable && now.old + now.survivor > FIRST_EDEN;
+        let oversized = now.eden + now.survivor + now.old + now.reusable > settings.initial_heap;
+        (oversized && (old_too || now.eden > FIRST_EDEN)).then_some(old_too)
     }
 }

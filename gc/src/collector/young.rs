@@ -15,8 +15,10 @@ use crate::usage::Cause;
 impl Heap {
     /// With `mark`, a concurrent collector starts a cycle, unless one is under way.
     pub(super) fn collect_young(&self, state: &mut State, cause: Cause, mark: bool) {
+        state.record_cause(self.settings(), cause);
         let (collector, before) = (self.settings().collector, self.occupancy());
-        let due = mark || state.candidates.is_empty() && state.policy.should_start_marking();
+        let due =
+            mark || cause != Cause::Periodic && state.candidates.is_empty() && state.policy.should_start_marking();
         let starts_marking = due && collector.is_concurrent() && state.cycle.is_none() && self.has_daemon();
         let name = cause.name(collector);
         let title = match collector {
@@ -36,8 +38,12 @@ impl Heap {
         let tenuring = state.policy.tenuring();
         let plan = Plan {
             workers: self.usable_workers(state.policy.young_workers(&before, old_work, self.vm.thread_count())),
-            // An explicit cycle is expected to find all garbage, and a young object would count as live in the next.
-            tenuring_threshold: if mark && cause != Cause::Forced { 0 } else { tenuring.threshold },
+            // A cycle that was asked for should find all garbage, and a young object would count as live in it.
+            tenuring_threshold: if cause == Cause::Periodic || mark && cause != Cause::Forced {
+                0
+            } else {
+                tenuring.threshold
+            },
             survivor_bytes: tenuring.survivor_bytes,
             promote_in_place: tenuring.in_place,
             old_regions,
@@ -54,9 +60,6 @@ impl Heap {
         state.policy.record_young(&before, &self.occupancy(), &outcome, old_work, &pause);
         self.log_young(pause.id, state, &plan, &outcome);
         self.end_pause(state, pause, Some((Generation::Young, cause)));
-        if cause != Cause::Periodic {
-            state.expect_idleness(self.settings());
-        }
     }
 
     fn log_young(&self, id: u32, state: &State, plan: &Plan, outcome: &Outcome) {
