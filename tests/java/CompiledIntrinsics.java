@@ -30,7 +30,7 @@ public class CompiledIntrinsics {
             sum.update(bytes, 3, 100);
             results.add(sum.getValue());
         }
-        for (String algorithm : List.of("SHA-1", "SHA-256")) results.add(MessageDigest.getInstance(algorithm).digest(bytes));
+        for (String algorithm : List.of("MD5", "SHA-1", "SHA-256", "SHA-512")) results.add(MessageDigest.getInstance(algorithm).digest(bytes));
         for (int keyBytes = 16; keyBytes <= 32; keyBytes += 8) {
             SecretKeySpec key = new SecretKeySpec(bytes, 0, keyBytes, "AES");
             Cipher gcm = Cipher.getInstance("AES/GCM/NoPadding"), plain = Cipher.getInstance("AES/ECB/NoPadding");

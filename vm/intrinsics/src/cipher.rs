@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 
 use crate::Arg::{Field, Param};
 use crate::array::{Array, Span};
-use crate::digest::big_endian_words;
 use crate::leaf::leaf;
 use crate::string::Bytes;
 use crate::{Arg, Leaf, Output};
@@ -130,6 +129,13 @@ fn counter_mode(keys: &RoundKeys, counter: Span<u8>, from: Span<u8>, to: Span<u8
         }
     }
     counter.store(0, value(blocks));
+}
+
+/// Reverses the bytes of each 32-bit lane.
+#[inline]
+#[target_feature(enable = "ssse3")]
+fn big_endian_words(vector: __m128i) -> __m128i {
+    _mm_shuffle_epi8(vector, _mm_setr_epi8(3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12))
 }
 
 struct RoundKeys {
