@@ -25,12 +25,14 @@ pub fn histogram(collect: bool) -> String {
         vm().heap.collect(Cause::HeapInspection);
     }
     let mut rows: Vec<_> = roya_threads::safepoint("GC_HeapInspection", |_| {
-        let mut totals = HashMap::<ClassRef, (usize, usize)>::new();
+        let mut totals = HashMap::<u32, (usize, usize)>::new();
         vm().heap.for_each_object(&mut |object| {
-            let (count, bytes) = totals.entry(Class::of(object)).or_default();
+            let (count, bytes) = totals.entry(object.hub()).or_default();
             (*count, *bytes) = (*count + 1, *bytes + object.size());
         });
-        totals.into_iter().map(|(class, (count, bytes))| (Reverse(bytes), class_and_module(class), count)).collect()
+        // SAFETY: an object keeps its class loaded.
+        let name = |hub| class_and_module(unsafe { Class::at_hub(hub) });
+        totals.into_iter().map(|(hub, (count, bytes))| (Reverse(bytes), name(hub), count)).collect()
     });
     rows.sort_unstable();
     let (mut text, mut total) =

@@ -101,14 +101,8 @@ impl<'a> Taker<'a> {
         if detail.synchronizers {
             vm().heap.for_each_object(&mut |object| {
                 if let Some(owner) = taker.exclusive_owner(object) {
-                    // It may be only weakly reachable, and reading a weak slot tells a concurrent marker of its revival.
-                    let slot = vm().weak_globals.allocate(Some(object));
-                    taker
-                        .synchronizers
-                        .entry(owner.address())
-                        .or_default()
-                        .extend(slot.get().map(|held| t.local(held)));
-                    slot.free();
+                    vm().heap.keep_alive(object);
+                    taker.synchronizers.entry(owner.address()).or_default().push(t.local(object));
                 }
             });
         }
