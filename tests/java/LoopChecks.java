@@ -44,6 +44,15 @@ public class LoopChecks {
         return sum;
     }
 
+    static long idle(int from) {
+        long steps = 0;
+        int i = from;
+        for (; i > 0; i -= 11) {
+            steps += 3;
+        }
+        return steps * 100 + i;
+    }
+
     static void shift(int[] to, int[] from) {
         for (int i = 1; i < to.length; i++) {
             to[i] = from[i - 1] + 1;
@@ -64,11 +73,13 @@ public class LoopChecks {
             Check.equal(9 * ((n + 1) / 2), pairs(bytes, n));
             Check.equal(n / 7 + 1, count(0, n));
             Check.equal(n * (n - 1L) / 2, span(0, n));
+            Check.equal((n + 10) / 11 * 289L + n, idle(n));
             shift(ints, new int[100]);
         }
         Check.equal(9L * Integer.MAX_VALUE - 45, span(Integer.MAX_VALUE - 9, Integer.MAX_VALUE));
         Check.equal(2L * Integer.MIN_VALUE + 1, span(Integer.MIN_VALUE, Integer.MIN_VALUE + 2));
         Check.equal(1000, count(Integer.MAX_VALUE - 10, Integer.MAX_VALUE - 1));
+        Check.equal(-4, idle(-4));
         ints[0] = 0;
         shift(ints, ints);
         Check.equal(99, ints[99]);

@@ -13,6 +13,7 @@ pub(super) type Row = SmallVec<[Value; 8]>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pass {
     ReplaceObjects,
+    Collapse,
     Hoist,
     Unswitch,
     Unroll,
@@ -142,6 +143,13 @@ impl<'a> Copier<'a> {
         let mut trips = found.trips;
         self.established = None;
         match self.pass {
+            Pass::Collapse => {
+                if let Some(exit) = self.collapse(found, &row) {
+                    let edge = Edge { block: self.b.block(), row: Row::new(), objects: Objects::default() };
+                    self.incoming[exit.index()].push(edge);
+                    return Err(crate::build::Ended);
+                }
+            }
             Pass::Hoist => self.hoist(found)?,
             Pass::Unswitch => trips = self.unswitch(found, &mut row)?,
             Pass::Unroll => trips = self.unroll(found, &mut row)?,

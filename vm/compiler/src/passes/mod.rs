@@ -1,5 +1,6 @@
 //! The passes, and the order in which each tier runs them.
 
+mod collapse;
 mod copy;
 mod dead_code;
 mod dead_stores;
@@ -64,11 +65,25 @@ impl Pipeline<'_> {
         if selects::convert_branches(&mut self.compiled.graph) {
             self.finish("conditional moves");
         }
+        self.collapse_loops();
         self.rewrite("hoisting", |host, graph, loops| {
             (!loops.all.is_empty()).then(|| copy(host, graph, loops, Pass::Hoist))
         });
         if self.compiled.graph.order.iter().any(|&block| self.compiled.graph[block].loop_depth > 0) {
             self.replicate_loops();
+        }
+    }
+
+    /// Each round can leave the loops around those that it removes idle.
+    fn collapse_loops(&mut self) {
+        const MAX_DEPTH: usize = 4;
+        for _ in 0..MAX_DEPTH {
+            let (graph, loops) = (&self.compiled.graph, Loops::find(&self.compiled.graph));
+            if loops.all.iter().all(|found| collapse::idle_counter(graph, &loops, found).is_none()) {
+                break;
+            }
+            self.compiled.graph = copy(self.host, graph, &loops, Pass::Collapse);
+            self.finish("collapsing");
         }
     }
 

@@ -135,16 +135,18 @@ impl Copier<'_> {
         self.b.convert(Type::Long, value)
     }
 
-    fn test_extremes(&mut self, found: &Loop, counter: Counter, checks: &[Check], state: StateId) -> Flow {
+    /// How many steps the counter takes from the first iteration to the last, as a `Long`, if there is any iteration.
+    pub(super) fn steps_to_last_iteration(&mut self, counter: Counter) -> Value {
         let (first, limit) = (self.widened(counter.phi), self.widened(counter.limit));
-        let span = if counter.step > 0 {
-            self.b.binary(Binary::Sub, limit, first)
-        } else {
-            self.b.binary(Binary::Sub, first, limit)
-        };
+        let (low, high) = if counter.step > 0 { (first, limit) } else { (limit, first) };
+        let span = self.b.binary(Binary::Sub, high, low);
         let span = self.b.binary_with(Binary::Add, span, -i64::from(matches!(counter.cond, Cond::Lt | Cond::Gt)));
-        self.b.refine(span, Fact::range(0, u32::MAX.into()));
-        let steps = self.b.binary_with(Binary::Div, span, counter.step.abs());
+        self.b.binary_with(Binary::Div, span, counter.step.abs())
+    }
+
+    fn test_extremes(&mut self, found: &Loop, counter: Counter, checks: &[Check], state: StateId) -> Flow {
+        let steps = self.steps_to_last_iteration(counter);
+        self.b.refine(steps, Fact::range(0, u32::MAX.into()));
         for &(check, reason) in checks {
             let node = &self.old[check];
             let (Op::Guard(cond, _), Some(slope)) = (node.op, self.slope(found, node.args[0])) else { continue };

@@ -194,6 +194,21 @@ final class Passes {
         return sum;
     }
 
+    // all 0 Poll; all 0 Phi
+    static long collapsesIdleLoops(int count) {
+        long total = 0;
+        for (int i = count; i > 0; i -= 3) {
+            total += 5;
+            for (int j = 0; j < count; j++) {}
+        }
+        return total;
+    }
+
+    // loop 1 Poll
+    static void keepsALoopThatMayNeverEnd(int last) {
+        for (int i = 0; i <= last; i += 100) {}
+    }
+
     // all 1 MonitorEnter; all 1 MonitorExit
     void coarsensALock() {
         synchronized (this) {
