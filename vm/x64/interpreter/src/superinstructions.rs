@@ -91,7 +91,10 @@ const FAMILIES: &[&[Choice]] = &[
     &[&[CONST], &[LSHL, LUSHR]],
     &[LOAD2, LOAD2],
     &[STORE2, LOAD2],
-    &[&[LADD, DADD], STORE2],
+    &[&[LADD, DADD], &[LSTORE, LASTORE]],
+    &[&[DMUL], &[DADD, DSUB]],
+    &[&[LALOAD], &[DADD, DMUL]],
+    &[LOAD, LOAD, &[LALOAD], &[DMUL]],
     // Branches.
     &[LOAD, IF],
     &[LOAD, IF_NULL],
@@ -133,6 +136,7 @@ const FAMILIES: &[&[Choice]] = &[
     // Arrays and objects.
     &[LOAD, &[ARRAYLENGTH, CAST_BY_DISPLAY]],
     &[LOAD, ELEMENT],
+    &[&[DUP2], &[IALOAD, LALOAD]],
     &[LOAD, LOAD, ELEMENT],
     &[LOAD, LOAD, &[BALOAD], &[CONST], &[IAND]],
     &[LOAD, &[GET_REF], LOAD, ELEMENT],

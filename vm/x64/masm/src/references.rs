@@ -71,7 +71,12 @@ impl MacroAssembler {
         if base.is_none() {
             self.add(Q, temp, CARD_BASE);
         }
-        self.mov(B, temp.at(base.unwrap_or(0)), i32::from(DIRTY_CARD));
+        // A line of the table covers 32 KB, so threads that all stored to it would keep taking it from each other.
+        let (card, dirty, done) = (temp.at(base.unwrap_or(0)), i32::from(DIRTY_CARD), self.label());
+        self.cmp(B, card, dirty);
+        self.jcc_short(Cond::E, done);
+        self.mov(B, card, dirty);
+        self.bind(done);
     }
 
     fn when_marking(&mut self, emit: impl FnOnce(&mut MacroAssembler, Label) + 'static) {
