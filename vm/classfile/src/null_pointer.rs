@@ -1,11 +1,15 @@
 //! Messages for `NullPointerException` that say what failed and what was null (JEP 358).
 
+use std::cell::Cell;
+
 use crate::op::*;
 use crate::{Code, ControlFlow, FieldType, Instruction, Instructions, MethodDescriptor, MethodInfo, SlotSet};
 use crate::{StackEffect, mutf8};
 
 /// How many steps of an access path such as `a.b[i].c` are shown.
 const MAX_DEPTH: u32 = 5;
+/// A bound on the whole expression, whose indices may nest without limit.
+const MAX_PARTS: u32 = 64;
 const ELEMENT_TYPES: [&str; 8] = ["int", "long", "float", "double", "object", "byte/boolean", "char", "short"];
 
 /// Describes why the instruction at `bci` met a null, or returns `None` if it cannot have.
@@ -94,6 +98,7 @@ struct Origins<'a> {
     code: Code<'a>,
     flow: ControlFlow,
     entries: Vec<Option<State>>,
+    parts_left: Cell<u32>,
 }
 
 impl<'a> Origins<'a> {
@@ -116,7 +121,7 @@ impl<'a> Origins<'a> {
             arrivals.extend(flow.handlers(block).map(|handler| (handler, caught())));
             arrivals.extend(flow.successors(block).map(|successor| (successor, state.clone())));
         }
-        Self { method, code, flow, entries }
+        Self { method, code, flow, entries, parts_left: Cell::new(MAX_PARTS) }
     }
 
     fn before(&self, bci: u32) -> Option<State> {
@@ -142,6 +147,7 @@ impl<'a> Origins<'a> {
     /// Spells an operand of `user` as Java source.
     fn expression(&self, user: &Instruction<'_>, depth: usize, detail: u32) -> Option<String> {
         let detail_left = detail.checked_sub(1)?;
+        self.parts_left.set(self.parts_left.get().checked_sub(1)?);
         let source = self.source(user, depth)?;
         let field = || mutf8::to_string(self.code.pool.member(source.index).name);
         Some(match source.opcode {
@@ -149,8 +155,8 @@ impl<'a> Origins<'a> {
             ICONST_M1..=ICONST_5 | BIPUSH | SIPUSH => source.value.to_string(),
             ILOAD | ALOAD => self.local_name(&source, user),
             IALOAD | AALOAD => {
-                let operand = |depth, detail| self.expression(&source, depth, detail).unwrap_or_else(|| "...".into());
-                format!("{}[{}]", operand(1, detail_left), operand(0, detail_left))
+                let array = self.expression(&source, 1, detail_left).unwrap_or_else(|| "<array>".into());
+                format!("{array}[{}]", self.expression(&source, 0, detail).unwrap_or_else(|| "...".into()))
             }
             GETSTATIC => format!("{}.{}", class_name(&self.code, source.index), field()),
             GETFIELD => match self.expression(&source, 0, detail_left) {

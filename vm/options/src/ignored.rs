@@ -47,7 +47,7 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
     (
         "Threads and tables",
         "BiasedLockingStartupDelay CompilerThreadStackSize ContendedPaddingWidth GuaranteedSafepointInterval MaxFDLimit \
-         RestrictContended StackShadowPages StringTableSize ThreadPriorityPolicy UseCGroupMemoryLimitForHeap UseMembar \
+         StackShadowPages StringTableSize ThreadPriorityPolicy UseCGroupMemoryLimitForHeap UseMembar \
          UseSplitVerifier UseSpinning UseThreadPriorities VMThreadStackSize",
     ),
 ];

@@ -92,7 +92,7 @@ impl Builder<'_> {
     }
 
     fn set_signature(&self, offset: u32) -> Res<()> {
-        optional_string(self.t, self.attributes.and_then(|it| it.signature())).map(|text| self.set(offset, text))
+        self.attributes.and_then(|it| it.signature()).map_or(Ok(()), |signature| self.set_name(offset, signature))
     }
 
     fn set_attribute(&self, offset: u32, name: &[u8]) -> Res<()> {

@@ -92,10 +92,11 @@ pub(crate) extern "C" fn unbound(thread: &ThreadBlock, slots: *mut u64, block: &
 pub(crate) fn unselectable() -> NativeEntry {
     native(|t, args| -> Res<()> {
         let receiver = args.this().class();
-        let (kind, message) = match crate::class::select(receiver, args.method.stands_for()) {
-            Err(problem) => (problem.kind, problem.message),
-            Ok(_) => (exceptions::ABSTRACT_METHOD_ERROR, args.method.to_string()),
-        };
+        let (kind, message) =
+            match crate::class::select(receiver, crate::link::resolved_by_caller(t, args.method.stands_for())) {
+                Err(problem) => (problem.kind, problem.message),
+                Ok(_) => (exceptions::ABSTRACT_METHOD_ERROR, args.method.to_string()),
+            };
         Err(t.throw(kind, message))
     })
 }

@@ -90,17 +90,22 @@ impl<'a> Checker<'a> {
                         data.len()
                     );
                 }
-                b"Signature" if place != Place::Code => self.single_index(&attribute, Tag::Utf8)?,
+                b"Signature" if place != Place::Code => self.text_index(&attribute)?,
                 _ => check(&attribute)?,
             }
         }
         Ok(())
     }
 
-    fn single_index(&self, attribute: &Attribute<'_>, tag: Tag) -> Checked {
+    fn text_index(&self, attribute: &Attribute<'_>) -> Checked {
         let (name, length, index) = (attribute.name_index, attribute.data.len(), u16_at(attribute.data, 0));
         require!(self, length == 2, "Wrong {} attribute length {length}", self.text(name));
-        require!(self, self.is(index, tag), "Invalid constant pool index {index} in {} attribute", self.text(name));
+        require!(
+            self,
+            self.is(index, Tag::Utf8),
+            "Invalid constant pool index {index} in {} attribute",
+            self.text(name)
+        );
         Ok(())
     }
 
@@ -114,12 +119,18 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn class_attributes(&self) -> Checked {
-        let table = self.class.attributes();
+        let (table, is_in_nest) = (self.class.attributes(), std::cell::Cell::new(false));
         self.attributes(table, Place::Class, |attribute| match attribute.name {
-            b"SourceFile" => self.single_index(attribute, Tag::Utf8),
-            b"NestHost" => self.single_index(attribute, Tag::Class),
+            b"SourceFile" => self.text_index(attribute),
+            b"NestHost" => {
+                let (length, index) = (attribute.data.len(), u16_at(attribute.data, 0));
+                require!(self, !is_in_nest.replace(true), "Conflicting NestMembers and NestHost attributes");
+                require!(self, length == 2, "Wrong NestHost attribute length {length}");
+                require!(self, self.is(index, Tag::Class), "Nest-host class_info_index {index} has bad constant type");
+                Ok(())
+            }
             b"NestMembers" => {
-                require!(self, table.nest_host().is_none(), "Conflicting NestHost and NestMembers attributes");
+                require!(self, !is_in_nest.replace(true), "Conflicting NestHost and NestMembers attributes");
                 self.class_list(attribute, "Nest member")
             }
             b"PermittedSubclasses" => {

@@ -21,6 +21,8 @@ flags! {
     EnablePreview enable_preview: bool = false;
     /// Use and fill the start-up cache (`-Xshare:off` turns it off).
     UseSharedSpaces use_shared_spaces: bool = true;
+    /// Pad `@Contended` fields only in the JDK's own classes.
+    RestrictContended restrict_contended: bool = true;
     /// Store Latin-1 strings in one byte per character.
     CompactStrings compact_strings: bool = true;
     /// Largest `Integer` that boxing caches.

@@ -167,7 +167,10 @@ impl Blueprint {
             (Some(parent), _) if parent.is_final() => {
                 format!("class {} cannot inherit from final class {parent}", class())
             }
-            (_, Some(other)) => format!("class {} can not implement {other}, because it is not an interface", class()),
+            (_, Some(other)) => {
+                let origin = crate::loader::describe_lineage(&[other]);
+                format!("class {} can not implement {other}, because it is not an interface ({origin})", class())
+            }
             _ => return Ok(()),
         };
         Err(Problem::new(INCOMPATIBLE_CLASS_CHANGE_ERROR, message))
@@ -177,7 +180,10 @@ impl Blueprint {
         &self,
         attributes: Attributes<'static>,
     ) -> impl Iterator<Item = roya_classfile::Annotation<'static>> + use<> {
-        self.privileged.then(|| attributes.annotations()).into_iter().flatten()
+        let heeds_contended = self.privileged || !vm().options.runtime.restrict_contended;
+        let privileged = self.privileged;
+        let all = heeds_contended.then(|| attributes.annotations()).into_iter().flatten();
+        all.filter(move |annotation| privileged || annotation.descriptor == CONTENDED)
     }
 
     fn method_flags(&self, info: &MethodInfo<'static>) -> MethodFlags {

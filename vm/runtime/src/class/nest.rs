@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use roya_classfile::{Access, InnerClass};
+use roya_classfile::{Access, InnerClass, mutf8};
 
 use super::{Class, ClassRef};
 use crate::exceptions::INCOMPATIBLE_CLASS_CHANGE_ERROR;
@@ -22,23 +22,32 @@ impl Class {
             return Ok(host);
         }
         let index = self.attributes().and_then(|attributes| attributes.nest_host()).unwrap_or_default();
-        let host = match Linker::new(t, self).class(index) {
-            Ok(host) if host.shares_package(self) && host.lists_as_member(self) => host,
-            Ok(_) => self,
+        let claim = match Linker::new(t, self).class(index) {
+            Ok(host) => self.check_membership(host).map(|()| host),
             Err(thrown) if t.exception_is("java/lang/VirtualMachineError") => return Err(thrown),
-            Err(_) => {
-                t.clear_exception();
-                self
+            Err(thrown) => {
+                let (error, host) = (t.catch(thrown), mutf8::dotted(self.pool().class_name(index)));
+                let message = t.exception_message(error).unwrap_or_default();
+                Err(format!("Nest host resolution of {self} with host {host} failed: {}: {message}", error.class()))
             }
         };
+        let host = claim.unwrap_or_else(|reason| {
+            self.space.links.set_nest_error(self, reason);
+            self
+        });
         Class::set_link(&self.state.nest_host, Some(host));
         Ok(host)
     }
 
-    fn lists_as_member(&self, member: &Class) -> bool {
-        self.attributes().is_some_and(|attributes| {
-            attributes.nest_members().any(|index| self.pool().class_name(index) == member.name)
-        })
+    fn check_membership(&'static self, host: ClassRef) -> Result<(), String> {
+        let reason = match host.attributes() {
+            None => "host is not an instance class",
+            Some(_) if !host.shares_package(self) => "types are in different packages",
+            Some(attributes) if attributes.nest_members().any(|index| host.names(index, self)) => return Ok(()),
+            Some(_) => "current type is not listed as a nest member",
+        };
+        let (own, other) = (self.loader, host.loader);
+        Err(format!("Type {self} (loader: {own}) is not a nest member of type {host} (loader: {other}): {reason}"))
     }
 
     pub fn is_nestmate_of(&'static self, t: &Thread, other: ClassRef) -> Res<bool> {

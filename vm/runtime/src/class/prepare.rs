@@ -37,12 +37,30 @@ impl Class {
         for method in self.all_interfaces.iter().flat_map(|interface| interface.methods) {
             if vtable::is_virtual(method.access, method.name())
                 && crate::loader::names_user_class(method.descriptor())
-                && let Some(selected) = self.find_method(method.name(), method.descriptor())
+                && let Ok(selected) = super::selection::select_for_interface(self, method)
             {
-                self.check_agreement(selected, method)?;
+                self.check_interface_agreement(selected, method)?;
             }
         }
         Ok(())
+    }
+
+    fn check_interface_agreement(&self, selected: MethodRef, declared: MethodRef) -> Result<(), Problem> {
+        let (own, interface) = (selected.holder(), declared.holder());
+        agree_on(selected.descriptor(), own.loader, interface.loader).map_err(|name| {
+            let message = format_args!(
+                "loader constraint violation in interface itable initialization for class {self}: when selecting \
+                 method '{declared}' the class loader {} for super interface {interface}, and the class loader {} of \
+                 the selected method's {}, {own} have different Class objects for the type {} used in the signature \
+                 ({})",
+                interface.loader,
+                own.loader,
+                own.kind_name(),
+                text(name).replace('/', "."),
+                describe_lineage(&[interface, own]),
+            );
+            Problem::new(LINKAGE_ERROR, message)
+        })
     }
 
     fn check_agreement(&self, selected: MethodRef, overridden: MethodRef) -> Result<(), Problem> {

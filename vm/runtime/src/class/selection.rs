@@ -59,6 +59,12 @@ impl Class {
         all.iter().copied().filter(|&method| !is_overridden(method)).collect()
     }
 
+    /// Whether any superinterface has a default for `resolved`, even if another has made it abstract again.
+    fn inherits_default_for(&self, resolved: MethodRef) -> bool {
+        let declared = |interface: &ClassRef| interface.declared_method(resolved.name(), resolved.descriptor());
+        self.all_interfaces.iter().filter_map(declared).any(|method| !method.is_abstract() && !method.is_static())
+    }
+
     /// The only default method that this class inherits for `resolved`.
     pub(crate) fn select_default(&self, resolved: MethodRef) -> Result<MethodRef, Problem> {
         let candidates = self.maximally_specific(resolved.name(), resolved.descriptor());
@@ -66,6 +72,10 @@ impl Class {
             candidates.into_iter().filter(|method| !method.is_abstract()).collect();
         match defaults[..] {
             [only] => Ok(only),
+            [] if self.inherits_default_for(resolved) => {
+                let [class, name, descriptor] = [self.name, resolved.name(), resolved.descriptor()].map(super::text);
+                Err(Problem::new(ABSTRACT_METHOD_ERROR, format_args!("Method {class}.{name}{descriptor} is abstract")))
+            }
             [] => Err(not_implemented(self, resolved, None)),
             _ => {
                 let name = |method: &MethodRef| {
@@ -103,7 +113,7 @@ pub fn select(receiver: ClassRef, resolved: MethodRef) -> Result<MethodRef, Prob
     if selected.is_abstract() { Err(not_implemented(receiver, resolved, Some(selected))) } else { Ok(selected) }
 }
 
-fn select_for_interface(receiver: ClassRef, resolved: MethodRef) -> Result<MethodRef, Problem> {
+pub(super) fn select_for_interface(receiver: ClassRef, resolved: MethodRef) -> Result<MethodRef, Problem> {
     if !receiver.is_subtype_of(resolved.holder()) {
         return Err(not_implementing(receiver, resolved.holder()));
     }

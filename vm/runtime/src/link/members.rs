@@ -14,6 +14,13 @@ fn modifiers(access: Access) -> String {
     words.iter().filter(|(flag, _)| access.contains(*flag)).map(|(_, word)| *word).collect()
 }
 
+/// Explains a refused private access, if either class failed to join its nest.
+fn nest_errors(current: ClassRef, holder: ClassRef, access: Access) -> String {
+    let reason = |class: ClassRef| class.space.links.nest_errors.lock().get(&class.hub.address()).cloned();
+    let reasons: Vec<_> = [current, holder].into_iter().filter_map(reason).collect();
+    if reasons.is_empty() || !access.is_private() { String::new() } else { format!(", ({})", reasons.join(", ")) }
+}
+
 impl Linker<'_> {
     /// The field of a `Fieldref` constant.
     pub fn field(self, index: u16) -> Res<FieldRef> {
@@ -33,7 +40,10 @@ impl Linker<'_> {
             let (modifiers, origins) = (modifiers(field.access), describe_origins(current, holder));
             return Err(self.fail(
                 ILLEGAL_ACCESS_ERROR,
-                format_args!("class {current} tried to access {modifiers}field {field} ({origins})"),
+                format_args!(
+                    "class {current} tried to access {modifiers}field {field} ({origins}){}",
+                    nest_errors(current, holder, field.access)
+                ),
             ));
         }
         agree_on(descriptor, current.loader, holder.loader).map_err(|culprit| {
@@ -89,7 +99,10 @@ impl Linker<'_> {
             let (modifiers, origins) = (modifiers(method.access), describe_origins(current, holder));
             return Err(self.fail(
                 ILLEGAL_ACCESS_ERROR,
-                format_args!("class {current} tried to access {modifiers}method '{method}' ({origins})"),
+                format_args!(
+                    "class {current} tried to access {modifiers}method '{method}' ({origins}){}",
+                    nest_errors(current, holder, method.access)
+                ),
             ));
         }
         agree_on(descriptor, current.loader, holder.loader).map_err(|culprit| {

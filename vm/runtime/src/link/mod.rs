@@ -16,8 +16,8 @@ use roya_classfile::ClassView;
 use roya_gc::Slot;
 
 pub use handles::{CallLink, handle_intrinsic, method_type, signature_polymorphic};
-pub(crate) use sites::wrong_receiver;
 pub use sites::{Site, dispatch_of};
+pub(crate) use sites::{resolved_by_caller, wrong_receiver};
 
 use crate::class::Version;
 use crate::exceptions::{ILLEGAL_ACCESS_ERROR, LINKAGE_ERROR};
@@ -32,9 +32,15 @@ pub(crate) struct Links {
     /// The word of each `invokedynamic` instruction, by method and bci.
     call_sites: Mutex<HashMap<(LowAddress, u32), &'static AtomicU32>>,
     initialization_errors: Mutex<HashMap<LowAddress, Slot>>,
+    /// Why a class is not in the nest that it names.
+    nest_errors: Mutex<HashMap<LowAddress, String>>,
 }
 
 impl Links {
+    pub fn set_nest_error(&self, class: &Class, reason: String) {
+        self.nest_errors.lock().insert(class.hub.address(), reason);
+    }
+
     pub fn initialization_error(&self, class: &Class) -> Option<Local> {
         self.initialization_errors.lock().get(&class.hub.address()).and_then(|&slot| Local::of_root(slot))
     }

@@ -178,3 +178,15 @@ pub(crate) fn wrong_receiver(t: &Thread, receiver: ClassRef, interface: ClassRef
         format_args!("Receiver class {receiver} must be the current class or a subtype of interface {interface}");
     t.throw(ILLEGAL_ACCESS_ERROR, message)
 }
+
+/// The method that the caller of the top frame resolved to, for an error about `selected`, which is in that frame.
+pub(crate) fn resolved_by_caller(t: &Thread, selected: MethodRef) -> MethodRef {
+    let resolved = t.activations().nth(1).and_then(|caller| {
+        let call =
+            Instruction::at(caller.method.code()?.bytecode, caller.bci).filter(|it| it.opcode == op::INVOKEVIRTUAL)?;
+        let member = caller.method.pool().member(call.index);
+        let is_same = member.name == selected.name() && member.descriptor == selected.descriptor();
+        is_same.then(|| Linker::of(None, caller.method).method(call.index).ok())?
+    });
+    resolved.filter(|resolved| selected.holder().is_subtype_of(resolved.holder())).unwrap_or(selected)
+}
