@@ -13,6 +13,7 @@ mod host;
 mod invalidate;
 mod policy;
 mod queue;
+mod recycler;
 mod registry;
 mod report;
 mod settings;
@@ -26,6 +27,7 @@ use roya_options::{Mode, options};
 use roya_runtime::frames::InterpretedFrame;
 use roya_runtime::{Class, ClassRef, Compiler, Local, Method, MethodRef, Res, Thread, vm};
 
+pub use recycler::Recycler;
 pub use report::{Totals, totals};
 
 /// The compiler, unless the options turn it off. It starts nothing until a method gets warm.

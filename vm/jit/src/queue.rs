@@ -108,6 +108,7 @@ fn take() -> Waiting {
 
 fn serve() {
     roya_threads::set_os_name(b"Compiler");
+    crate::Recycler::enable();
     roya_threads::run_attached(|control| {
         control.enter_native();
         loop {

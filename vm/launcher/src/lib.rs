@@ -9,3 +9,6 @@ mod embedding;
 mod launch;
 
 pub use launch::main;
+
+#[global_allocator]
+static ALLOCATOR: roya_jit::Recycler = roya_jit::Recycler;

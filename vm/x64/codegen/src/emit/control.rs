@@ -1,6 +1,6 @@
 //! Branches, switches, calls and returns.
 
-use roya_abi::Hub;
+use roya_abi::{Hub, HubFlags};
 use roya_compiler::ir::{OnThrow, Reason, Type};
 use roya_masm::layout::METHOD_ENTRY;
 use roya_masm::{Cond, D, Label, METHOD, Mem, Q, RAX, RSP, Reg, XMM0};
@@ -72,10 +72,18 @@ impl Emitter<'_> {
 
     fn branch_on_subtype(&mut self, class: Reg, of: Arg, temp: Id, when_subtype: bool, target: Label) {
         let (temp, skip) = (self.reg(temp), self.asm.label());
-        let fail = if when_subtype { skip } else { target };
+        let (pass, fail) = if when_subtype { (target, skip) } else { (skip, target) };
         match (of, self.reg_of(of)) {
-            // SAFETY: the caller of `generate` keeps the graph's classes loaded.
-            (Arg::Imm(hub), _) => self.asm.check_subtype(class, unsafe { Hub::at(hub as u32) }, temp, fail),
+            (Arg::Imm(address), _) => {
+                // SAFETY: the caller of `generate` keeps the graph's classes loaded.
+                let hub = unsafe { Hub::at(address as u32) };
+                // Array classes are in no display, and an array is mostly of exactly the class that it is cast to.
+                if hub.flags.contains(HubFlags::ARRAY) {
+                    self.asm.cmp(D, class, address);
+                    self.asm.jcc(Cond::E, pass);
+                }
+                self.asm.check_subtype(class, hub, temp, fail);
+            }
             (_, of) => self.asm.check_dynamic_subtype(class, of.expect("a hub is in a register"), temp, fail),
         }
         if when_subtype {
