@@ -14,11 +14,11 @@ mod properties;
 mod services;
 mod shutdown;
 mod signals;
-mod suspension;
+pub mod suspension;
 pub mod threads;
 
 pub use boot::boot;
 pub use invocation::java_vm;
-pub use properties::{VM_NAME, VM_VERSION, vm_info};
+pub use properties::{VM_NAME, VM_VERSION, all as vm_properties, vm_info};
 pub use services::{NoServices, Services};
 pub use shutdown::{destroy, halt};

@@ -20,7 +20,7 @@ pub fn vm_info() -> &'static str {
 }
 
 /// Names and values. Of two with one name, the JDK takes the later.
-pub(crate) fn all() -> Vec<(String, String)> {
+pub fn all() -> Vec<(String, String)> {
     let (options, home) = (vm().options, vm().java_home.display());
     let user_library_path = std::env::var("LD_LIBRARY_PATH").map(|path| path + ":").unwrap_or_default();
     let direct_memory = options

@@ -153,7 +153,7 @@ pub(crate) fn set_groups(system: Local, main: Local) {
     GROUPS.get_or_init(|| [system, main].map(Global::new));
 }
 
-fn groups() -> [Local; 2] {
+pub fn groups() -> [Local; 2] {
     GROUPS.get().expect("the main thread is made first").each_ref().map(Global::local)
 }
 
@@ -209,7 +209,8 @@ pub fn start_daemon(t: &Thread, name: &str, body: impl FnOnce(&Thread) -> Res<()
     launch(t, thread, body)
 }
 
-fn launch(t: &Thread, thread: Local, body: impl FnOnce(&Thread) -> Res<()> + Send + 'static) -> Res<()> {
+/// Starts a thread that has been constructed, and that runs Rust code.
+pub fn launch(t: &Thread, thread: Local, body: impl FnOnce(&Thread) -> Res<()> + Send + 'static) -> Res<()> {
     let stack = usize::try_from(thread.get::<i64>(FIELDS.stack_size)).ok().filter(|&size| size > 0);
     let stack = Thread::os_stack_size(stack.unwrap_or_else(default_stack_size));
     let key = ROSTER.lock().add(thread);
@@ -233,6 +234,7 @@ fn run(key: u64, body: impl FnOnce(&Thread) -> Res<()>) {
     let thread = t.local(ROSTER.lock().threads[&key].0.local().raw());
     become_current(t, thread);
     roya_threads::set_os_name(name(t, thread).as_bytes());
+    services().thread_started(t);
     crate::suspension::wait_while_suspended(t);
     if thread.get::<i8>(FIELDS.stillborn) == 0 {
         // `end` reports an exception.

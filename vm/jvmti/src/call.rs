@@ -9,9 +9,25 @@ use roya_runtime::{Class, ClassRef, Local, Thread, Thrown, known};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Error {
+    InvalidThread = 10,
+    InvalidThreadGroup = 11,
+    ThreadNotSuspended = 13,
+    ThreadSuspended = 14,
+    ThreadNotAlive = 15,
     InvalidObject = 20,
     InvalidClass = 21,
+    ClassNotPrepared = 22,
     InvalidMethod = 23,
+    InvalidLocation = 24,
+    InvalidField = 25,
+    NoMoreFrames = 31,
+    OpaqueFrame = 32,
+    TypeMismatch = 34,
+    InvalidSlot = 35,
+    Duplicate = 40,
+    NotFound = 41,
+    InvalidMonitor = 50,
+    NotMonitorOwner = 51,
     InvalidClassFormat = 60,
     FailsVerification = 62,
     MethodAdded = 63,
@@ -27,8 +43,10 @@ pub enum Error {
     NotAvailable = 98,
     MustPossessCapability = 99,
     NullPointer = 100,
+    AbsentInformation = 101,
     InvalidEventType = 102,
     IllegalArgument = 103,
+    NativeMethod = 104,
     OutOfMemory = 110,
     WrongPhase = 112,
     UnattachedThread = 115,
@@ -81,6 +99,11 @@ impl<T> Out<T> {
         Out(place)
     }
 
+    /// A later place of an array that the agent has given.
+    pub fn at(&self, index: usize) -> Out<T> {
+        Out(if self.is_wanted() { self.0.wrapping_add(index) } else { self.0 })
+    }
+
     pub fn is_wanted(&self) -> bool {
         !self.0.is_null()
     }
@@ -102,6 +125,11 @@ pub fn allocate_copy<T: Copy>(values: &[T]) -> Outcome<*mut T> {
     }
 }
 
+/// Null for `None`.
+pub fn allocate_text(text: Option<&[u8]>) -> Outcome<*mut u8> {
+    Ok(text.map(|text| allocate_copy(&[text, &[0]].concat())).transpose()?.unwrap_or_default())
+}
+
 impl<T: Copy> Out<*mut T> {
     pub fn set_array(&self, count: &Out<i32>, values: &[T]) -> Outcome {
         count.set(values.len() as i32)?;
@@ -116,7 +144,7 @@ impl Out<*mut u8> {
         if !self.is_wanted() {
             return Ok(());
         }
-        self.set(text.map(|text| allocate_copy(&[text, &[0]].concat())).transpose()?.unwrap_or_default())
+        self.set(allocate_text(text)?)
     }
 }
 

@@ -1,9 +1,22 @@
-//! Functions that describe classes and methods.
+//! Functions that describe classes and modules.
 
+use roya_classfile::Access;
 use roya_jni::JObject;
-use roya_runtime::{ClassRef, Loader, Local, MethodRef, Thread, known, vm};
+use roya_runtime::{ClassRef, FieldRef, Loader, Local, MethodRef, Thread, known, vm};
+use roya_sync::InitStatus;
 
 use crate::call::{Error, Out, Outcome, Text, class_of, functions, mirror_of, running, running_for_references};
+
+/// The bits of a class's status. Verification and preparation are one step here.
+const LINKED: i32 = 3;
+const INITIALIZED: i32 = 4;
+const FAILED: i32 = 8;
+const ARRAY: i32 = 16;
+const PRIMITIVE: i32 = 32;
+
+fn linked(t: &Thread, class: JObject) -> Outcome<ClassRef> {
+    Some(class_of(t, class)?).filter(|class| class.is_linked()).ok_or(Error::ClassNotPrepared)
+}
 
 fn list(t: &Thread, count: &Out<i32>, result: &Out<*mut Option<Local>>, wanted: impl Fn(ClassRef) -> bool) -> Outcome {
     let classes = vm().all_classes().into_iter().filter(|&class| !class.is_primitive() && wanted(class));
@@ -36,7 +49,12 @@ functions! {
     fn class_signature(_, class: JObject, signature: Out<*mut u8>, generic: Out<*mut u8>) {
         running(|t| {
             let class = class_of(t, class)?;
-            signature.set_text(Some(&class.descriptor()))?;
+            let mut descriptor = class.descriptor();
+            // The specification joins a hidden class's suffix with a dot.
+            if let Some(joint) = descriptor.iter().rposition(|&byte| byte == b'+').filter(|_| class.element().is_hidden()) {
+                descriptor[joint] = b'.';
+            }
+            signature.set_text(Some(&descriptor))?;
             generic.set_text(class.attributes().and_then(|attributes| attributes.signature()))
         })
     }
@@ -53,18 +71,60 @@ functions! {
         running(|t| result.set(class_of(t, class)?.is_array()))
     }
 
-    fn method_name(_, method: Option<MethodRef>, name: Out<*mut u8>, descriptor: Out<*mut u8>, generic: Out<*mut u8>) {
-        let method = method.ok_or(Error::InvalidMethod)?;
-        name.set_text(Some(method.name()))?;
-        descriptor.set_text(Some(method.descriptor()))?;
-        generic.set_text(method.info().and_then(|info| info.attributes.signature()))
+    fn status(_, class: JObject, result: Out<i32>) {
+        let class = running(|t| class_of(t, class))?;
+        result.set(match class.initialization_status() {
+            _ if class.is_primitive() => PRIMITIVE,
+            _ if class.is_array() => ARRAY,
+            InitStatus::Initialized => LINKED | INITIALIZED,
+            InitStatus::Failed => LINKED | FAILED,
+            _ => i32::from(class.is_linked()) * LINKED,
+        })
     }
 
-    fn method_class(_, method: Option<MethodRef>, result: Out<Option<Local>>) {
-        running_for_references(|t| result.set(mirror_of(t, method.ok_or(Error::InvalidMethod)?.holder())))
+    fn modifiers(_, class: JObject, result: Out<i32>) {
+        running(|t| class_of(t, class).and_then(|class| result.set((class.modifiers() | (class.access & Access::SUPER)).bits().into())))
     }
 
-    fn method_modifiers(_, method: Option<MethodRef>, result: Out<i32>) {
-        result.set(method.ok_or(Error::InvalidMethod)?.access.bits().into())
+    fn source_file(_, class: JObject, result: Out<*mut u8>) {
+        let name = running(|t| class_of(t, class))?.attributes().and_then(|attributes| attributes.source_file());
+        result.set_text(Some(name.ok_or(Error::AbsentInformation)?))
+    }
+
+    fn debug_extension(_, class: JObject, result: Out<*mut u8>) {
+        let text = running(|t| class_of(t, class))?.attributes().and_then(|attributes| attributes.find(b"SourceDebugExtension"));
+        result.set_text(Some(text.ok_or(Error::AbsentInformation)?))
+    }
+
+    fn version(_, class: JObject, minor: Out<i32>, major: Out<i32>) {
+        let version = running(|t| class_of(t, class))?.view.ok_or(Error::AbsentInformation)?.version();
+        minor.set(version.minor.into()).and(major.set(version.major.into()))
+    }
+
+    fn methods(_, class: JObject, count: Out<i32>, result: Out<*mut MethodRef>) {
+        result.set_array(&count, &running(|t| linked(t, class))?.methods.iter().collect::<Vec<_>>())
+    }
+
+    fn fields(_, class: JObject, count: Out<i32>, result: Out<*mut FieldRef>) {
+        result.set_array(&count, &running(|t| linked(t, class))?.fields.iter().collect::<Vec<_>>())
+    }
+
+    fn interfaces(_, class: JObject, count: Out<i32>, result: Out<*mut Option<Local>>) {
+        running_for_references(|t| {
+            let class = linked(t, class)?;
+            let declared = class.interfaces.iter().filter(|_| !class.is_array());
+            result.set_array(&count, &declared.map(|&interface| mirror_of(t, interface)).collect::<Vec<_>>())
+        })
+    }
+
+    fn modules(_, count: Out<i32>, result: Out<*mut Local>) {
+        running_for_references(|t| {
+            let mut loaders: Vec<_> = vm().all_classes().into_iter().map(|class| class.loader).collect();
+loaders.sort_unstable_by_key(|&loader| std::ptr::from_ref(loader));
+loaders.dedup();
+            let modules = loaders.into_iter().flat_map(|loader| loader.named_modules().into_iter().chain([loader.unnamed_module()]));
+            let objects = modules.filter_map(|module| Some(t.local(module.object()?.raw())));
+            result.set_array(&count, &objects.collect::<Vec<_>>())
+        })
     }
 }

@@ -1,113 +1,100 @@
-//! A `jvmtiEnv`: one agent's capabilities, callbacks and storage.
+//! A `jvmtiEnv`: one agent's capabilities, requests and storage. No safepoint happens under its locks.
 
+use std::collections::{HashMap, HashSet};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::{Mutex, RwLock};
 use roya_jni::JObject;
-use roya_runtime::Thread;
+use roya_runtime::MethodRef;
 
-use crate::call::{Error, Items, Out, Outcome, functions};
+use crate::call::{Error, Items, Out, functions, running};
 use crate::events::{self, Event};
 use crate::table::{self, Table};
+use crate::tags::Tags;
+use crate::threads::{self, ThreadId};
 
 const INTERFACE_MASK: i32 = 0x7000_0000;
 const JVMTI_INTERFACE: i32 = 0x3000_0000;
 pub const VERSION: i32 = JVMTI_INTERFACE | 17 << 16;
 
-/// Bits of the first word of `jvmtiCapabilities`.
-pub const CAN_REDEFINE: u64 = 1 << 9;
-pub const CAN_RETRANSFORM: u64 = 1 << 37;
-const CAN_KEEP_METHOD_ORDER: u64 = 1 << 15;
-const CAN_REDEFINE_ANY: u64 = 1 << 21;
-const CAN_RETRANSFORM_ANY: u64 = 1 << 38;
-const OFFERED: u64 = CAN_REDEFINE | CAN_RETRANSFORM | CAN_KEEP_METHOD_ORDER | CAN_REDEFINE_ANY | CAN_RETRANSFORM_ANY;
-
-type Capabilities = [u32; 4];
+/// What an environment has for one thread.
+#[derive(Default)]
+pub struct PerThread {
+    events: u64,
+    storage: usize,
+    /// The frames whose end is to be reported, by their heights above the stack's bottom.
+    pub frame_pops: Vec<usize>,
+}
 
 /// An environment is never freed, since events may be on their way to it when it is disposed of.
 #[repr(C)]
 pub struct Environment {
     table: &'static Table,
-    capabilities: AtomicU64,
-    /// A bit for each event, by its position among the callbacks.
-    enabled: AtomicU64,
+    pub capabilities: AtomicU64,
+    /// The [`Event::bit`] of each that is enabled for all threads.
+    events: AtomicU64,
     callbacks: Mutex<Vec<usize>>,
     storage: AtomicUsize,
+    pub threads: Mutex<HashMap<ThreadId, PerThread>>,
+    pub breakpoints: Mutex<HashSet<(MethodRef, u32)>>,
+    pub tags: Mutex<Tags>,
 }
 
 static ALL: RwLock<Vec<&'static Environment>> = RwLock::new(Vec::new());
-
-thread_local! {
-    static THREAD_STORAGE: std::cell::RefCell<Vec<(*const Environment, usize)>> = const { std::cell::RefCell::new(Vec::new()) };
-}
+/// The events that some environment wants of some thread.
+static ENABLED_ANYWHERE: AtomicU64 = AtomicU64::new(0);
 
 /// `GetEnv`: a new environment, if `version` is one of JVMTI's that the JDK has.
 pub fn create(version: i32) -> Option<*mut c_void> {
     if version & INTERFACE_MASK != JVMTI_INTERFACE || version >> 16 > VERSION >> 16 {
         return None;
     }
-    let (capabilities, enabled, callbacks, storage) = Default::default();
-    let environment: &Environment =
-        Box::leak(Box::new(Environment { table: table::get(), capabilities, enabled, callbacks, storage }));
+    let (capabilities, events, callbacks, storage, threads, breakpoints, tags) = Default::default();
+    let environment =
+        Environment { table: table::get(), capabilities, events, callbacks, storage, threads, breakpoints, tags };
+    let environment: &Environment = Box::leak(Box::new(environment));
     ALL.write().push(environment);
+    crate::execution::observe();
     Some(std::ptr::from_ref(environment).cast_mut().cast())
 }
 
-/// The environments that want an event, oldest first, each with its callback.
-pub fn listeners(event: Event) -> Vec<(&'static Environment, usize)> {
-    let all = ALL.read();
-    let wanting = all.iter().filter(|environment| environment.enabled.load(Relaxed) >> event.position() & 1 != 0);
-    let callbacks =
-        wanting.filter_map(|&environment| Some((environment, *environment.callbacks.lock().get(event.position())?)));
+/// Oldest first.
+pub fn all() -> Vec<&'static Environment> {
+    ALL.read().clone()
+}
+
+pub fn is_enabled_anywhere(event: Event) -> bool {
+    ENABLED_ANYWHERE.load(Relaxed) & event.bit() != 0
+}
+
+fn recount_events() {
+    // The write lock keeps two recounts from crossing.
+    let all = ALL.write();
+    let of = |env: &&Environment| {
+        env.threads.lock().values().fold(env.events.load(Relaxed), |bits, thread| bits | thread.events)
+    };
+    ENABLED_ANYWHERE.store(all.iter().map(of).fold(0, |bits, more| bits | more), Relaxed);
+}
+
+/// The environments that want an event of a thread, each with its callback.
+pub fn listeners(event: Event, thread: Option<ThreadId>) -> Vec<(&'static Environment, usize)> {
+    let own = |env: &Environment| thread.and_then(|id| Some(env.threads.lock().get(&id)?.events)).unwrap_or(0);
+    let wanting = all().into_iter().filter(|env| (env.events.load(Relaxed) | own(env)) & event.bit() != 0);
+    let callbacks = wanting.filter_map(|env| Some((env, *env.callbacks.lock().get(event.position())?)));
     callbacks.filter(|&(_, callback)| callback != 0).collect()
 }
 
 impl Environment {
-    pub fn has(&self, capability: u64) -> bool {
-        self.capabilities.load(Relaxed) & capability != 0
+    pub fn forget_thread(&self, id: ThreadId) {
+        let forgotten = self.threads.lock().remove(&id);
+        if forgotten.is_some_and(|thread| thread.events != 0) {
+            recount_events();
+        }
     }
-
-    pub fn require(&self, capability: u64) -> Outcome {
-        self.has(capability).then_some(()).ok_or(Error::MustPossessCapability)
-    }
-}
-
-fn encode(bits: u64) -> Capabilities {
-    [bits as u32, (bits >> 32) as u32, 0, 0]
-}
-
-fn decode(capabilities: &Items<Capabilities>) -> Outcome<u64> {
-    let [low, high, ..] = capabilities.get(1)?[0];
-    Ok(u64::from(high) << 32 | u64::from(low))
-}
-
-/// Only a thread's own storage is provided.
-fn require_own_thread(thread: JObject) -> Outcome {
-    let is_own = |t: &Thread| thread.resolve(t).is_none_or(|object| t.object().is_some_and(|own| own.is(object)));
-    crate::call::running(|t| is_own(t).then_some(()).ok_or(Error::NotAvailable))
 }
 
 functions! {
-    fn potential_capabilities(_, result: Out<Capabilities>) {
-        result.set(encode(OFFERED))
-    }
-
-    fn capabilities(env, result: Out<Capabilities>) {
-        result.set(encode(env.capabilities.load(Relaxed)))
-    }
-
-    fn add_capabilities(env, wanted: Items<Capabilities>) {
-        let wanted = Some(decode(&wanted)?).filter(|wanted| wanted & !OFFERED == 0).ok_or(Error::NotAvailable)?;
-        env.capabilities.fetch_or(wanted, Relaxed);
-        Ok(())
-    }
-
-    fn relinquish_capabilities(env, unwanted: Items<Capabilities>) {
-        env.capabilities.fetch_and(!decode(&unwanted)?, Relaxed);
-        Ok(())
-    }
-
     fn set_event_callbacks(env, callbacks: Items<usize>, bytes: i32) {
         *env.callbacks.lock() = match callbacks.get(bytes / size_of::<usize>() as i32) {
             Err(Error::NullPointer) => Vec::new(),
@@ -116,20 +103,30 @@ functions! {
         Ok(())
     }
 
-    fn set_event_notification_mode(env, mode: i32, number: i32, thread: usize) {
-        let bit = 1 << Event::numbered(number)?.position();
-        match (mode, thread) {
-            (0, 0) => env.enabled.fetch_and(!bit, Relaxed),
-            (1, 0) => env.enabled.fetch_or(bit, Relaxed),
-            _ => return Err(Error::IllegalArgument),
-        };
-        events::listeners_changed();
-        Ok(())
+    fn set_event_notification_mode(env, mode: i32, number: i32, thread: JObject) {
+        let bit = Event::numbered(env, number)?.bit();
+        let wanted = u64::try_from(mode).ok().filter(|&mode| mode <= 1).ok_or(Error::IllegalArgument)? * bit;
+        running(|t| {
+            if thread.resolve(t).is_some() {
+                let id = threads::id(threads::alive(t, thread)?);
+                let mut threads = env.threads.lock();
+                let events = &mut threads.entry(id).or_default().events;
+                *events = *events & !bit | wanted;
+            } else {
+                env.events.update(Relaxed, Relaxed, |events| events & !bit | wanted);
+            }
+            recount_events();
+            events::listeners_changed(t)
+        })
     }
 
     fn dispose(env) {
         ALL.write().retain(|&other| !std::ptr::eq(other, env));
-        Ok(())
+        recount_events();
+        running(|t| {
+            env.tags.lock().clear();
+            events::listeners_changed(t)
+        })
     }
 
     fn local_storage(env, result: Out<usize>) {
@@ -142,16 +139,13 @@ functions! {
     }
 
     fn thread_storage(env, thread: JObject, result: Out<usize>) {
-        require_own_thread(thread)?;
-        result.set(THREAD_STORAGE.with_borrow(|all| all.iter().find(|&&(owner, _)| std::ptr::eq(owner, env)).map_or(0, |&(_, data)| data)))
+        let id = running(|t| threads::alive(t, thread).map(threads::id))?;
+        result.set(env.threads.lock().get(&id).map_or(0, |thread| thread.storage))
     }
 
     fn set_thread_storage(env, thread: JObject, data: usize) {
-        require_own_thread(thread)?;
-        THREAD_STORAGE.with_borrow_mut(|all| {
-            all.retain(|&(owner, _)| !std::ptr::eq(owner, env));
-            all.push((env, data));
-        });
+        let id = running(|t| threads::alive(t, thread).map(threads::id))?;
+        env.threads.lock().entry(id).or_default().storage = data;
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! The phases of the VM's life, and the events that mark them.
+//! The phases of the VM's life, and the delivery of events.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -6,31 +6,63 @@ use roya_jni::{Env, in_native};
 use roya_runtime::{Local, Thread};
 
 use crate::call::{Error, Outcome};
-use crate::environment::{Environment, listeners};
-use crate::transformation;
+use crate::capabilities as can;
+use crate::environment::{Environment, is_enabled_anywhere, listeners};
+use crate::{execution, tags, threads, transformation};
 
 const FIRST_EVENT: i32 = 50;
 const LAST_EVENT: i32 = 86;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Event {
-    VmInit = 50,
-    VmDeath = 51,
-    ClassFileLoadHook = 54,
-    VmStart = 57,
+macro_rules! events {
+    ($($name:ident = $number:literal needs $capability:expr,)*) => {
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub enum Event {
+            $($name = $number,)*
+        }
+
+        impl Event {
+            /// The event, if `env` may ask for it.
+            pub fn numbered(env: &Environment, number: i32) -> Outcome<Event> {
+                match number {
+                    $($number => env.require($capability).map(|()| Event::$name),)*
+                    _ if (FIRST_EVENT..=LAST_EVENT).contains(&number) => Err(Error::NotAvailable),
+                    _ => Err(Error::InvalidEventType),
+                }
+            }
+        }
+    };
+}
+
+events! {
+    VmInit = 50 needs 0,
+    VmDeath = 51 needs 0,
+    ThreadStart = 52 needs 0,
+    ThreadEnd = 53 needs 0,
+    ClassFileLoadHook = 54 needs 0,
+    ClassLoad = 55 needs 0,
+    ClassPrepare = 56 needs 0,
+    VmStart = 57 needs 0,
+    Exception = 58 needs can::EXCEPTION_EVENTS,
+    ExceptionCatch = 59 needs can::EXCEPTION_EVENTS,
+    SingleStep = 60 needs can::SINGLE_STEP_EVENTS,
+    FramePop = 61 needs can::FRAME_POP_EVENTS,
+    Breakpoint = 62 needs can::BREAKPOINT_EVENTS,
+    MethodEntry = 65 needs can::METHOD_ENTRY_EVENTS,
+    MethodExit = 66 needs can::METHOD_EXIT_EVENTS,
+    MonitorWait = 73 needs can::MONITOR_EVENTS,
+    MonitorWaited = 74 needs can::MONITOR_EVENTS,
+    CollectionFinish = 82 needs can::COLLECTION_EVENTS,
+    ObjectFree = 83 needs can::OBJECT_FREE_EVENTS,
 }
 
 impl Event {
-    pub fn numbered(number: i32) -> Outcome<Event> {
-        let mut all = [Event::VmInit, Event::VmDeath, Event::ClassFileLoadHook, Event::VmStart].into_iter();
-        let refusal =
-            if (FIRST_EVENT..=LAST_EVENT).contains(&number) { Error::NotAvailable } else { Error::InvalidEventType };
-        all.find(|&event| event as i32 == number).ok_or(refusal)
-    }
-
     /// In `jvmtiEventCallbacks`.
     pub fn position(self) -> usize {
         (self as i32 - FIRST_EVENT) as usize
+    }
+
+    pub fn bit(self) -> u64 {
+        1 << self.position()
     }
 }
 
@@ -52,39 +84,100 @@ pub fn require_live() -> Outcome {
     (current_phase() == phase::LIVE).then_some(()).ok_or(Error::WrongPhase)
 }
 
-/// Class definition pays for the hook only once an agent has asked for it.
-pub fn listeners_changed() {
-    if current_phase() != phase::ON_LOAD && !listeners(Event::ClassFileLoadHook).is_empty() {
+/// Sets up what the enabled events need: the VM pays for none until an agent has asked for it.
+pub fn listeners_changed(t: &Thread) -> Outcome {
+    if current_phase() == phase::ON_LOAD {
+        return Ok(());
+    }
+    if is_enabled_anywhere(Event::ClassFileLoadHook) {
         transformation::watch_definitions();
+    }
+    if is_enabled_anywhere(Event::CollectionFinish) || is_enabled_anywhere(Event::ObjectFree) {
+        tags::watch_collections(t)?;
+    }
+    execution::requests_changed(t);
+    Ok(())
+}
+
+/// An argument of a callback.
+#[derive(Clone, Copy)]
+pub enum Argument {
+    Object(Option<Local>),
+    Word(usize),
+}
+
+/// Calls `callback` with the environment, the `JNIEnv`, the current thread and then `arguments`.
+fn deliver(t: &Thread, environment: &Environment, callback: usize, arguments: &[Argument]) {
+    // SAFETY: the agent gave this function for the event. All arguments are words, and it ignores those it lacks.
+    let callback: extern "C" fn(&Environment, Env, usize, usize, usize, usize, usize, usize) =
+        unsafe { std::mem::transmute(callback) };
+    t.scope(|| {
+        let mut words = std::iter::once(&Argument::Object(t.object()))
+            .chain(arguments)
+            .map(|argument| match *argument {
+                // A handle of its own, as the agent may delete it.
+                Argument::Object(object) => object.map_or(0, |object| t.local(object.raw()).as_ptr() as usize),
+                Argument::Word(word) => word,
+            })
+            .collect::<Vec<_>>()
+            .into_iter();
+        let [a, b, c, d, e, f] = std::array::from_fn(|_| words.next().unwrap_or(0));
+        let earlier = t.take_exception();
+        in_native(t, |env| callback(environment, env, a, b, c, d, e, f));
+        t.block.pending_exception.set(earlier.map(Local::raw));
+    });
+}
+
+/// Posts an event of the current thread to the environments that want it and that `is_for` accepts.
+pub fn post_to(t: &Thread, event: Event, is_for: impl Fn(&Environment) -> bool, arguments: &[Argument]) {
+    if !matches!(current_phase(), phase::START | phase::LIVE) || !is_enabled_anywhere(event) {
+        return;
+    }
+    for (environment, callback) in listeners(event, t.object().map(threads::id)) {
+        if is_for(environment) {
+            deliver(t, environment, callback, arguments);
+            roya_jdk::suspension::wait_while_suspended(t);
+        }
     }
 }
 
-/// Posts an event whose callback takes at most the current thread.
-fn post(t: &Thread, event: Event) {
-    for (environment, callback) in listeners(event) {
-        // SAFETY: the agent gave this function for the event. One that takes fewer arguments ignores the last.
-        let callback: extern "C" fn(&Environment, Env, Option<Local>) = unsafe { std::mem::transmute(callback) };
-        t.scope(|| {
-            let thread = t.object().map(|object| t.local(object.raw()));
-            in_native(t, |env| callback(environment, env, thread));
-        });
-        t.clear_exception();
-    }
+pub fn post(t: &Thread, event: Event, arguments: &[Argument]) {
+    post_to(t, event, |_| true, arguments);
 }
 
 /// The VM has booted, and is about to run the program.
 pub fn vm_init(t: &Thread) {
     PHASE.store(phase::START, Ordering::Relaxed);
-    listeners_changed();
-    post(t, Event::VmStart);
+    if !vm_has_agents() {
+        return PHASE.store(phase::LIVE, Ordering::Relaxed);
+    }
+    if listeners_changed(t).is_err() {
+        roya_runtime::fail_to_start("There is no memory for the agents' thread");
+    }
+    post(t, Event::VmStart, &[]);
     PHASE.store(phase::LIVE, Ordering::Relaxed);
-    post(t, Event::VmInit);
+    post(t, Event::VmInit, &[]);
+}
+
+fn vm_has_agents() -> bool {
+    !roya_runtime::vm().options.agents.is_empty()
 }
 
 /// The VM is ending. The thread is running.
 pub fn vm_death(t: &Thread) {
     if require_live().is_ok() {
-        post(t, Event::VmDeath);
+        post(t, Event::VmDeath, &[]);
         PHASE.store(phase::DEAD, Ordering::Relaxed);
+    }
+}
+
+pub fn thread_started(t: &Thread) {
+    post(t, Event::ThreadStart, &[]);
+}
+
+pub fn thread_ending(t: &Thread) {
+    post(t, Event::ThreadEnd, &[]);
+    if let Some(id) = t.object().map(threads::id) {
+        crate::environment::all().iter().for_each(|environment| environment.forget_thread(id));
     }
 }

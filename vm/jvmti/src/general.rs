@@ -40,6 +40,16 @@ functions! {
         result.set(roya_runtime::heap::processors() as i32)
     }
 
+    fn system_property(_, name: Text, result: Out<*mut u8>) {
+        let name = name.bytes()?;
+        let (_, value) = roya_jdk::vm_properties().into_iter().rfind(|(own, _)| own.as_bytes() == name).ok_or(Error::NotAvailable)?;
+        result.set_text(Some(&roya_classfile::mutf8::from_str(&value)))
+    }
+
+    fn time(_, result: Out<i64>) {
+        result.set(roya_log::uptime().as_nanos() as i64)
+    }
+
     fn force_collection(_) {
         require_live()?;
         running(|_| {

@@ -9,7 +9,8 @@ use roya_runtime::class::{Definition, Refusal, Transformed, package_of};
 use roya_runtime::{ClassRef, Local, Res, Thread, known, vm};
 
 use crate::call::{Error, Items, Out, Outcome, class_of, functions, mirror_of, running};
-use crate::environment::{CAN_REDEFINE, CAN_RETRANSFORM, Environment, listeners};
+use crate::capabilities as can;
+use crate::environment::{Environment, listeners};
 use crate::events::{Event, require_live};
 
 type Handle = Option<Local>;
@@ -25,8 +26,8 @@ fn pass<'a>(
     mut bytes: Cow<'a, [u8]>,
 ) -> Cow<'a, [u8]> {
     let name = definition.name.and_then(|name| CString::new(name).ok());
-    for (environment, hook) in listeners(Event::ClassFileLoadHook) {
-        if environment.has(CAN_RETRANSFORM) != retransforming {
+    for (environment, hook) in listeners(Event::ClassFileLoadHook, t.object().map(crate::threads::id)) {
+        if environment.has(can::RETRANSFORM) != retransforming {
             continue;
         }
         // SAFETY: the agent gave this function for the event.
@@ -141,7 +142,7 @@ functions! {
     }
 
     fn redefine(env, count: i32, replacements: Items<Replacement>) {
-        require_live().and(env.require(CAN_REDEFINE))?;
+        require_live().and(env.require(can::REDEFINE))?;
         running(|t| {
             replace(t, replacements.get(count)?, |replacement| replacement.class, |replacement, class, definition| {
                 let bytes = replacement.bytes.get(replacement.length)?;
@@ -151,7 +152,7 @@ functions! {
     }
 
     fn retransform(env, count: i32, classes: Items<JObject>) {
-        require_live().and(env.require(CAN_RETRANSFORM))?;
+        require_live().and(env.require(can::RETRANSFORM))?;
         running(|t| {
             replace(t, classes.get(count)?, |&class| class, |_, class, definition| {
                 let base = class.base_class_file();

@@ -118,7 +118,11 @@ pub struct Global(Slot);
 
 impl Global {
     pub fn new(object: Local) -> Global {
-        Global(vm().globals.allocate(Some(object.raw())))
+        Global::of(object.raw())
+    }
+
+    pub fn of(object: Obj) -> Global {
+        Global(vm().globals.allocate(Some(object)))
     }
 
     /// A view that is valid for as long as this is.

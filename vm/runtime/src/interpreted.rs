@@ -5,6 +5,7 @@ use roya_abi::Resolved;
 use crate::exceptions::ILLEGAL_MONITOR_STATE;
 use crate::frames::{Frame, InterpretedFrame};
 use crate::link::Linker;
+use crate::observer::notify;
 use crate::{Local, Method, MethodRef, Res, Thread, vm};
 
 impl Method {
@@ -47,6 +48,10 @@ impl Thread {
 
     pub(crate) fn resolve_instruction(&self) -> Res<u64> {
         let (frame, method) = self.interpreted_caller();
+        if let Some(next) = vm().stubs().probe_continuation(&frame) {
+            notify(|observer| observer.probe(self, frame));
+            return Ok(next);
+        }
         let site = Linker::of(Some(self), method).site(method, frame.bci())?;
         site.initializes.map_or(Ok(()), |class| class.initialize(self))?;
         if let Resolved::Call { method, .. } = site.resolved {
@@ -63,12 +68,16 @@ impl Thread {
 
     pub(crate) fn catch_in_frame(&self, exception: Local) -> Res<u64> {
         let (frame, method) = self.interpreted_caller();
-        match method.find_handler(self, frame.bci(), exception) {
-            (Some(bci), exception) => {
+        let (handler, exception) = method.find_handler(self, frame.bci(), exception);
+        if vm().is_debuggable() {
+            notify(|observer| observer.exception(self, frame, exception, handler));
+        }
+        match handler {
+            Some(bci) => {
                 self.block.extra_args[0].set(exception.raw().address() as u64);
                 Ok(bci.into())
             }
-            (None, exception) => self.release_frame_locks().and_then(|()| Err(self.throw_object(exception))),
+            None => self.release_frame_locks().and_then(|()| Err(self.throw_object(exception))),
         }
     }
 

@@ -7,6 +7,7 @@ use roya_gc::{Obj, Slot};
 use roya_sync::{ClassBias, LockError, Lockable};
 
 use crate::exceptions::ILLEGAL_MONITOR_STATE;
+use crate::observer::notify;
 use crate::{Global, Local, Res, Status, Thread, vm};
 
 impl Lockable for Local {
@@ -83,10 +84,13 @@ impl Thread {
 
     pub fn wait(&self, object: Local, timeout: Option<Duration>) -> Res<()> {
         let status = if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting };
+        notify(|observer| observer.waiting(self, object, timeout.map_or(0, |timeout| timeout.as_millis() as u64)));
+        let start = timeout.filter(|_| crate::OBSERVER.get().is_some()).map(|_| std::time::Instant::now());
         self.awaited.set(Some(object));
         let result =
             self.with_status(status, || roya_sync::wait(self.control(), &object, timeout, || self.is_interrupted()));
         self.awaited.set(None);
+        notify(|observer| observer.waited(self, object, start.is_some_and(|start| Some(start.elapsed()) >= timeout)));
         self.outcome(result)
     }
 

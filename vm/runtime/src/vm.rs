@@ -57,6 +57,10 @@ pub trait Compiler: Sync {
     /// them must be invalid on return, and their entries must not be set again. It is called under [`Vm::hierarchy`].
     fn methods_replaced(&self, t: &Thread, methods: &[MethodRef]);
 
+    /// While paused, for a debugger, no compiled code is entered or installed, and all that there was is invalid on
+    /// return. It is called under [`Vm::hierarchy`], often with no change.
+    fn set_paused(&self, _t: &Thread, _paused: bool) {}
+
     /// These classes are about to be freed. Called in a pause; no frame runs their methods.
     fn classes_unloading(&self, classes: &[ClassRef]);
 
@@ -182,6 +186,11 @@ impl Vm {
     /// What generated code must know of this heap and this processor.
     pub fn target(&self) -> Target {
         Target::new(self.heap.barriers())
+    }
+
+    /// Whether an agent may set breakpoints and read variables. That is settled before any Java code runs.
+    pub fn is_debuggable(&self) -> bool {
+        self.stubs().has_probes()
     }
 
     /// `None` under `-Xint`.

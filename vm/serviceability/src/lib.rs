@@ -28,7 +28,12 @@ impl roya_jdk::Services for Tools {
     fn started(&self, t: &Thread) -> Res<()> {
         safepoints::observe();
         management::mark_started();
-        roya_runtime::heap::AFTER_COLLECTION.get_or_init(|| pools::collection_finished);
+        roya_runtime::heap::AFTER_COLLECTION.get_or_init(|| {
+            || {
+                pools::collection_finished();
+                roya_jvmti::collection_finished();
+            }
+        });
         let options = vm().options;
         if options.service.use_perf_data && !options.service.perf_disable_shared_mem {
             counters::start();
@@ -60,7 +65,12 @@ impl roya_jdk::Services for Tools {
         }
     }
 
+    fn thread_started(&self, t: &Thread) {
+        roya_jvmti::thread_started(t);
+    }
+
     fn thread_ending(&self, t: &Thread) {
+        roya_jvmti::thread_ending(t);
         management::thread_ending(t);
     }
 

@@ -186,6 +186,7 @@ impl Definition<'_> {
             (None, Some(module)) => log!(Info, [Class, Load], "{class} source: jrt:/{module}"),
             (source, _) => log!(Info, [Class, Load], "{class} source: {}", source.unwrap_or("__JVM_DefineClass__")),
         }
+        crate::observer::notify(|observer| observer.class_loaded(t, class));
         // Some programs read the list that this adds to.
         if let Some(loader) = self.loader.object().filter(|_| !class.is_hidden()) {
             let add = t.method(crate::known().class_loader, "addClass", "(Ljava/lang/Class;)V")?;

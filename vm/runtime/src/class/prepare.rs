@@ -25,7 +25,9 @@ impl Class {
             self.check_overriding().map_err(|problem| problem.throw(t))?;
         }
         self.methods.iter().for_each(|method| method.open());
-        self.state.linked.store(true, Ordering::Release);
+        if !self.state.linked.swap(true, Ordering::Release) {
+            crate::observer::notify(|observer| observer.class_linked(t, self));
+        }
         Ok(())
     }
 

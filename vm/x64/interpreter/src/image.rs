@@ -58,7 +58,9 @@ impl ImageBuilder<'_> {
             self.words.extend([return_address as u64, self.fp as u64]);
             self.fp = self.sp();
         }
-        self.words.extend([u64::from(code.pc_at(bci)) << 32 | u64::from(code.address()), lock_base.into()]);
+        // A call returns to the word after the saved one, so that must not be the call's probe.
+        let pc = code.pc(code.index(code.pc_at(bci)) + usize::from(self.interpreter.has_probes()));
+        self.words.extend([u64::from(pc) << 32 | u64::from(code.address()), lock_base.into()]);
         let max_locals = (code.header().fixed_bytes as usize - FRAME_HEADER_BYTES as usize) / 8;
         self.words.extend((0..max_locals).map(|index| locals.get(index).copied().unwrap_or(0)));
         self.words.push(0);

@@ -9,6 +9,7 @@ mod frame;
 mod fusion;
 mod image;
 mod ops;
+mod probes;
 mod quicken;
 mod superinstructions;
 mod templates;
@@ -52,6 +53,7 @@ pub struct Interpreter {
     pub invoke_basic: usize,
     /// The entry of a method that has been redefined. Its `native` field holds the method that replaces it.
     pub forward_stub: usize,
+    has_probes: std::sync::atomic::AtomicBool,
     addresses: Addresses,
     target: Target,
 }
@@ -65,6 +67,7 @@ impl Interpreter {
             native_stub: addresses.points.native,
             invoke_basic: addresses.points.invoke_basic,
             forward_stub: addresses.points.forward,
+            has_probes: false.into(),
             addresses,
             target: config.target,
         }
@@ -128,7 +131,7 @@ impl Interpreter {
     pub fn prepare(&self, method: &MethodBlock, code: &Code, result: u8, allocate: &mut Allocator) -> usize {
         let code = MethodCode::of(method).unwrap_or_else(|| {
             let reference_log2 = self.target.barriers.encoding.log2_bytes().into();
-            let code = translate::translate(method, code, result, reference_log2, allocate);
+            let code = translate::translate(method, code, result, reference_log2, self.has_probes(), allocate);
             // Release: pairs with `MethodCode::of` and the method entries. The loser of a race wastes its copy.
             let _ = method.code.compare_exchange(0, code.address(), AcqRel, Acquire);
             MethodCode::of(method).expect("the code has been set")

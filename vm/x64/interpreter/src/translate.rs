@@ -66,6 +66,7 @@ struct Translator<'a> {
     bci: u32,
     synchronized: bool,
     takes_locks: bool,
+    has_probes: bool,
 }
 
 /// `result` is the first character of the descriptor's return type. The bytecode is verified or trusted.
@@ -74,6 +75,7 @@ pub fn translate(
     code: &Code,
     result: u8,
     reference_log2: u16,
+    has_probes: bool,
     allocate: &mut Allocator,
 ) -> MethodCode {
     let capacity = code.bytecode.len() + 2;
@@ -88,11 +90,15 @@ pub fn translate(
         links: Vec::new(),
         bci: 0,
         synchronized,
+        has_probes,
         takes_locks: synchronized
             || might_lock && code.instructions().any(|instruction| instruction.opcode == MONITORENTER),
     };
     let plain_forms = &*PLAIN_FORMS;
     while let Some(&opcode) = code.bytecode.get(translator.bci as usize) {
+        if has_probes {
+            translator.emit(crate::probes::ARMED, 0, 0);
+        }
         translator.bci = match plain_forms[usize::from(opcode)] {
             Some((word, length)) => {
                 translator.push(word);
@@ -256,7 +262,7 @@ impl Translator<'_> {
 
     /// A range of words outside which an exception finds neither a handler nor a lock to release.
     fn guarded_words(&self, ordered_len: usize) -> (usize, usize) {
-        if self.takes_locks {
+        if self.takes_locks || self.has_probes {
             return (0, self.words.len());
         }
         let word = |bci: Option<u16>| first_word_at(&self.bcis[..ordered_len], bci.unwrap_or(0).into());

@@ -1,0 +1,171 @@
+//! Functions that read a thread's frames, and their local variables.
+
+use parking_lot::Mutex;
+use roya_classfile::BasicType;
+use roya_jni::JObject;
+use roya_runtime::frames::{Activation, Frame};
+use roya_runtime::{Global, Local, Method, MethodRef, Thread, obj_from_bits};
+
+use crate::call::{Error, Out, Outcome, functions, running, running_for_references};
+use crate::capabilities as can;
+use crate::environment::Environment;
+use crate::methods::identity;
+use crate::threads;
+
+/// Runs `look` while a thread is stopped. One that has not begun to run has no frames.
+fn stopped<R: Send>(thread: Local, look: impl Fn(&Thread) -> Outcome<R> + Sync) -> Outcome<R> {
+    let result = Mutex::new(Err(Error::NoMoreFrames));
+    roya_jdk::threads::handshake(thread, |target| *result.lock() = look(target));
+    result.into_inner()
+}
+
+pub fn activations(thread: Local) -> Outcome<Vec<Activation>> {
+    Ok(stopped(thread, |target| Ok(target.activations().collect())).unwrap_or_default())
+}
+
+pub fn depth(depth: i32) -> Outcome<usize> {
+    usize::try_from(depth).map_err(|_| Error::IllegalArgument)
+}
+
+/// A `jvmtiFrameInfo`.
+#[repr(C)]
+pub struct FrameInfo(MethodRef, i64);
+
+fn describe(frame: &Activation) -> FrameInfo {
+    FrameInfo(identity(frame.method), if frame.method.is_native() { -1 } else { frame.bci.into() })
+}
+
+enum Variable {
+    Interpreted(*mut u64),
+    Compiled(u64),
+}
+
+/// A local of the activation at `depth`. The class file must say that it is in scope and of this kind, unless it is
+/// the receiver.
+fn variable(target: &Thread, mut depth: usize, slot: i32, kind: BasicType) -> Outcome<Variable> {
+    let Activation { method, bci } = target.activations().nth(depth).ok_or(Error::NoMoreFrames)?;
+    let code = method.code().ok_or(Error::OpaqueFrame)?;
+    let is_in_scope = |start: u16, length: u16| (u32::from(start)..u32::from(start) + u32::from(length)).contains(&bci);
+    let declared =
+        code.local_variables().find(|local| i32::from(local.slot) == slot && is_in_scope(local.start, local.length));
+    let declared = declared.map(|local| BasicType::of(code.pool.utf8(local.descriptor_index)).computational());
+    let declared =
+        declared.or((slot == 0 && !method.is_static()).then_some(BasicType::Reference)).ok_or(Error::InvalidSlot)?;
+    (declared == kind).then_some(()).ok_or(Error::TypeMismatch)?;
+    for frame in target.frames() {
+        match frame {
+            Frame::Interpreted(frame) if depth == 0 && Method::of(frame.method()) == method => {
+                return Ok(Variable::Interpreted(frame.local(slot as usize)));
+            }
+            Frame::Compiled(frame, callee) => {
+                let Some(scope) = frame.scopes().nth(depth) else {
+                    depth -= frame.scopes().count();
+                    continue;
+                };
+                let value =
+                    scope.decode().locals.get(slot as usize).copied().filter(|&value| value != roya_code::Value::Dead);
+                // SAFETY: the value is from this frame's safepoint.
+                let bits = value.and_then(|value| unsafe { frame.read(value, |register| callee.saved(register)) });
+                return bits.map(Variable::Compiled).ok_or(Error::OpaqueFrame);
+            }
+            _ => depth = depth.checked_sub(1).ok_or(Error::OpaqueFrame)?,
+        }
+    }
+    Err(Error::NoMoreFrames)
+}
+
+/// Where a variable is: the thread, the frame's depth and the slot.
+struct Place(&'static Environment, JObject, i32, i32);
+
+impl Place {
+    fn access<R: Send>(
+        &self,
+        t: &Thread,
+        kind: BasicType,
+        access: impl Fn(Variable) -> Outcome<R> + Sync,
+    ) -> Outcome<R> {
+        let Place(env, thread, frame, slot) = *self;
+        env.require(can::LOCAL_VARIABLES)?;
+        stopped(threads::alive(t, thread)?, |target| access(variable(target, depth(frame)?, slot, kind)?))
+    }
+
+    fn read<R: Send>(&self, t: &Thread, kind: BasicType, convert: impl Fn(u64) -> R + Sync) -> Outcome<R> {
+        self.access(t, kind, |variable| match variable {
+            // SAFETY: the frame is stopped, and has this local.
+            Variable::Interpreted(local) => Ok(convert(unsafe { local.read() })),
+            Variable::Compiled(bits) => Ok(convert(bits)),
+        })
+    }
+
+    fn write(&self, t: &Thread, kind: BasicType, bits: impl Fn() -> u64 + Sync) -> Outcome {
+        self.access(t, kind, |variable| {
+            let Variable::Interpreted(local) = variable else { return Err(Error::OpaqueFrame) };
+            // SAFETY: the frame is stopped, and has a local of this kind there.
+            unsafe { local.write(bits()) };
+            Ok(())
+        })
+    }
+
+    fn read_object(&self, result: &Out<Option<Local>>) -> Outcome {
+        running_for_references(|t| {
+            let object = self.read(t, BasicType::Reference, |bits| obj_from_bits(bits).map(Global::of))?;
+            result.set(object.map(|object| t.local(object.local().raw())))
+        })
+    }
+}
+
+macro_rules! primitive_locals {
+    ($($get:ident $set:ident $type:ty, $kind:ident, $from_bits:expr;)*) => {functions! {$(
+        fn $get(env, thread: JObject, depth: i32, slot: i32, result: Out<$type>) {
+            result.set(running(|t| Place(env, thread, depth, slot).read(t, BasicType::$kind, $from_bits))?)
+        }
+
+        fn $set(env, thread: JObject, depth: i32, slot: i32, value: $type) {
+            running(|t| Place(env, thread, depth, slot).write(t, BasicType::$kind, || roya_runtime::Value::from(value).bits()))
+        }
+    )*}};
+}
+
+primitive_locals! {
+    local_int set_local_int i32, Int, |bits| bits as i32;
+    local_long set_local_long i64, Long, |bits| bits as i64;
+    local_float set_local_float f32, Float, |bits| f32::from_bits(bits as u32);
+    local_double set_local_double f64, Double, f64::from_bits;
+}
+
+functions! {
+    fn local_object(env, thread: JObject, depth: i32, slot: i32, result: Out<Option<Local>>) {
+        Place(env, thread, depth, slot).read_object(&result)
+    }
+
+    fn local_instance(env, thread: JObject, depth: i32, result: Out<Option<Local>>) {
+        Place(env, thread, depth, 0).read_object(&result)
+    }
+
+    fn set_local_object(env, thread: JObject, depth: i32, slot: i32, value: JObject) {
+        running(|t| {
+            let value = value.resolve(t);
+            Place(env, thread, depth, slot).write(t, BasicType::Reference, || roya_runtime::Value::Ref(value).bits())
+        })
+    }
+
+    fn frame_count(_, thread: JObject, result: Out<i32>) {
+        result.set(running(|t| activations(threads::alive(t, thread)?))?.len() as i32)
+    }
+
+    fn frame_location(_, thread: JObject, frame: i32, method: Out<MethodRef>, location: Out<i64>) {
+        let frame = depth(frame)?;
+        let found = running(|t| stopped(threads::alive(t, thread)?, |target| target.activations().nth(frame).ok_or(Error::NoMoreFrames)))?;
+        let FrameInfo(found, bci) = describe(&found);
+        method.set(found).and(location.set(bci))
+    }
+
+    /// A negative start counts from the oldest frame.
+    fn stack_trace(_, thread: JObject, start: i32, most: i32, frames: Out<FrameInfo>, count: Out<i32>) {
+        let all = running(|t| activations(threads::alive(t, thread)?))?;
+        let start = depth(if start < 0 { start + all.len() as i32 } else { start })?;
+        let wanted = all.get(start..).ok_or(Error::IllegalArgument)?.iter().take(depth(most)?);
+        count.set(wanted.len() as i32)?;
+        wanted.enumerate().try_for_each(|(index, frame)| frames.at(index).set(describe(frame)))
+    }
+}

@@ -1,0 +1,170 @@
+//! Functions about threads and their groups.
+
+use roya_jdk::{suspension, threads as live};
+use roya_jni::{Env, JObject, in_native};
+use roya_runtime::{Local, Thread, Value, known, strings};
+
+use crate::call::{Error, Items, Out, Outcome, allocate_text, functions, running, running_for_references};
+use crate::capabilities as can;
+use crate::environment::Environment;
+
+const SUSPENDED: i32 = 0x10_0000;
+const INTERRUPTED: i32 = 0x20_0000;
+const ALIVE: i32 = 1;
+
+/// `Thread.getId`.
+pub type ThreadId = i64;
+
+/// A field that a JDK class declares.
+fn field(t: &Thread, object: Local, name: &str) -> Value {
+    let declared = object.class().ancestry().filter_map(|class| class.field_named(name)).last();
+    t.read_field(object, declared.expect("a field of Thread or ThreadGroup"))
+}
+
+pub fn id(thread: Local) -> ThreadId {
+    static OFFSET: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
+    thread.get(*OFFSET.get_or_init(|| known().thread.field_named("tid").expect("a thread has an id").offset))
+}
+
+/// Null stands for the current thread.
+fn thread_of(t: &Thread, thread: JObject) -> Outcome<Local> {
+    thread.resolve(t).or(t.object()).filter(|object| object.is_instance_of(known().thread)).ok_or(Error::InvalidThread)
+}
+
+pub fn alive(t: &Thread, thread: JObject) -> Outcome<Local> {
+    Some(thread_of(t, thread)?)
+        .filter(|thread| thread.get::<i32>(known().fields.thread_status) & ALIVE != 0)
+        .ok_or(Error::ThreadNotAlive)
+}
+
+fn group_of(t: &Thread, group: JObject) -> Outcome<Local> {
+    group
+        .resolve(t)
+        .filter(|group| group.class().extends_boot("java/lang/ThreadGroup"))
+        .ok_or(Error::InvalidThreadGroup)
+}
+
+fn name(t: &Thread, object: Local) -> Outcome<*mut u8> {
+    allocate_text(field(t, object, "name").obj().map(strings::to_mutf8).as_deref())
+}
+
+fn suspend(t: &Thread, thread: JObject) -> Outcome {
+    let thread =
+        Some(alive(t, thread)?).filter(|&thread| !suspension::is_suspended(thread)).ok_or(Error::ThreadSuspended)?;
+    suspension::suspend(t, thread);
+    Ok(())
+}
+
+fn resume(t: &Thread, thread: JObject) -> Outcome {
+    Some(thread_of(t, thread)?)
+        .filter(|&thread| suspension::is_suspended(thread))
+        .map(suspension::resume)
+        .ok_or(Error::ThreadNotSuspended)
+}
+
+fn for_each(
+    env: &Environment,
+    threads: &[JObject],
+    results: &Out<u32>,
+    action: fn(&Thread, JObject) -> Outcome,
+) -> Outcome {
+    env.require(can::SUSPEND)?;
+    running(|t| {
+        // A thread that suspends itself must do so last.
+        let mut order: Vec<_> = threads.iter().enumerate().collect();
+        order.sort_by_cached_key(|(_, thread)| {
+            thread.resolve(t).zip(t.object()).is_some_and(|(other, own)| other.is(own))
+        });
+        order.into_iter().try_for_each(|(index, &thread)| {
+            results.at(index).set(action(t, thread).map_or_else(|error| error as u32, |()| 0))
+        })
+    })
+}
+
+/// A `jvmtiThreadInfo`: the name, priority, whether it is a daemon, the group and the context loader.
+#[repr(C)]
+pub struct ThreadInfo(*mut u8, i32, bool, Option<Local>, Option<Local>);
+
+/// A `jvmtiThreadGroupInfo`: the parent, name, highest priority and whether it is a daemon.
+#[repr(C)]
+pub struct GroupInfo(Option<Local>, *mut u8, i32, bool);
+
+type AgentMain = extern "C" fn(&Environment, Env, usize);
+
+functions! {
+    fn current(_, result: Out<Option<Local>>) {
+        running_for_references(|t| result.set(t.object().map(|thread| t.local(thread.raw()))))
+    }
+
+    fn all(_, count: Out<i32>, result: Out<*mut Local>) {
+        running_for_references(|t| result.set_array(&count, &live::all(t)))
+    }
+
+    fn state(_, thread: JObject, result: Out<i32>) {
+        running(|t| {
+            let thread = thread_of(t, thread)?;
+            let status = thread.get::<i32>(known().fields.thread_status);
+            let extras = i32::from(suspension::is_suspended(thread)) * SUSPENDED + field(t, thread, "interrupted").int() * INTERRUPTED;
+            result.set(if status & ALIVE == 0 { status } else { status | extras })
+        })
+    }
+
+    fn info(_, thread: JObject, result: Out<ThreadInfo>) {
+        running_for_references(|t| {
+            let thread = thread_of(t, thread)?;
+            let [priority, daemon, group, loader] = ["priority", "daemon", "group", "contextClassLoader"].map(|name| field(t, thread, name));
+            result.set(ThreadInfo(name(t, thread)?, priority.int(), daemon.bool(), group.obj(), loader.obj()))
+        })
+    }
+
+    fn suspend_one(env, thread: JObject) {
+        env.require(can::SUSPEND).and_then(|()| running(|t| suspend(t, thread)))
+    }
+
+    fn resume_one(env, thread: JObject) {
+        env.require(can::SUSPEND).and_then(|()| running(|t| resume(t, thread)))
+    }
+
+    fn suspend_list(env, count: i32, threads: Items<JObject>, results: Out<u32>) {
+        for_each(env, threads.get(count)?, &results, suspend)
+    }
+
+    fn resume_list(env, count: i32, threads: Items<JObject>, results: Out<u32>) {
+        for_each(env, threads.get(count)?, &results, resume)
+    }
+
+    fn run_agent_thread(env, thread: JObject, main: Option<AgentMain>, argument: usize, _priority: i32) {
+        let main = main.ok_or(Error::NullPointer)?;
+        running(|t| {
+            let thread = thread_of(t, thread)?;
+            t.write_field(thread, known().thread.field_named("daemon").expect("a field of Thread"), true.into());
+            Ok(live::launch(t, thread, move |t| {
+                in_native(t, |jni| main(env, jni, argument));
+                Ok(())
+            })?)
+        })
+    }
+
+    fn top_groups(_, count: Out<i32>, result: Out<*mut Local>) {
+        running_for_references(|t| result.set_array(&count, &[t.local(live::groups()[0].raw())]))
+    }
+
+    fn group_info(_, group: JObject, result: Out<GroupInfo>) {
+        running_for_references(|t| {
+            let group = group_of(t, group)?;
+            let [parent, priority, daemon] = ["parent", "maxPriority", "daemon"].map(|name| field(t, group, name));
+            result.set(GroupInfo(parent.obj(), name(t, group)?, priority.int(), daemon.bool()))
+        })
+    }
+
+    fn group_children(_, group: JObject, thread_count: Out<i32>, threads: Out<*mut Local>, group_count: Out<i32>, groups: Out<*mut Local>) {
+        running_for_references(|t| {
+            let group = group_of(t, group)?;
+            let mut members = live::all(t);
+            members.retain(|&thread| field(t, thread, "group").obj().is_some_and(|own| own.is(group)));
+            let array = field(t, group, "groups").obj();
+            let children: Vec<_> = array.into_iter().flat_map(|array| (0..array.length()).filter_map(move |index| array.element(t, index))).collect();
+            threads.set_array(&thread_count, &members).and(groups.set_array(&group_count, &children))
+        })
+    }
+}
