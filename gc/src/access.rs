@@ -3,7 +3,7 @@
 //! Nothing here reaches a safepoint. Offsets are in bytes from the start of the object.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{compiler_fence, fence};
 
 use crate::barrier::{CARD_SHIFT, DIRTY_CARD};
@@ -17,8 +17,11 @@ use crate::shape::ShapeKind;
 impl Mutator {
     #[inline(always)]
     fn dirty_card(&self, field: usize) {
-        // Release keeps the mark after the store that it stands for; refinement reads it after a handshake.
-        byte_at(self.card_base.load(Relaxed).wrapping_add(field >> CARD_SHIFT)).store(DIRTY_CARD, Release);
+        // Only pauses clean the mutators' table, and refinement reads it after a handshake, so no order matters here.
+        let card = byte_at(self.card_base.load(Relaxed).wrapping_add(field >> CARD_SHIFT));
+        if card.load(Relaxed) != DIRTY_CARD {
+            card.store(DIRTY_CARD, Relaxed);
+        }
     }
 
     #[inline]

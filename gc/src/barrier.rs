@@ -47,9 +47,9 @@ pub const DIRTY_CARD: u8 = 1;
 /// ```text
 /// lea  t, [field]               ; the field or element itself, not the object
 /// shr  t, 9
-/// mov  byte [t + base], 1       ; if card_base is Some(base)
-///
-/// add  t, [m.card_base]         ; otherwise; this form is always correct
+/// add  t, [m.card_base]         ; or, if card_base is Some(base), a displacement below
+/// cmp  byte [t], 1              ; keeps processors from fighting over a line of the table
+/// je   done
 /// mov  byte [t], 1
 /// ```
 /// It follows the store, with no fence. Storing null needs none. No safepoint may lie between a store and its

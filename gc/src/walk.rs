@@ -1,17 +1,21 @@
 //! A plain walk of everything reachable, which shares nothing with the engines: the heap verifier, and object iteration.
 
+use std::collections::{HashSet, VecDeque};
 use std::fmt::Arguments;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::barrier::CARD_SHIFT;
 use crate::heap::Heap;
 use crate::low;
-use crate::memory::Table;
+use crate::memory::{Table, prefetch};
 use crate::object::{OBJECT_ALIGNMENT, Obj};
 use crate::shape::ShapeKind;
 use crate::slots::{SlotSet, Strength};
 use crate::space::{Attr, Bitmap};
 use crate::vm::Roots;
+
+/// How many objects ahead of the walk are fetched.
+const LOOKAHEAD: usize = 16;
 
 /// Where a reference was found.
 #[derive(Clone, Copy)]
@@ -85,7 +89,15 @@ impl Heap {
                 walk.reach(source, slot.load(Relaxed) as usize);
             }
         }
-        while let Some(holder) = walk.pending.pop() {
+        let mut fetched = VecDeque::with_capacity(LOOKAHEAD);
+        loop {
+            while fetched.len() < LOOKAHEAD
+                && let Some(next) = walk.pending.pop()
+            {
+                prefetch(next.address());
+                fetched.push_back(next);
+            }
+            let Some(holder) = fetched.pop_front() else { return };
             visit(holder);
             holder.shape().for_each_field(holder, self.encoding().bytes(), |field| {
                 walk.reach(Source::Field { holder, field }, self.read(field));
@@ -119,7 +131,7 @@ impl Heap {
     pub(crate) fn verify(&self, when: Arguments) {
         // While a marking is still filling the remembered sets, they are incomplete.
         let remembered = (!self.satb.active.load(Relaxed)).then(|| {
-            let mut cards = std::collections::HashSet::new();
+            let mut cards = HashSet::new();
             for id in self.space.regions_with(Attr::REMEMBERING) {
                 for worker in &self.workers {
                     cards.extend(worker.lock().remembered.of(&self.space, id).map(|card| (id.0, card >> CARD_SHIFT)));
