@@ -27,13 +27,7 @@ impl Parser<'_> {
         let test = match self.b.decide(test) {
             Ok(holds) => {
                 let way = usize::from(!holds);
-                if is_threaded {
-                    self.count(2, way);
-                    if self.counts(2).is_some_and(|counts| self.may_prune(&counts) && counts[way] == 0) {
-                        return self.deoptimize(Reason::Untaken);
-                    }
-                }
-                return self.jump(targets[way], self.frame_with(Value::NONE));
+                return self.take_known_way(targets[way], (2, way), is_threaded);
             }
             Err(test) => test,
         };
@@ -59,6 +53,17 @@ impl Parser<'_> {
             }
         }
         Ended
+    }
+
+    /// Follows a branch whose outcome is known. Where other edges reach it too, it has a profile like any other.
+    fn take_known_way(&mut self, target: u32, (ways, way): (usize, usize), is_threaded: bool) -> Ended {
+        if is_threaded {
+            self.count(ways, way);
+            if self.counts(ways).is_some_and(|counts| counts[way] == 0 && self.may_prune(&counts)) {
+                return self.deoptimize(Reason::Untaken);
+            }
+        }
+        self.jump(target, self.frame_with(Value::NONE))
     }
 
     /// Gives the branch a state in which its operands are constants that make `cond` hold. It is only resumed when
@@ -116,7 +121,7 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn switch(&mut self, instruction: &Instruction) -> Ended {
+    pub(super) fn switch(&mut self, instruction: &Instruction, is_threaded: bool) -> Ended {
         let key = self.pop();
         let switch = instruction.switch().expect("the opcode is a switch's");
         let default = switch.default_target();
@@ -128,7 +133,8 @@ impl Parser<'_> {
         let cases: Vec<(i32, u32)> =
             switch.cases().filter(|&(key, to)| to != default && !fact.excludes(key.into())).collect();
         if fact.low == fact.high || cases.is_empty() {
-            return self.jump(cases.first().map_or(default, |case| case.1), self.frame_with(Value::NONE));
+            let target = cases.first().map_or(default, |case| case.1);
+            return self.take_known_way(target, (targets.len(), position(target)), is_threaded);
         }
         let counts = self.counts(targets.len());
         let prunes = counts.as_ref().is_some_and(|counts| self.may_prune(counts));

@@ -78,7 +78,7 @@ impl Parser<'_> {
                 let address = self.local(local)?;
                 return Err(self.leave_subroutine(address));
             }
-            TABLESWITCH | LOOKUPSWITCH => return Err(self.switch(instruction)),
+            TABLESWITCH | LOOKUPSWITCH => return Err(self.switch(instruction, is_threaded)),
             IRETURN..=ARETURN => {
                 let value = self.pop_typed(LOCAL_TYPES[nth(IRETURN)]);
                 return Err(self.leave_method(value));

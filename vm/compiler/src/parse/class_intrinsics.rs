@@ -2,7 +2,7 @@
 
 use super::objects::field_access;
 use super::{Outcomes, Parser};
-use crate::build::{Flow, Test};
+use crate::build::{Ended, Flow, Test};
 use crate::host::{ClassId, FieldInfo, Helper, InlineHint, KnownClass, MethodId};
 use crate::ir::*;
 
@@ -18,7 +18,12 @@ impl Parser<'_> {
         self.b.load_immutable(mirror, self.b.layout.mirror_hub)
     }
 
-    pub(super) fn class_query(&mut self, name: &[u8], arguments: &[Value]) -> Flow<Option<Value>> {
+    pub(super) fn class_query(
+        &mut self,
+        name: &[u8],
+        arguments: &[Value],
+        outcomes: &mut Outcomes,
+    ) -> Flow<Option<Value>> {
         let Some(&mirror) = arguments.first() else { return Ok(None) };
         let (layout, class) = (self.b.layout, || self.constant_class(mirror));
         Ok(Some(match (name, arguments) {
@@ -56,25 +61,20 @@ impl Parser<'_> {
             }
             (b"isInstance", &[_, object]) => {
                 let (non_null, class) = (self.b.non_null(object), self.constant_class(mirror));
-                let (no, mut outcomes) = (self.b.int(0), Outcomes::new());
-                let [present, null] = self.b.branch(non_null, 0.95);
-                outcomes.extend(null.map(|block| (block, [no])));
-                if self.go_on_in(present).is_ok() {
-                    let test = match class {
-                        Some(class) => self.subtype_test(object, class),
-                        None => Test(Cond::Subtype, self.b.hub_of(object), self.hub_in_mirror(mirror)),
-                    };
-                    self.add_answers(test, &mut outcomes);
-                }
-                self.b.merge_values(&outcomes)?
+                let [present, null] = self.b.branch(non_null, 0.99);
+                outcomes.extend(null.map(|block| (block, [self.b.int(0)])));
+                self.go_on_in(present)?;
+                let test = match class {
+                    Some(class) => self.subtype_test(object, class),
+                    None => Test(Cond::Subtype, self.b.hub_of(object), self.hub_in_mirror(mirror)),
+                };
+                return Err(self.answer(test, outcomes));
             }
             (b"isAssignableFrom", &[_, other]) if !self.has_trapped(Reason::Intrinsic) => {
                 let non_null = self.b.non_null(other);
                 self.guard(non_null, Reason::Intrinsic)?;
-                let (test, mut outcomes) =
-                    (Test(Cond::Subtype, self.hub_in_mirror(other), self.hub_in_mirror(mirror)), Outcomes::new());
-                self.add_answers(test, &mut outcomes);
-                self.b.merge_values(&outcomes)?
+                let test = Test(Cond::Subtype, self.hub_in_mirror(other), self.hub_in_mirror(mirror));
+                return Err(self.answer(test, outcomes));
             }
             (b"cast", &[_, object]) if !self.has_trapped(Reason::Intrinsic) => {
                 let Some(class) = self.constant_class(mirror) else { return Ok(None) };
@@ -103,10 +103,11 @@ impl Parser<'_> {
     }
 
     /// Branches on a test, with 1 in the block where it holds and 0 in the other.
-    fn add_answers(&mut self, test: Test, outcomes: &mut Outcomes) {
-        for (block, answer) in self.b.branch(test, 0.5).into_iter().zip([1, 0]) {
+    fn answer(&mut self, test: Test, outcomes: &mut Outcomes) -> Ended {
+        for (block, answer) in self.b.branch(test, self.probability_of_true()).into_iter().zip([1, 0]) {
             outcomes.extend(block.map(|block| (block, [self.b.int(answer)])));
         }
+        Ended
     }
 
     /// `Array.newArray`, for arrays of references whose class exists.

@@ -11,12 +11,14 @@ use crate::host::{MethodId, MethodInfo};
 use crate::ir::*;
 
 impl Parser<'_> {
+    /// A predicate adds its answers to `outcomes` unmerged, so that the branch after the call can be threaded.
     pub(super) fn intrinsic(
         &mut self,
         method: MethodId,
         class: &[u8],
         info: &MethodInfo,
         arguments: &[Value],
+        outcomes: &mut Outcomes,
     ) -> Flow<Option<Value>> {
         let result = match (class, info.name, arguments) {
             (b"jdk/internal/misc/Unsafe", ..) => self.unsafe_method(info, arguments),
@@ -27,7 +29,7 @@ impl Parser<'_> {
             (b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Float" | b"java/lang/Double", name, _) => {
                 self.bit_operation(name, arguments)
             }
-            (b"java/lang/Class", name, _) => self.class_query(name, arguments)?,
+            (b"java/lang/Class", name, _) => self.class_query(name, arguments, outcomes)?,
             (b"java/lang/Object", b"<init>", _) => Some(Value::NONE),
             (b"java/lang/Object", b"getClass", &[object]) => {
                 let hub = self.b.hub_of(object);
@@ -62,7 +64,10 @@ impl Parser<'_> {
                 let referent = self.b.load(access, reference, None);
                 Some(self.b.flag(Test(Cond::Eq, referent, object)))
             }
-            (b"java/lang/StringLatin1", b"equals", &[a, b]) => self.bytes_equal(method, info, a, b)?,
+            (b"java/lang/StringLatin1", b"equals", &[a, b]) => {
+                self.compare_lengths(a, b, outcomes)?;
+                None
+            }
             (b"java/lang/StringUTF16", b"getChar", &[bytes, index]) => {
                 Some(self.b.load(self.b.byte_array_view(Kind::Char, 1), bytes, Some(index)))
             }
@@ -209,21 +214,18 @@ impl Parser<'_> {
     }
 
     /// Most strings that differ do so in length, which needs no call.
-    fn bytes_equal(&mut self, method: MethodId, info: &MethodInfo, a: Value, b: Value) -> Flow<Option<Value>> {
-        let leaf = roya_intrinsics::find(b"java/lang/StringLatin1", info.name, info.descriptor);
-        let Some(leaf) = leaf.filter(|_| self.is_optimizing() && !self.has_trapped(Reason::Intrinsic)) else {
-            return Ok(None);
-        };
+    fn compare_lengths(&mut self, a: Value, b: Value, outcomes: &mut Outcomes) -> Flow {
+        if !self.is_optimizing() || self.has_trapped(Reason::Intrinsic) {
+            return Ok(());
+        }
         for array in [a, b] {
             let non_null = self.b.non_null(array);
             self.guard(non_null, Reason::Intrinsic)?;
         }
         let test = Test(Cond::Eq, self.b.array_length(a), self.b.array_length(b));
-        let [same, different] = self.b.branch(test, 0.6);
-        let outcomes = different.map(|block| (block, [self.b.int(0)])).into_iter().collect();
-        let result = self.go_on_in(same).and_then(|()| self.call_leaf(leaf, method, info, &[a, b]));
-        let result = result.map(|result| result.expect("this leaf reads no field"));
-        self.join_fast_path(result, outcomes).map(Some)
+        let [same, different] = self.b.branch(test, 0.3 + 0.69 * self.probability_of_true());
+        outcomes.extend(different.map(|block| (block, [self.b.int(0)])));
+        self.go_on_in(same)
     }
 
     fn check_index(&mut self, index: Value, length: Value) -> Flow<Option<Value>> {

@@ -189,7 +189,7 @@ impl Parser<'_> {
                 }
                 return self.dispatch(site, false, arguments, outcomes);
             }
-            if let Some(result) = self.intrinsic(method, holder.name, &info, arguments)? {
+            if let Some(result) = self.intrinsic(method, holder.name, &info, arguments, outcomes)? {
                 outcomes.push((self.b.block(), [result]));
                 return Ok(());
             }

@@ -134,20 +134,29 @@ impl Parser<'_> {
     /// Parses a test or a return once for each edge where that spares a phi, as after an inlined predicate.
     fn thread_jumps(&mut self, bci: u32, edges: &mut Edges) {
         let Some(instruction) = Instruction::at(self.scope.info.code, bci) else { return };
+        // A flag in a local, or the case number that a string switch has found, is loaded and then tested.
+        let is_straight = |next| self.scope.sweep.find(next).is_err() && self.scope.analysis.loop_at(next).is_none();
+        let load = Some(instruction).filter(|load| matches!(load.opcode, ILOAD | ALOAD) && is_straight(load.next));
+        let Some(last) = load.map_or(Some(instruction), |load| Instruction::at(self.scope.info.code, load.next)) else {
+            return;
+        };
         for (block, frame) in std::mem::take(edges) {
-            let is_worthwhile = match instruction.opcode {
-                IFEQ..=IFLE | IFNULL | IFNONNULL => {
-                    frame.row.last().is_some_and(|&top| self.b.graph.constant(top).is_some())
+            let top = load.map_or(frame.row.last(), |load| frame.row.get(usize::from(load.index))).copied();
+            let is_worthwhile = match last.opcode {
+                IFEQ..=IFLE | IFNULL | IFNONNULL | TABLESWITCH | LOOKUPSWITCH => {
+                    top.is_some_and(|top| top != Value::NONE && self.b.graph.constant(top).is_some())
                 }
                 IRETURN | ARETURN => !self.callers.is_empty() && frame.locks == 0,
-                GOTO => instruction.target() > bci,
+                GOTO => load.is_none() && last.target() > bci,
                 _ => false,
             };
             if is_worthwhile {
                 self.b.switch_to(block);
                 self.scope.frame = frame;
-                self.begin_instruction(&instruction);
-                let _ = self.instruction(&instruction, true);
+                let _ = load.iter().chain([&last]).try_for_each(|instruction| {
+                    self.begin_instruction(instruction);
+                    self.instruction(instruction, true)
+                });
             } else {
                 edges.push((block, frame));
             }

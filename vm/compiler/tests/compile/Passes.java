@@ -47,6 +47,16 @@ final class Passes {
         return a > 10 ? (a > 5 ? 1 : opaque(a)) : opaque(2);
     }
 
+    // all 1 If
+    static int threadsAFlag(int a) {
+        boolean found = false;
+        if (a > 10) {
+            opaque(a);
+            found = true;
+        }
+        return found ? opaque(1) : opaque(2);
+    }
+
     // all 2 If
     static int respectsOverflow(int a) {
         return a > 10 ? (a + 1 > 10 ? 1 : opaque(a)) : opaque(2);
