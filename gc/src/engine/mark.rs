@@ -251,6 +251,8 @@ impl<W: Width> Marker<'_, W> {
 }
 
 impl<'a, W: Width> Drain<'a> for Marker<'a, W> {
+    const TASKS_ARE_OBJECTS: bool = true;
+
     #[inline(always)]
     fn queue(&mut self) -> &mut Queue<'a> {
         &mut self.queue
@@ -298,7 +300,13 @@ impl<'a, W: Width> Drain<'a> for Marker<'a, W> {
     }
 
     fn process_run(&mut self, fields: Range<usize>) {
-        (0..fields.len() / W::BYTES).rev().for_each(|index| self.visit_field(fields.start + index * W::BYTES));
+        for index in (0..fields.len() / W::BYTES).rev() {
+            let (target, attr) = self.load_and_remember(fields.start + index * W::BYTES);
+            // The lookups of a run overlap by themselves, and an array may hold the same objects many times over.
+            if attr.has(self.covers) && !self.marks.get(target) {
+                self.reach(target, attr);
+            }
+        }
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ use crossbeam_deque::{Stealer, Worker};
 use parking_lot::Mutex;
 
 use super::gang::Backoff;
+use crate::memory::prefetch;
 use crate::protocols::Termination;
 
 /// An address for the engine to deal with, or a run of reference fields.
@@ -21,6 +22,8 @@ const RUN_BYTES: usize = 2048;
 const PIPELINE: usize = 32;
 /// How many tasks a worker does between looks at the others.
 const SHARE_INTERVAL: usize = 32;
+/// A multiple of the likely numbers of objects for each node of a list.
+const STRIDE_PERIOD: usize = 24;
 const MOST_SHARED: usize = 256;
 
 impl Task {
@@ -126,6 +129,8 @@ impl Queue<'_> {
 /// The loop that the tracing engines share. Tasks pass through a short first-in, first-out pipeline, so that memory is
 /// fetched well before it is needed (Cher, Hosking and Vijaykumar, 2004).
 pub(crate) trait Drain<'a> {
+    const TASKS_ARE_OBJECTS: bool;
+
     fn queue(&mut self) -> &mut Queue<'a>;
     /// Called as a task enters the pipeline.
     fn prefetch(&self, address: usize);
@@ -151,6 +156,11 @@ pub(crate) trait Drain<'a> {
                 let (start, bytes) = (task & ((1 << RUN_SHIFT) - 1), task >> RUN_SHIFT);
                 if bytes == 0 {
                     self.prefetch(task);
+                    if Self::TASKS_ARE_OBJECTS && entered - left < PIPELINE / 4 {
+                        // A list leaves the pipeline empty, but its nodes usually lie at regular distances.
+                        let earlier = pipeline[entered.wrapping_sub(STRIDE_PERIOD) % PIPELINE];
+                        prefetch(task.wrapping_add(task.wrapping_sub(earlier)));
+                    }
                     pipeline[entered % PIPELINE] = task;
                     entered += 1;
                 } else {

@@ -302,6 +302,8 @@ impl<'a, W: Width> Copier<'a, W> {
 }
 
 impl<'a, W: Width> Drain<'a> for Copier<'a, W> {
+    const TASKS_ARE_OBJECTS: bool = false;
+
     #[inline(always)]
     fn queue(&mut self) -> &mut Queue<'a> {
         &mut self.queue
