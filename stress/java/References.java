@@ -25,15 +25,21 @@ public final class References extends Torture {
     }
 
     private static final class Finalized extends Referent {
+        private final int hash;
+
         Finalized(long stamp) {
             super(stamp);
+            // This inflates its monitor, which must outlast the object's first death.
+            synchronized (this) {
+                hash = hashCode();
+            }
         }
 
         @Override
         @SuppressWarnings("deprecation")
-        protected void finalize() {
+        protected synchronized void finalize() {
             // An exception from a finalizer is ignored.
-            if (payload[0] != ~stamp) Runtime.getRuntime().halt(2);
+            if (payload[0] != ~stamp || hash != hashCode()) Runtime.getRuntime().halt(2);
         }
     }
 
@@ -49,7 +55,7 @@ public final class References extends Torture {
 
     private Entry create(SplittableRandom random) {
         long stamp = random.nextLong();
-        Referent referent = random.nextInt(200) == 0 ? new Finalized(stamp) : new Referent(stamp);
+        Referent referent = random.nextInt(50) == 0 ? new Finalized(stamp) : new Referent(stamp);
         int kind = pending.size() < MAX_PENDING ? random.nextInt(4) : random.nextInt(2);
         Reference<Referent> reference = switch (kind) {
             case 0 -> new SoftReference<>(referent);

@@ -2,6 +2,10 @@
 // modes: -Xmixed
 // output: Full thread dump
 // output: Found 1 deadlock
+import java.net.UnixDomainSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -69,6 +73,10 @@ public class AttachTools {
         Files.writeString(Path.of("commands"), "VM.flags\nVM.version\nVM.system_properties\nGC.heap_info\nVM.native_memory\nhelp\n");
         expect("jcmd PID -f commands", "MaxGCPauseMillis=7", "JDK 17", "java.vm.name=", "Metaspace", "Java Heap", "Thread.print");
         expect("jcmd PID No.such.command", "Unknown diagnostic command");
+        try (SocketChannel socket = SocketChannel.open(UnixDomainSocketAddress.of("/tmp/.java_pid" + PID))) {
+            socket.write(ByteBuffer.wrap("1\0jcmd".getBytes()));
+            Check.equal("-1\nMalformed attach request\n", new String(Channels.newInputStream(socket.shutdownOutput()).readAllBytes()));
+        }
         expect("jps", PID + " AttachTools");
         expect("jstat -gccause PID", "Heap Inspection Initiated GC");
         new ProcessBuilder("sh", "-c", "kill -QUIT " + PID).start().waitFor();
