@@ -1,5 +1,5 @@
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -23,11 +23,13 @@ class ForkTest {
     @Test
     void theForkRunsOnTheChosenHome() {
         assertEquals(System.getenv("JAVA_HOME"), System.getProperty("java.home"));
-        assertTrue(ON_ROYA == System.getenv("JAVA_HOME").endsWith("roya-home"));
+        assertEquals(System.getenv("JAVA_HOME").endsWith("roya-home"), ON_ROYA);
     }
 
+    /** JOL assumes HotSpot's header, so it must not take roya for HotSpot. */
     @Test
-    void jolSeesTheTrueLayout() {
-        assertEquals(ON_ROYA ? 16 : 24, ClassLayout.parseClass(Cell.class).instanceSize());
+    void jolGivesNoFalseAnswer() {
+        if (ON_ROYA) assertThrows(IllegalStateException.class, () -> ClassLayout.parseClass(Cell.class));
+        else assertEquals(24, ClassLayout.parseClass(Cell.class).instanceSize());
     }
 }
