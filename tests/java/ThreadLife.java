@@ -21,6 +21,7 @@ public class ThreadLife {
 
     @SuppressWarnings({"deprecation", "removal"})
     public static void main(String[] args) throws Exception {
+        Check.equal(1, Thread.activeCount());
         AtomicReference<Throwable> thrown = new AtomicReference<>();
         for (int i = 0; i < 100; i++) {
             Thread parker = new Thread(LockSupport::park);

@@ -181,7 +181,11 @@ fn construct(t: &Thread, thread: Local, group: Local, name: Option<&str>, is_dae
     };
     t.call(t.method(known().thread, "<init>", descriptor)?, &[thread.into(), group.into(), second])?;
     thread.set(FIELDS.daemon, i8::from(is_daemon));
-    t.invoke("add", "(Ljava/lang/Thread;)V", &[group.into(), thread.into()]).map(drop)
+    // `System.initPhase1` adds the first thread itself.
+    if counts().started > 0 {
+        t.invoke("add", "(Ljava/lang/Thread;)V", &[group.into(), thread.into()])?;
+    }
+    Ok(())
 }
 
 /// Gives the calling thread, which has just attached, a `Thread` in `group` or else in the main group.

@@ -2,7 +2,6 @@
 
 use std::ffi::CString;
 use std::fmt::Write;
-use std::sync::atomic::Ordering;
 
 use roya_abi::NativeEntry;
 use roya_classfile::mutf8;
@@ -10,18 +9,12 @@ use roya_log::log;
 use roya_runtime::exceptions::UNSATISFIED_LINK_ERROR;
 use roya_runtime::{MethodRef, Res, Thread, known, strings};
 
-use crate::{host, native_call};
+use crate::host;
+use crate::native_call::calling;
 
 /// The VM's own body for a method, which no library may replace.
 pub(crate) fn builtin(method: MethodRef) -> Option<NativeEntry> {
     method.holder().loader.is_boot().then(|| (host().builtins)(method))?
-}
-
-/// Prepares a method to run a C function, and returns the body that calls it.
-pub(crate) fn calling(method: MethodRef, function: usize) -> NativeEntry {
-    // Binding the body publishes this.
-    method.data.store(function, Ordering::Relaxed);
-    native_call::body()
 }
 
 /// The runtime's `bind_native` hook.

@@ -2,8 +2,6 @@
 
 use std::arch::naked_asm;
 
-use smallvec::SmallVec;
-
 const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;
 
@@ -60,14 +58,31 @@ macro_rules! variadic_body {
 }
 pub(crate) use variadic_body;
 
-/// The arguments of a C call, sorted into registers and stack.
+/// How many of a call's words travel in registers: first the integer ones, then the float ones. The rest are stacked.
+pub const REGISTER_WORDS: usize = INTEGER_REGISTERS + FLOAT_REGISTERS;
+
+/// Gives each argument of a C call, in order, its place among the call's words.
 #[derive(Default)]
-pub struct CCall {
-    integers: [u64; INTEGER_REGISTERS],
-    floats: [u64; FLOAT_REGISTERS],
-    integer_count: usize,
-    float_count: usize,
-    stack: SmallVec<[u64; 8]>,
+pub struct Placement {
+    integers: usize,
+    floats: usize,
+    stacked: usize,
+}
+
+impl Placement {
+    pub fn next(&mut self, is_float: bool) -> usize {
+        let (first, used) = match is_float {
+            false if self.integers < INTEGER_REGISTERS => (0, &mut self.integers),
+            true if self.floats < FLOAT_REGISTERS => (INTEGER_REGISTERS, &mut self.floats),
+            _ => (REGISTER_WORDS, &mut self.stacked),
+        };
+        *used += 1;
+        first + *used - 1
+    }
+
+    pub fn words(&self) -> usize {
+        REGISTER_WORDS + self.stacked
+    }
 }
 
 /// Both result registers of a C function.
@@ -81,48 +96,28 @@ impl Results {
     }
 }
 
-impl CCall {
-    #[inline]
-    pub fn push(&mut self, bits: u64, is_float: bool) {
-        let (registers, count) = match is_float {
-            true => (&mut self.floats[..], &mut self.float_count),
-            false => (&mut self.integers[..], &mut self.integer_count),
-        };
-        match registers.get_mut(*count) {
-            Some(register) => *register = bits,
-            None => self.stack.push(bits),
-        }
-        *count += 1;
-    }
-
-    /// Makes the call and returns the bits of its result.
-    ///
-    /// # Safety
-    /// `function` must be a C function that takes these arguments.
-    #[inline]
-    pub unsafe fn invoke(&self, function: usize, returns_float: bool) -> u64 {
-        // SAFETY: the caller vouches for the function, and the slices are whole.
-        let results = unsafe { call(function, &self.integers, &self.floats, self.stack.as_ptr(), self.stack.len()) };
-        if returns_float { results.1.to_bits() } else { results.0 }
-    }
+/// Calls a C function, and returns the bits of its result.
+///
+/// # Safety
+/// `words` holds the function's arguments where a [`Placement`] put them.
+#[inline]
+pub unsafe fn call(function: usize, words: &[u64], returns_float: bool) -> u64 {
+    // SAFETY: the caller vouches for the function, and there are at least `REGISTER_WORDS`.
+    let results = unsafe { load_and_call(function, words.as_ptr(), words.len() - REGISTER_WORDS) };
+    if returns_float { results.1.to_bits() } else { results.0 }
 }
 
 #[unsafe(naked)]
-unsafe extern "C" fn call(
-    function: usize,
-    integers: &[u64; INTEGER_REGISTERS],
-    floats: &[u64; FLOAT_REGISTERS],
-    stack: *const u64,
-    stack_words: usize,
-) -> Results {
+unsafe extern "C" fn load_and_call(function: usize, words: *const u64, stacked: usize) -> Results {
     naked_asm!(
         "push rbp; mov rbp, rsp; mov r11, rdi; mov r10, rsi",
         // An odd number of words needs one of padding.
-        "test r8, r8; jz 3f; test r8b, 1; jz 2f; push rax",
-        "2: push qword ptr [rcx+8*r8-8]; dec r8; jnz 2b",
-        "3: .irp n,0,1,2,3,4,5,6,7; movsd xmm\\n, [rdx+8*\\n]; .endr",
+        "test rdx, rdx; jz 3f; test dl, 1; jz 2f; push rax",
+        "2: push qword ptr [r10+8*rdx+{last_register}]; dec rdx; jnz 2b",
+        "3: .irp n,0,1,2,3,4,5,6,7; movsd xmm\\n, [r10+48+8*\\n]; .endr",
         "mov rdi, [r10]; mov rsi, [r10+8]; mov rdx, [r10+16]; mov rcx, [r10+24]; mov r8, [r10+32]; mov r9, [r10+40]",
         "mov eax, 8; call r11; leave; ret",
+        last_register = const 8 * (REGISTER_WORDS - 1),
     )
 }
 
@@ -150,16 +145,17 @@ mod tests {
     fn any_mixture_of_arguments_survives_a_variadic_call() {
         let mut rng = fastrand::Rng::with_seed(1);
         for count in 0..40 {
-            let (floats, mut call, mut expected) = (rng.u64(..), CCall::default(), 0.0);
-            call.push(count, false);
-            call.push(floats, false);
+            let (floats, mut placement, mut words, mut expected) = (rng.u64(..), Placement::default(), [0; 64], 0.0);
+            words[placement.next(false)] = count;
+            words[placement.next(false)] = floats;
             for n in 0..count {
                 let (value, is_float) = (rng.u64(..1000), floats >> n & 1 != 0);
-                call.push(if is_float { (value as f64).to_bits() } else { value }, is_float);
+                words[placement.next(is_float)] = if is_float { (value as f64).to_bits() } else { value };
                 expected += ((n + 1) * value) as f64;
             }
             // SAFETY: the arguments are the ones announced.
-            assert_eq!(f64::from_bits(unsafe { call.invoke(weigh_variadic as *const () as usize, true) }), expected);
+            let bits = unsafe { call(weigh_variadic as *const () as usize, &words[..placement.words()], true) };
+            assert_eq!(f64::from_bits(bits), expected);
         }
     }
 }

@@ -20,7 +20,7 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
          InlineSmallCode LoopStripMiningIter LoopUnrollLimit MaxInlineLevel MaxInlineSize MaxNodeLimit \
          MaxRecursiveInlineLevel MaxTrivialSize MaxVectorSize NodeLimitFudgeFactor NonNMethodCodeHeapSize \
          NonProfiledCodeHeapSize OptimizeStringConcat ProfiledCodeHeapSize PrintInlining SegmentedCodeCache \
-         Tier3CompileThreshold Tier3InvocationThreshold Tier4CompileThreshold Tier4InvocationThreshold TypeProfileLevel \
+         Tier3CompileThreshold Tier3InvocationThreshold Tier4CompileThreshold TypeProfileLevel \
          TypeProfileWidth UseAES UseAESIntrinsics UseAVX UseCodeCacheFlushing UseFastAccessorMethods UseSSE UseSuperWord \
          UseCondCardMark PerMethodRecompilationCutoff PerBytecodeRecompilationCutoff TrustFinalNonStaticFields",
     ),

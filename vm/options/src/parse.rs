@@ -184,7 +184,10 @@ impl Parser {
             self.options.warnings.push(format!("Ignoring system property {name}; it is reserved for module options"));
             return Ok(());
         }
-        self.property(name, value);
+        // Only `-XX:MaxDirectMemorySize` sets this one.
+        if name != "sun.nio.MaxDirectMemorySize" {
+            self.property(name, value);
+        }
         if name.starts_with("com.sun.management") { self.option("--add-modules=jdk.management.agent") } else { Ok(()) }
     }
 

@@ -87,3 +87,15 @@ fn the_docs_list_every_flag() {
     }
     assert!(std::fs::read_to_string(path).unwrap() == reference, "run UPDATE_DOCS=1 cargo test -p roya-options");
 }
+
+#[test]
+fn no_flag_is_listed_as_both_working_and_ignored() {
+    use crate::ignored::{NO_EFFECT, REDUNDANT, lists};
+    for flag in Options::default().flags() {
+        assert!(
+            !lists(REDUNDANT, flag.name) && !NO_EFFECT.iter().any(|(_, names)| lists(names, flag.name)),
+            "{}",
+            flag.name
+        );
+    }
+}

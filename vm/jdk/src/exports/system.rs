@@ -1,7 +1,7 @@
 //! Properties, memory, time and the end of the process.
 
 use std::ffi::CStr;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use roya_jni::{Env, JObject, jvm_entries};
 use roya_runtime::{ClassRef, Local, Res, Thread, known, strings, vm};
@@ -62,9 +62,10 @@ extern "C" fn JVM_NanoTime() -> i64 {
 /// The time in nanoseconds after `offset` seconds since the epoch, or -1 if that is too far away.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GetNanoTimeAdjustment(_: Env, _class: JObject, offset: i64) -> i64 {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let seconds = (now.as_secs() as i64).saturating_sub(offset);
-    if seconds.unsigned_abs() >= 1 << 32 { -1 } else { seconds * 1_000_000_000 + i64::from(now.subsec_nanos()) }
+    const SECOND: i64 = 1_000_000_000;
+    let now = natives::nanos_since_epoch();
+    let seconds = (now / SECOND).saturating_sub(offset);
+    if seconds.unsigned_abs() >= 1 << 32 { -1 } else { seconds * SECOND + now % SECOND }
 }
 
 #[unsafe(no_mangle)]

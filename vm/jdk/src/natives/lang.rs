@@ -1,6 +1,6 @@
 //! `Object`, `System`, `String`, the boxes and references.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use roya_abi::NativeEntry;
 use roya_runtime::exceptions::ILLEGAL_ARGUMENT;
@@ -9,14 +9,19 @@ use roya_runtime::{Class, Local, Res, Thread, heap, known, native, strings, vm};
 use super::array_copy;
 
 pub(crate) fn nano_time() -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is a valid place to write.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+    clock(libc::CLOCK_MONOTONIC)
 }
 
-pub(super) fn since_epoch() -> Duration {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+pub(crate) fn nanos_since_epoch() -> i64 {
+    clock(libc::CLOCK_REALTIME)
+}
+
+#[inline]
+fn clock(id: libc::clockid_t) -> i64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is a valid place to write.
+    unsafe { libc::clock_gettime(id, &mut time) };
+    time.tv_sec * 1_000_000_000 + time.tv_nsec
 }
 
 pub(super) fn milliseconds(t: &Thread, count: i64) -> Res<Duration> {
@@ -39,7 +44,7 @@ pub(super) fn object(name: &str) -> Option<NativeEntry> {
 
 pub(super) fn system(name: &str) -> Option<NativeEntry> {
     Some(match name {
-        "currentTimeMillis" => native(|_, _| Ok(since_epoch().as_millis() as i64)),
+        "currentTimeMillis" => native(|_, _| Ok(nanos_since_epoch() / 1_000_000)),
         "nanoTime" => native(|_, _| Ok(nano_time())),
         "identityHashCode" => native(|t, args| Ok(args.obj(0).map_or(0, |object| t.identity_hash(object)))),
         "arraycopy" => native(|t, args| {

@@ -10,7 +10,7 @@ mod unsafe_services;
 use roya_abi::NativeEntry;
 use roya_runtime::{MethodRef, native};
 
-pub(crate) use lang::nano_time;
+pub(crate) use lang::{nano_time, nanos_since_epoch};
 
 use crate::services::services;
 

@@ -8,7 +8,7 @@ use roya_runtime::class::Definition;
 use roya_runtime::exceptions::{ARRAY_INDEX, ILLEGAL_ARGUMENT, INTERNAL_ERROR};
 use roya_runtime::{Args, Class, ClassRef, FieldRef, Loader, Local, Res, Status, Thread, native, strings, vm};
 
-use super::lang::since_epoch;
+use super::lang::nanos_since_epoch;
 use crate::threads;
 
 fn class(t: &Thread, args: Args) -> Res<ClassRef> {
@@ -94,7 +94,7 @@ fn define_class(t: &Thread, args: Args) -> Res<Local> {
 fn park(t: &Thread, is_absolute: bool, time: i64) {
     let count = time.max(0) as u64;
     let timeout = match is_absolute {
-        true => Some(Duration::from_millis(count).saturating_sub(since_epoch())),
+        true => Some(Duration::from_millis(count).saturating_sub(Duration::from_nanos(nanos_since_epoch() as u64))),
         false => (time != 0).then(|| Duration::from_nanos(count)),
     };
     let status = if timeout.is_some() { Status::TimedParked } else { Status::Parked };

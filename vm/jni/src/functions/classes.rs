@@ -9,7 +9,7 @@ use roya_runtime::exceptions::{ILLEGAL_ARGUMENT, NO_CLASS_DEF_FOUND_ERROR, NO_SU
 use roya_runtime::{Class, ClassRef, FieldRef, Loader, LoaderRef, Local, MethodRef, Res, Thread, Value, known};
 
 use crate::convert::Done;
-use crate::{JObject, entries, linking};
+use crate::{JObject, entries, linking, native_call};
 
 /// `JNINativeMethod`.
 #[repr(C)]
@@ -66,7 +66,7 @@ fn register(t: &Thread, class: ClassRef, name: &[u8], descriptor: &[u8], functio
     if function == 0 || linking::builtin(method).is_some() {
         method.unbind();
     } else {
-        method.bind(linking::calling(method, function));
+        method.bind(native_call::calling(method, function));
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! References, objects, monitors and direct buffers.
 
 use std::ffi::c_void;
+use std::sync::OnceLock;
 
 use roya_runtime::exceptions::ILLEGAL_ARGUMENT;
 use roya_runtime::{ClassRef, Local, Res, Thread, known};
@@ -28,11 +29,19 @@ pub fn new_direct_buffer(t: &Thread, address: *mut c_void, capacity: i64) -> Res
     t.construct(t.boot_class("java/nio/DirectByteBuffer")?, "(JI)V", &[(address as i64).into(), capacity.into()])
 }
 
-/// A field of a direct buffer, or `None` for any other object.
-fn buffer_field(t: &Thread, buffer: Option<Local>, name: &str) -> Res<Option<i64>> {
-    let (direct, base) = (t.boot_class("sun/nio/ch/DirectBuffer")?, t.boot_class("java/nio/Buffer")?);
-    let buffer = buffer.filter(|buffer| buffer.is_instance_of(direct) && buffer.is_instance_of(base));
-    Ok(buffer.zip(base.field_named(name)).map(|(buffer, field)| t.read_field(buffer, field).long()))
+/// The address and capacity of a direct buffer, or `None` for any other object.
+fn buffer_extent(t: &Thread, buffer: Option<Local>) -> Res<Option<(i64, i32)>> {
+    static LAYOUT: OnceLock<([ClassRef; 2], [u32; 2])> = OnceLock::new();
+    let &(classes, [address, capacity]) = match LAYOUT.get() {
+        Some(layout) => layout,
+        None => {
+            let (direct, base) = (t.boot_class("sun/nio/ch/DirectBuffer")?, t.boot_class("java/nio/Buffer")?);
+            let offsets = ["address", "capacity"].map(|name| base.field_named(name).expect("a field of Buffer").offset);
+            LAYOUT.get_or_init(|| ([direct, base], offsets))
+        }
+    };
+    let buffer = buffer.filter(|buffer| classes.iter().all(|class| buffer.is_instance_of(class)));
+    Ok(buffer.map(|buffer| (buffer.get(address), buffer.get(capacity))))
 }
 
 pub(super) extern "C" fn get_version(_: Env) -> i32 {
@@ -127,10 +136,10 @@ entries! {
     }
 
     pub(super) fn get_direct_buffer_address(t, buffer: Option<Local>) -> i64 {
-        Ok(buffer_field(t, buffer, "address")?.unwrap_or(0))
+        Ok(buffer_extent(t, buffer)?.map_or(0, |(address, _)| address))
     }
 
     pub(super) fn get_direct_buffer_capacity(t, buffer: Option<Local>) -> i64 {
-        Ok(buffer_field(t, buffer, "capacity")?.unwrap_or(-1))
+        Ok(buffer_extent(t, buffer)?.map_or(-1, |(_, capacity)| capacity.into()))
     }
 }
