@@ -42,5 +42,9 @@ public class StackInspection {
         };
         AccessController.doPrivileged(exit);
         Check.raises(AccessControlException.class, () -> AccessController.doPrivileged(exit, powerless));
+
+        System.setSecurityManager(new SecurityManager());
+        Check.raises(AccessControlException.class, () -> Class.forName("sun.misc.Unsafe"));
+        Check.raises(AccessControlException.class, () -> sun.misc.Signal.class.getName());
     }
 }

@@ -3,7 +3,7 @@
 use roya_classfile::{BasicType, mutf8, names};
 use roya_runtime::class::{Definition, Hidden};
 use roya_runtime::exceptions::{ARRAY_INDEX, CLASS_NOT_FOUND, ILLEGAL_ARGUMENT};
-use roya_runtime::{Args, Loader, Local, Res, Thread, strings, vm};
+use roya_runtime::{Args, Class, Loader, Local, Res, Thread, strings, vm};
 
 use crate::binding::{class_argument, internal_name, string_array};
 
@@ -41,12 +41,13 @@ natives! {
 
 fn for_name(t: &Thread, args: Args) -> Res<Local> {
     let given = args.non_null(t, 0)?;
-    let name = internal_name(given);
+    let (name, loader) = (internal_name(given), Loader::of(t, args.obj(2)));
     if strings::to_mutf8(given).contains(&b'/') {
         return Err(t.throw(CLASS_NOT_FOUND, strings::to_rust(given)));
     }
-    let class = if names::is_class_or_array(&name) { Loader::of(t, args.obj(2)).try_load(t, &name)? } else { None };
+    let class = if names::is_class_or_array(&name) { loader.try_load(t, &name)? } else { None };
     let class = class.ok_or_else(|| t.throw(CLASS_NOT_FOUND, mutf8::to_string(&name)))?;
+    args.obj(3).map_or(Ok(()), |caller| loader.check_package_access(t, class, Class::of_mirror(caller)))?;
     if args.bool(1) {
         class.initialize(t)?;
     }
@@ -102,7 +103,8 @@ fn assertion_directives(t: &Thread, _: Args) -> Res<Local> {
         [(false, layout.classes, layout.class_enabled), (true, layout.packages, layout.package_enabled)]
     {
         let rules = assertions.rules.iter().filter(|rule| rule.is_package == is_package);
-        let (names, enabled): (Vec<_>, Vec<_>) = rules.map(|rule| (mutf8::from_str(&rule.name), i8::from(rule.enabled))).unzip();
+        let (names, enabled): (Vec<_>, Vec<_>) =
+            rules.map(|rule| (mutf8::from_str(&rule.name), i8::from(rule.enabled))).unzip();
         object.set_ref(t, names_field, Some(string_array(t, &names)?));
         object.set_ref(t, enabled_field, Some(t.new_array_from(BasicType::Boolean, &enabled)?));
     }

@@ -212,7 +212,7 @@ impl crate::Loader {
         match self.kind {
             LoaderKind::Boot => flags.bytecode_verification_local,
             LoaderKind::Reflection => false,
-            _ => flags.bytecode_verification_remote,
+            _ => flags.bytecode_verification_remote || flags.bytecode_verification_local,
         }
     }
 }

@@ -146,8 +146,11 @@ impl<'t> Linker<'t> {
     pub fn class_named(self, name: &[u8]) -> Res<ClassRef> {
         let loader = self.current.loader;
         let class = match self.thread {
-            Some(t) => loader.load(t, name)?,
-            None => loader.peek(name).ok_or(Thrown)?,
+            Some(t) => {
+                let class = loader.load(t, name)?;
+                loader.check_package_access(t, class, self.current).map(|()| class)?
+            }
+            None => loader.peek(name).filter(|_| !loader.is_guarded()).ok_or(Thrown)?,
         };
         self.check_class_access(class)
     }

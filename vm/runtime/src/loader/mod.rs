@@ -3,6 +3,7 @@
 mod boot_path;
 mod built_in;
 mod constraints;
+mod guard;
 mod image;
 mod load;
 mod modules;

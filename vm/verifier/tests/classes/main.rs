@@ -66,8 +66,22 @@ fn expect_valid(class: ClassView<'_>) -> bool {
 
 #[test]
 fn a_mutant_is_refused_or_can_be_analysed() {
+    try_mutants(1);
+}
+
+/// The fuzzer: tries one seed after another until something panics, or it is stopped.
+#[test]
+#[ignore = "runs until it is stopped"]
+fn fuzz() {
+    for seed in std::iter::repeat_with(|| fastrand::u64(..)) {
+        eprintln!("seed {seed}");
+        try_mutants(seed);
+    }
+}
+
+fn try_mutants(seed: u64) {
     let originals: Vec<_> = Library::get().files().filter(|bytes| bytes.len() < 5000).collect();
-    let mut random = fastrand::Rng::with_seed(1);
+    let mut random = fastrand::Rng::with_seed(seed);
     let [mut malformed, mut unverifiable, mut accepted] = [0; 3];
     for _ in 0..30_000 {
         let mut bytes = random.choice(&originals).unwrap().to_vec();

@@ -1,0 +1,35 @@
+//! The check that a security manager makes when code first names a class of a restricted package.
+
+use std::sync::OnceLock;
+
+use super::Loader;
+use crate::{ClassRef, Res, Thread, known, vm};
+
+fn has_security_manager() -> bool {
+    static FIELD: OnceLock<Option<(ClassRef, u32)>> = OnceLock::new();
+    let field = FIELD.get_or_init(|| {
+        let system = vm().boot_loader.find_loaded(b"java/lang/System")?;
+        Some((system, system.field_named("security")?.offset))
+    });
+    field.is_some_and(|(system, offset)| vm().heap.load(system.mirror().raw(), offset as usize).is_some())
+}
+
+impl Loader {
+    /// Whether [`check_package_access`](Loader::check_package_access) may run Java code. Reaches no safepoint.
+    pub(crate) fn is_guarded(&self) -> bool {
+        !self.is_boot() && has_security_manager()
+    }
+
+    /// Throws `SecurityException` if `user` may not use the package of `class`, which this loader gave it.
+    pub fn check_package_access(&self, t: &Thread, class: ClassRef, user: ClassRef) -> Res<()> {
+        if !self.is_guarded() || class.element().is_primitive() {
+            return Ok(());
+        }
+        t.scope(|| {
+            let Some(domain) = user.mirror().get_ref(t, known().fields.class_protection_domain) else { return Ok(()) };
+            let descriptor = "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V";
+            let check = t.method(known().class_loader, "checkPackageAccess", descriptor)?;
+            t.call(check, &[self.object().into(), class.element().mirror().into(), domain.into()]).map(drop)
+        })
+    }
+}
