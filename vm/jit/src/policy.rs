@@ -118,7 +118,8 @@ fn prepare(t: &Thread, task: Task) -> Res<()> {
 pub(crate) fn called(t: &Thread, method: MethodRef) {
     let mut registry = registry();
     let record = registry.record(method);
-    let Some(ticks) = record.ticks else { return };
+    // Several threads may see one countdown end. The first rewinds it.
+    let Some(ticks) = record.ticks.filter(|ticks| ticks.calls.get() < 0) else { return };
     let hopeless = record.refused.contains(&(Level::Optimized, None));
     ticks.calls.set(if hopeless { i32::MAX } else { call_step() as i32 });
     record.heat += call_step();
@@ -135,22 +136,22 @@ pub(crate) fn called(t: &Thread, method: MethodRef) {
 pub(crate) fn looped(t: &Thread, method: MethodRef, bci: u32) -> bool {
     let mut registry = registry();
     let record = registry.record(method);
-    let Some(ticks) = record.ticks else { return false };
+    let Some(ticks) = record.ticks.filter(|ticks| ticks.loops.get() < 0) else { return false };
     ticks.loops.set((call_step() * ITERATIONS_PER_CALL) as i32);
     record.heat += call_step();
-    let optimized = |code: &Compiled| code.identity.tier == Level::Optimized as u8;
-    if record.loop_entry(bci).as_ref().is_some_and(optimized) {
-        // The interpreter makes the move, at its next visit to the header.
-        record.loop_reports = 0;
-        method.block.countdown.store(0, Ordering::Relaxed);
-        return true;
-    }
     let hot = record.heat >= settings().optimize_threshold;
     if hot && record.optimized.is_none() && !record.refused.contains(&(Level::Optimized, None)) {
         // The method as a whole is compiled only if it is called again.
         ticks.calls.set(ticks.calls.get().min(0));
     }
     let stuck = std::mem::replace(&mut record.calls_at_loop_tick, ticks.calls.get()) == ticks.calls.get();
+    let optimized = |code: &Compiled| code.identity.tier == Level::Optimized as u8;
+    if stuck && record.loop_entry(bci).as_ref().is_some_and(optimized) {
+        // The interpreter makes the move, at its next visit to the header.
+        record.loop_reports = 0;
+        method.block.countdown.store(0, Ordering::Relaxed);
+        return true;
+    }
     record.loop_reports += u32::from(hot && stuck);
     // If another loop has an entry, the frame gets some time to reach it.
     let wanted = hot && stuck && (record.loop_reports > 2 * LOOP_REPORTS || !record.loop_entries.iter().any(optimized));
