@@ -9,6 +9,9 @@ use crate::metadata::{Metadata, Site};
 use crate::varint::Writer;
 use crate::{Register, ScopeState, State, Value};
 
+/// Whether compilations record their [positions](MetadataBuilder::position), which only a profiler needs.
+pub static RECORDS_POSITIONS: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+
 /// A scope that a [`MetadataBuilder`] has recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ScopeId(NonZeroU32);
@@ -21,13 +24,21 @@ pub struct MetadataBuilder {
     hasher: DefaultHashBuilder,
     sites: Vec<Site>,
     null_checks: Vec<(u32, u32)>,
+    positions: Vec<(u32, u32)>,
 }
 
 impl Default for MetadataBuilder {
     fn default() -> Self {
         // Offset zero means "no scope".
         let stream = Writer(vec![0]);
-        Self { stream, records: HashTable::new(), hasher: Default::default(), sites: vec![], null_checks: vec![] }
+        Self {
+            stream,
+            records: HashTable::new(),
+            hasher: Default::default(),
+            sites: vec![],
+            null_checks: vec![],
+            positions: vec![],
+        }
     }
 }
 
@@ -71,11 +82,21 @@ impl MetadataBuilder {
         self.null_checks.push((pc, continuation));
     }
 
+    /// The code from offset `pc` on belongs to a scope. Offsets must ascend.
+    pub fn position(&mut self, pc: u32, scope: ScopeId) {
+        self.positions.push((pc, scope.0.get()));
+    }
+
     pub fn finish(mut self) -> Metadata {
         self.sites.sort_unstable_by_key(|site| site.pc);
         debug_assert!(self.sites.windows(2).all(|pair| pair[0].pc != pair[1].pc), "two safepoints share a pc");
         self.null_checks.sort_unstable();
-        Metadata { sites: self.sites.into(), null_checks: self.null_checks.into(), stream: self.stream.0.into() }
+        Metadata {
+            sites: self.sites.into(),
+            null_checks: self.null_checks.into(),
+            positions: self.positions.into(),
+            stream: self.stream.0.into(),
+        }
     }
 
     /// Appends what `write` produces unless an equal record exists, and returns the record's offset.

@@ -13,7 +13,7 @@ mod ranges;
 mod state;
 mod varint;
 
-pub use builder::{MetadataBuilder, ScopeId};
+pub use builder::{MetadataBuilder, RECORDS_POSITIONS, ScopeId};
 pub use cache::{CodeCache, find};
 pub use frame::{CompiledFrame, ORIGINAL_PC_OFFSET, redirect_target, set_redirect_target};
 pub use metadata::{Metadata, Safepoint, Scope, Scopes};

@@ -17,6 +17,7 @@ pub(crate) struct Site {
 pub struct Metadata {
     pub(crate) sites: Box<[Site]>,
     pub(crate) null_checks: Box<[(u32, u32)]>,
+    pub(crate) positions: Box<[(u32, u32)]>,
     pub(crate) stream: Box<[u8]>,
 }
 
@@ -41,6 +42,12 @@ impl Metadata {
     pub fn null_continuation(&self, pc: u32) -> Option<u32> {
         let index = self.null_checks.binary_search_by_key(&pc, |&(pc, _)| pc).ok()?;
         Some(self.null_checks[index].1)
+    }
+
+    /// The scopes of the last check or call at or before offset `pc`, if positions were recorded.
+    pub fn position(&self, pc: u32) -> Option<Scopes<'_>> {
+        let &(_, next) = self.positions[..self.positions.partition_point(|&(start, _)| start <= pc)].last()?;
+        Some(Scopes { stream: &self.stream, next })
     }
 
     /// The bytes that these tables occupy.

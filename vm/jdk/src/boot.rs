@@ -46,7 +46,10 @@ pub fn boot(
         bind_native: roya_jni::bind_native,
         link_call_site: roya_bootstraps::link,
         out_of_memory: shutdown::out_of_memory,
-        attend: suspension::wait_while_suspended,
+        attend: |t| {
+            services().attend(t);
+            suspension::wait_while_suspended(t);
+        },
         class_version: CLASS_VERSION,
     };
     let t = timed("Create the VM", || Vm::create(&home.path, hooks, compiler))?;

@@ -22,3 +22,4 @@ pub use invocation::java_vm;
 pub use properties::{VM_NAME, VM_VERSION, all as vm_properties, vm_info};
 pub use services::{NoServices, Services};
 pub use shutdown::{destroy, halt};
+pub use signals::exchange_handler;

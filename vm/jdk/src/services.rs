@@ -34,6 +34,9 @@ pub trait Services: Sync {
     /// The heap or metaspace has run out for the first time, and the error is about to be thrown.
     fn out_of_memory(&self, _t: &Thread, _message: &str) {}
 
+    /// The calling thread is at a poll, and was asked for its attention.
+    fn attend(&self, _t: &Thread) {}
+
     /// The calling thread is new, and about to run its code.
     fn thread_started(&self, _t: &Thread) {}
 

@@ -42,7 +42,7 @@ extern "C" fn note_arrival(signal: c_int) {
 extern "C" fn do_nothing(_: c_int) {}
 
 /// Sets or only reads a signal's handler, and returns the old one.
-pub(crate) fn exchange_handler(signal: c_int, handler: Option<usize>) -> Option<libc::sigaction> {
+pub fn exchange_handler(signal: c_int, handler: Option<usize>) -> Option<libc::sigaction> {
     // SAFETY: the structures are plain data, and callers pass a handler or one of the special values.
     unsafe {
         let (mut new, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();

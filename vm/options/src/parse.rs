@@ -7,12 +7,13 @@ use crate::table::{parse_size, rows};
 use crate::{Agent, AssertionRule, Mode, OptionError, Options, split_words};
 
 /// Options that only set flags.
-const SHORTHANDS: [(&str, &[(&str, &str)]); 12] = [
+const SHORTHANDS: [(&str, &[(&str, &str)]); 13] = [
     ("-Xshare:off", &[("UseSharedSpaces", "false")]),
     ("-Xshare:auto", &[("UseSharedSpaces", "true")]),
     ("-Xshare:on", &[("UseSharedSpaces", "true")]),
     ("-Xbatch", &[("BackgroundCompilation", "false")]),
     ("-Xrs", &[("ReduceSignalUsage", "true")]),
+    ("-Xprof", &[("Profile", "true")]),
     ("-Xnoclassgc", &[("ClassUnloading", "false")]),
     ("--enable-preview", &[("EnablePreview", "true")]),
     ("-Xverify", &[("BytecodeVerificationLocal", "true"), ("BytecodeVerificationRemote", "true")]),
@@ -162,7 +163,7 @@ impl Parser {
                 });
             }
             ("-server" | "-client" | "-Xdebug" | "-Xnoagent", "") => {}
-            ("-Xcheck", "jni") | ("-Xincgc" | "-Xprof", "") => self.no_effect(option),
+            ("-Xcheck", "jni") | ("-Xincgc", "") => self.no_effect(option),
             _ => return Err(OptionError::Unrecognized(option.into())),
         }
         Ok(())

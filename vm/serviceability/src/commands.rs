@@ -37,6 +37,10 @@ commands! {
     c"GC.run", c"Run a full collection.", [], collect;
     c"ManagementAgent.start_local", c"Start the JMX agent for local clients.", [],
         |t, _| management::call_agent(t, "startLocalManagementAgent").map(|()| String::new());
+    c"Profiler.start", c"Start the sampling profiler.", [],
+        |_, _| Ok(if crate::profiler::start() { "Started\n" } else { "It is running already\n" }.into());
+    c"Profiler.stop", c"Print a flat profile, and write a flame graph to a new file.", [(c"filename", c"The file")],
+        |_, arguments| Ok(crate::profiler::stop(arguments.positional.first().copied()).unwrap_or("It is not running\n".into()));
     c"Thread.print", c"Print the stacks and locks of all threads, and any deadlocks.",
         [(c"-l", c"Include the locks of java.util.concurrent"), (c"-e", c"Accepted, with no effect")],
         |t, arguments| Ok(threads::dump(t, arguments.has("-l")));

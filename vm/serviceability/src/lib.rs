@@ -11,6 +11,7 @@ mod heap;
 mod management;
 mod memory_map;
 mod pools;
+mod profiler;
 mod safepoints;
 mod threads;
 
@@ -45,6 +46,9 @@ impl roya_jdk::Services for Tools {
         if options.properties.iter().any(|(name, _)| name.starts_with("com.sun.management")) {
             management::call_agent(t, "startAgent")?;
         }
+        if options.service.profile {
+            profiler::start();
+        }
         roya_jvmti::vm_init(t);
         Ok(())
     }
@@ -65,6 +69,10 @@ impl roya_jdk::Services for Tools {
         }
     }
 
+    fn attend(&self, t: &Thread) {
+        profiler::attend(t);
+    }
+
     fn thread_started(&self, t: &Thread) {
         roya_jvmti::thread_started(t);
     }
@@ -81,6 +89,9 @@ impl roya_jdk::Services for Tools {
     fn exiting(&self) {
         if let Some(t) = Thread::current().filter(|t| t.control().state() == ThreadState::Running) {
             roya_jvmti::vm_death(t);
+        }
+        if let Some(profile) = profiler::stop(None) {
+            roya_log::print(format_args!("{profile}"));
         }
         counters::stop();
         attach::stop();

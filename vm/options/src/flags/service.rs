@@ -8,6 +8,10 @@ flags! {
     UsePerfData use_perf_data: bool = true;
     /// Keep the counters out of `/tmp`.
     PerfDisableSharedMem perf_disable_shared_mem: bool = false;
+    /// Sample the whole run, and print a profile at exit (`-Xprof`).
+    Profile profile: bool = false;
+    /// Where the flame graph of a profile goes. `%p` is the process id.
+    ProfileFile profile_file: String = "profile-%p.svg".into();
     /// Refuse `jcmd`, `jstack` and `jmap`.
     DisableAttachMechanism disable_attach_mechanism: bool = false;
     /// Dump the heap at the first `OutOfMemoryError`.

@@ -91,6 +91,17 @@ impl<'a> Recorder<'a> {
         self.builder.safepoint(pc, &self.registers, &self.slots, scope, &State { resume, speculation, objects });
     }
 
+    /// Records that the code from `pc` on comes from the methods of `state`.
+    pub fn position(&mut self, pc: u32, state: StateId) {
+        let frames: Vec<StateId> = self.graph.frames(state).collect();
+        let innermost = frames.into_iter().rev().fold(None, |caller, frame| {
+            let scope =
+                ScopeState { method: self.graph[frame].method.0, bci: self.graph[frame].bci, ..ScopeState::default() };
+            Some(self.builder.scope(caller, &scope))
+        });
+        innermost.into_iter().for_each(|scope| self.builder.position(pc, scope));
+    }
+
     /// Finds the state's values and the references.
     fn locate(&mut self, inst: usize, stop: Stop) {
         let function = &self.lir.function;

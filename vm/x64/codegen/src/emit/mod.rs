@@ -56,6 +56,8 @@ struct Emitter<'a> {
     sites: Vec<Site>,
     /// Each instruction that may fault, and its exit.
     null_checks: Vec<(Label, Label)>,
+    /// Where each instruction with a state starts, if a profiler wants to know.
+    positions: Option<Vec<(Label, StateId)>>,
     constants: BTreeMap<Vec<u8>, Label>,
     tables: Vec<(Label, Vec<Label>)>,
     /// Routines that the method's code shares, emitted if they are used.
@@ -103,6 +105,7 @@ pub(crate) fn emit(
         exits: Vec::with_capacity(lir.insts.len() / 4),
         sites: Vec::with_capacity(lir.insts.len() / 2),
         null_checks: Vec::new(),
+        positions: roya_code::RECORDS_POSITIONS.load(std::sync::atomic::Ordering::Relaxed).then(Vec::new),
         constants: BTreeMap::new(),
         tables: Vec::new(),
         unwind: None,
@@ -149,6 +152,10 @@ impl<'a> Emitter<'a> {
         for inst in block.insts.clone() {
             self.moves(self.allocation.moves_before(inst));
             self.focus(inst);
+            if let Some(positions) = &mut self.positions {
+                let state = self.lir.insts[inst].state.or(self.lir.insts[inst].null_check.map(|(state, _)| state));
+                positions.extend(state.map(|state| (self.asm.here(), state)));
+            }
             self.instruction(self.lir.insts[inst].op);
             if let Some((state, reason)) = self.lir.insts[inst].null_check {
                 let check = (self.asm.label_at(self.accessed_at), self.exit_at(state, Stop::Trap(reason)));
@@ -321,6 +328,7 @@ impl<'a> Emitter<'a> {
         for site in &self.sites {
             recorder.record(offset(site.label), site.inst, site.state, site.stop);
         }
+        self.positions.iter().flatten().for_each(|&(start, state)| recorder.position(offset(start), state));
         for &(access, exit) in &self.null_checks {
             recorder.builder.null_check(offset(access), offset(exit));
         }
