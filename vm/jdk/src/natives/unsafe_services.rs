@@ -46,8 +46,8 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
 
         // SAFETY: malloc has no preconditions.
         "allocateMemory0" => native(|_, args| Ok(unsafe { libc::malloc(args.long(1) as usize) } as i64)),
-        // SAFETY: Java code vouches that the block came from `allocateMemory0`.
         "reallocateMemory0" => {
+            // SAFETY: Java code vouches that the block came from `allocateMemory0`.
             native(|_, args| Ok(unsafe { libc::realloc(args.long(1) as _, args.long(3) as usize) } as i64))
         }
         "freeMemory0" => native(|_, args| {
