@@ -80,6 +80,7 @@ impl Type {
                 "Float.floatToIntBits($F)", "Integer.valueOf($I).intValue()", "$C.size($I | 1)", "$C.bump($I)",
                 "((Shape) $C).twice(1 + $k)", "($Z ? $C : new Pair($I, $L)).size(3)", "new Pair($I, $L).left()",
                 "operator.applyAsInt($I, $I)", "+\"generated\\u20ac\".charAt($I & 7)", "+\"programs\".charAt($I & 7)",
+                "(int) INTS.getAndAdd($A, $x, $I)", "(int) WORDS.get(bytes, $k)", "(\"n\" + $I + $Z).length()",
                 "new int[] {$I, $I, $I}[$I & 1]", "new byte[$I & 63].length", "new long[2][$I & 3][1].length",
             ],
             Type::Long => &[
@@ -88,7 +89,7 @@ impl Type {
                 "$I & 0xffffffffL", "$L + $I", "(long) $F", "(long) $D", "Math.min($L, $L)", "Math.max($L, $L)",
                 "Math.abs($L)", "Math.multiplyHigh($L, $L)", "Math.subtractExact($L >> 1, $L >> 1)", "Math.round($D)",
                 "Long.rotateLeft($L, $I)", "Long.reverseBytes($L)", "Double.doubleToLongBits($D)",
-                "Long.valueOf($L).longValue()", "new Wide($I, $L).extent",
+                "Long.valueOf($L).longValue()", "new Wide($I, $L).extent", "(long) LONGS.getAndSet(longs, $x, $L)",
             ],
             Type::Float => &[
                 "$F + $F", "$F - $F", "$F * $F", "$F / $F", "$F % 7.5f", "- $F", "(float) $I", "(float) $L", "(float) $D",
@@ -103,11 +104,13 @@ impl Type {
                 "$I $c $I", "$I $c $I", "$I $c $k", "$I $c 0", "$L $c $L", "$F $c $F", "$D $c $D", "($I & $k) == 0",
                 "$I + Integer.MIN_VALUE $c $I + Integer.MIN_VALUE", "!$Z", "$Z && $Z", "$Z || $Z", "$Z ^ $Z", "$C == $C",
                 "$C.next == null", "$O == $O", "$O instanceof Cell", "$O instanceof Marked", "$O instanceof int[]",
-                "$O instanceof Shape[]", "$C instanceof Wide", "$O.getClass() == Cell.class",
+                "$O instanceof Shape[]", "$C instanceof Wide",
+                "CELLS.compareAndSet(cells, $x, (Cell) $C, (Cell) $C)", "INTS.compareAndSet($A, $x, $I, $I)", "$O.getClass() == Cell.class",
             ],
             Type::Cell => &[
                 "new Cell($I)", "new Cell($I)", "new Wide($I, $L)", "new Fragile($I, $C)", "$R ? null : $C",
-                "$R ? (Cell) $O : $C", "$O instanceof Wide $n ? $m : $C",
+                "$R ? (Cell) $O : $C", "$O instanceof Wide $n ? $m : $C", "(Cell) CELLS.getAndSet(cells, $x, (Cell) $C)",
+                "(Cell) CELLS.compareAndExchange(cells, 3, cells[3], (Cell) $C)",
             ],
             Type::Object => &["(Object) $C", "(Object) $C", "(Object) $A", "(Object) cells", "(Object) new Pair($I, $L)"],
             Type::IntArray => &["new int[64 + ($I & 31)]", "$A.clone()", "java.util.Arrays.copyOf($A, 70)", "$R ? null : $A"],

@@ -15,6 +15,9 @@ const SIMPLE: &[&str] = &[
     "System.arraycopy($A, $I & 15, $A, $I & 15, $I & 31);", "System.arraycopy(cells, $k, cells, $k, $k);",
     "System.arraycopy(bytes, $x, bytes, $k, $I & 7);", "java.util.Arrays.fill($A, $k, 50, $I);",
     "{ int $n = $I; operator = (left, right) -> left * $m - right; }",
+    "WORDS.set(bytes, $k, $I);", "INTS.setRelease($A, $x, $I);",
+    "for (long $n = $I & 3; $m < 6; $m++) sl += longs[(int) $m] * $m;",
+    "for (Cell $n = $C; $m != null && ++si % 4 != 0; $m = $m.next) sl += $m.i;",
     "mix(new StringBuilder().append($I).append('x').length());",
 ];
 
