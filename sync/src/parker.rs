@@ -16,13 +16,15 @@ const ASLEEP: u32 = u32::MAX;
 
 /// About what it costs to sleep and be woken.
 const SPIN: Duration = Duration::from_micros(20);
+const MAX_DOUBT: u8 = 7;
 
 /// Only its own thread parks on it.
 #[derive(Default)]
 pub(crate) struct Parker {
     state: Futex,
-    /// Spins that failed in a row, and parks left before the next spin.
-    failures: AtomicU8,
+    /// Rises with each spin that fails, and falls more slowly with each that does not.
+    doubt: AtomicU8,
+    /// Parks left before the next spin.
     skips: AtomicU8,
 }
 
@@ -54,9 +56,10 @@ impl Parker {
         }
         let limit = deadline.map_or(SPIN, |deadline| deadline.saturating_duration_since(Instant::now()).min(SPIN));
         let caught = yield_until(limit, || self.state.load(Relaxed) == PERMIT);
-        let failures = if caught { 0 } else { (self.failures.load(Relaxed) + 1).min(7) };
-        self.failures.store(failures, Relaxed);
-        self.skips.store((1 << failures) - 1, Relaxed);
+        let doubt = self.doubt.load(Relaxed);
+        let doubt = if caught { doubt.saturating_sub(1) } else { (doubt + 2).min(MAX_DOUBT) };
+        self.doubt.store(doubt, Relaxed);
+        self.skips.store(if caught { 0 } else { (1 << doubt) - 1 }, Relaxed);
     }
 
     fn take_permit(&self) -> bool {
