@@ -143,7 +143,7 @@ fn descriptor_of(t: &Thread, kind: Local) -> Res<Vec<u8>> {
     Ok(descriptor)
 }
 
-/// Access to the member is checked if there is a `caller`; Java code has checked access to its class.
+/// Access to a method is checked if there is a `caller`. Java code checks access to classes and fields.
 /// Only a speculative search may return `false`.
 fn resolve(t: &Thread, member: Local, caller: Option<ClassRef>, is_speculative: bool) -> Res<bool> {
     let layout = MemberName::get(t)?;
@@ -160,12 +160,9 @@ fn resolve(t: &Thread, member: Local, caller: Option<ClassRef>, is_speculative: 
     class.link(t)?;
 
     if kind.is_field() {
-        let field = match linker {
-            Some(linker) => linker.field_in(class, &name, &descriptor)?,
-            None => class
-                .find_field(&name, &descriptor)
-                .ok_or_else(|| t.throw(NO_SUCH_FIELD_ERROR, mutf8::to_string(&name)))?,
-        };
+        let missing = || t.throw(NO_SUCH_FIELD_ERROR, mutf8::to_string(&name));
+        let field = class.find_field(&name, &descriptor).ok_or_else(missing)?;
+        linker.map(|linker| linker.agree_on_field(field)).transpose()?;
         return point_at_field(t, member, field, matches!(kind, RefKind::PutField | RefKind::PutStatic)).map(|()| true);
     }
     let found = match signature_polymorphic(class, &name, &descriptor) {

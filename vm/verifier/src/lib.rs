@@ -9,6 +9,7 @@ mod frame;
 mod hierarchy;
 mod inference;
 mod instructions;
+mod listing;
 mod members;
 mod method;
 mod stack_map;

@@ -6,6 +6,7 @@ use roya_classfile::{mutf8, op};
 use crate::error::{Failure, Fault, Verified, malformed, refuse, refuse_because, require};
 use crate::frame::{Frame, push_value};
 use crate::hierarchy::{Classes, Hierarchy};
+use crate::listing::listing;
 use crate::types::{OBJECT, Type};
 
 pub(crate) const JAVA_7: u16 = 51;
@@ -209,7 +210,8 @@ impl<'a, 'c, 'h, H: Hierarchy<'a>> MethodVerifier<'a, 'c, 'h, H> {
                 let mnemonic = instruction.map_or_else(|| "<invalid>".into(), |it| op::name(it.raw_opcode()));
                 Failure::Verify(format!(
                     "{message}\nException Details:\n  Location:\n    {class}.{name}{descriptor} @{bci}: {mnemonic}\n  \
-                     Reason:\n    {reason}\n  Current Frame:\n    bci: @{bci}\n{frame}\n"
+                     Reason:\n    {reason}\n  Current Frame:\n    bci: @{bci}\n{frame}\n{}",
+                    listing(&self.code)
                 ))
             }
         }

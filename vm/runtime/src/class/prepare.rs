@@ -41,7 +41,12 @@ impl Class {
                 && crate::loader::names_user_class(method.descriptor())
                 && let Ok(selected) = super::selection::select_for_interface(self, method)
             {
-                self.check_interface_agreement(selected, method)?;
+                let is_inherited = self.superclass.is_some_and(|parent| parent.is_subtype_of(method.holder()));
+                if is_inherited && !method.is_abstract() {
+                    self.check_agreement(selected, method)?;
+                } else {
+                    self.check_interface_agreement(selected, method)?;
+                }
             }
         }
         Ok(())

@@ -46,7 +46,13 @@ impl Linker<'_> {
                 ),
             ));
         }
-        agree_on(descriptor, current.loader, holder.loader).map_err(|culprit| {
+        self.agree_on_field(field)
+    }
+
+    /// Imposes the loader constraint of using `field`.
+    pub fn agree_on_field(self, field: FieldRef) -> Res<FieldRef> {
+        let (current, holder, name) = (self.current, field.holder(), field.name());
+        agree_on(field.descriptor(), current.loader, holder.loader).map_err(|culprit| {
             let message = format_args!(
                 "loader constraint violation: when resolving field \"{}\" of type {culprit}, the class loader {} of the current \
                  class, {current}, and the class loader {} for the field's defining {}, {holder}, have different Class objects for \
