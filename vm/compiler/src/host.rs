@@ -201,6 +201,10 @@ pub trait Host {
     fn layout(&self) -> Layout;
     fn method(&self, method: MethodId) -> MethodInfo<'_>;
     fn handlers(&self, method: MethodId) -> Vec<Handler>;
+    /// The locals that a debugger may ask for, each with the bytecodes at which frame states must keep it.
+    fn watched_locals(&self, _method: MethodId) -> Vec<(std::ops::Range<u32>, u16)> {
+        Vec::new()
+    }
     fn class(&self, class: ClassId) -> ClassInfo<'_>;
     fn known_class(&self, class: KnownClass) -> ClassId;
     fn is_subtype(&self, class: ClassId, of: ClassId) -> bool;

@@ -91,9 +91,9 @@ fn multiply_columns<const N: usize>(x: Span<u32>, y: Span<u32>, product: Span<u3
 fn montgomery([a, b, modulus, product]: [Words; 4], len: i32, inverse: u64) -> Option<()> {
     let spans = [a.range(0, len)?, b.range(0, len)?, modulus.range(0, len)?, product.range(0, len)?];
     match len as usize / 2 {
-        _ if len % 2 != 0 => None,
-        1..=SMALL => montgomery_product::<SMALL>(spans, inverse),
-        1..=LARGE => montgomery_product::<LARGE>(spans, inverse),
+        _ if len == 0 || len % 2 != 0 => None,
+        limbs if limbs <= SMALL => montgomery_product::<SMALL>(spans, inverse),
+        limbs if limbs <= LARGE => montgomery_product::<LARGE>(spans, inverse),
         _ => None,
     }
 }

@@ -100,7 +100,7 @@ fn request(task: Task, ledger: &mut Ledger) -> Request {
         tier,
         osr_bci: task.osr_bci,
         recompilations,
-        escape_analysis: options().jit.do_escape_analysis,
+        escape_analysis: options().jit.do_escape_analysis && !vm().is_debuggable(),
         trace: report::wants_ir(task.method),
     }
 }
@@ -165,6 +165,9 @@ fn activate(task: Task, compiled: Compiled, tier: Tier, profile: Option<Profile>
         return false;
     }
     let mut registry = registry();
+    if registry.paused {
+        return false;
+    }
     if let Tier::Profiling { entry_counter, loop_counter } = tier {
         let record = registry.record(task.method);
         record.ticks = Some(Ticks { calls: Counter(entry_counter), loops: Counter(loop_counter) });

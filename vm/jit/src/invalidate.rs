@@ -47,6 +47,16 @@ pub(crate) fn methods_replaced(methods: &[MethodRef]) {
     take_back(registry, ids);
 }
 
+pub(crate) fn set_paused(paused: bool) {
+    let mut registry = registry();
+    if !std::mem::replace(&mut registry.paused, paused) && paused {
+        let ids = registry.installed.keys().copied().collect();
+        take_back(registry, ids);
+        // Stepping through a program is no reason to compile it later.
+        self::registry().methods.values_mut().for_each(|record| record.setbacks = 0);
+    }
+}
+
 fn take_back(mut registry: MutexGuard<Registry>, mut ids: Vec<u32>) {
     if ids.is_empty() {
         return;

@@ -73,6 +73,10 @@ impl Compiler for Jit {
         invalidate::methods_replaced(methods);
     }
 
+    fn set_paused(&self, _: &Thread, paused: bool) {
+        invalidate::set_paused(paused);
+    }
+
     fn classes_unloading(&self, classes: &[ClassRef]) {
         sweeper::classes_unloading(classes);
     }
@@ -92,10 +96,6 @@ fn restart_compiled(t: &Thread, frame: InterpretedFrame) -> Res<Option<usize>> {
     let is_compiled = roya_code::find(method.block.entry.load(Ordering::Relaxed)).is_some();
     let Some(entry) = is_compiled.then(compilation::call_again).flatten() else { return Ok(None) };
     if let Some(own_lock) = t.frame_locks().get(frame.lock_base() as usize).and_then(|entry| entry.get()) {
-        if !method.is_static() {
-            // SAFETY: that is the receiver, which collections have not updated if the bytecode never reads it.
-            unsafe { frame.local(0).write(own_lock.address() as u64) };
-        }
         t.block.lock_count.set(frame.lock_base());
         t.unlock(t.local(own_lock))?;
     }

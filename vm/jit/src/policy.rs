@@ -62,6 +62,10 @@ pub(crate) fn interpreted(t: &Thread, method: MethodRef, is_back_edge: bool, hea
     }
     let step = INTERPRETER_STEP.min(settings.quick_threshold.max(16));
     let mut registry = registry();
+    if registry.paused {
+        countdown(INTERPRETER_STEP);
+        return None;
+    }
     let record = registry.record(method);
     if let Some(code) = header.and_then(|bci| record.loop_entry(bci)) {
         record.loop_reports = 0;

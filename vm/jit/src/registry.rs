@@ -52,7 +52,7 @@ pub(crate) struct Record {
     pub pending: bool,
     recompilations: [u32; 2],
     /// How often calls have lost their code, for any reason.
-    setbacks: u32,
+    pub setbacks: u32,
     /// The compilations that have failed, by level and loop header.
     pub refused: Vec<(Level, Option<u32>)>,
 }
@@ -112,6 +112,8 @@ pub(crate) struct Registry {
     /// Code that calls no longer enter, to be freed once no frame is in it.
     pub retired: Vec<u32>,
     pub retired_bytes: usize,
+    /// A debugger needs every method interpreted. It changes only under the hierarchy's lock.
+    pub paused: bool,
     pub failed: HashSet<Speculation>,
     /// Profiles may still name these.
     pub unloaded_hubs: HashSet<u32>,

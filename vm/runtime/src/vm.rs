@@ -59,7 +59,7 @@ pub trait Compiler: Sync {
 
     /// While paused, for a debugger, no compiled code is entered or installed, and all that there was is invalid on
     /// return. It is called under [`Vm::hierarchy`], often with no change.
-    fn set_paused(&self, _t: &Thread, _paused: bool) {}
+    fn set_paused(&self, t: &Thread, paused: bool);
 
     /// These classes are about to be freed. Called in a pause; no frame runs their methods.
     fn classes_unloading(&self, classes: &[ClassRef]);

@@ -56,7 +56,7 @@ fn loaded_type(instruction: &Instruction) -> Option<Type> {
 
 impl<'h> Analysis<'h> {
     /// Gives up on a method that would take too long to analyse.
-    pub fn new(method: &MethodInfo<'h>, handlers: Vec<Handler>) -> Option<Self> {
+    pub fn new(method: &MethodInfo<'h>, handlers: Vec<Handler>, watched: &[(std::ops::Range<u32>, u16)]) -> Option<Self> {
         let (code, words) = (method.code, usize::from(method.max_locals).div_ceil(64).max(1));
         if code.len() * (words + handlers.len() / 16) > 1 << 20 {
             return None;
@@ -68,7 +68,7 @@ impl<'h> Analysis<'h> {
         analysis.find_loops(&instructions);
         let is_one_pass = analysis.loops.is_empty() && !analysis.has_subroutines();
         for _ in 0..64 {
-            if !analysis.propagate_liveness(&instructions) || is_one_pass {
+            if !analysis.propagate_liveness(&instructions, watched) || is_one_pass {
                 return Some(analysis);
             }
         }
@@ -122,7 +122,7 @@ impl<'h> Analysis<'h> {
     }
 
     /// One backward pass. Returns whether it changed anything.
-    fn propagate_liveness(&mut self, instructions: &[Instruction]) -> bool {
+    fn propagate_liveness(&mut self, instructions: &[Instruction], watched: &[(std::ops::Range<u32>, u16)]) -> bool {
         let mut changed = false;
         for word in 0..self.words {
             let bit = |local: usize| u64::from(local / 64 == word) << (local % 64);
@@ -133,6 +133,8 @@ impl<'h> Analysis<'h> {
                 });
                 let written: u64 = stored_locals(instruction).map(bit).sum();
                 let read = if loaded_type(instruction).is_some() { bit(instruction.index.into()) } else { 0 };
+                let in_scope = watched.iter().filter(|(scope, _)| scope.contains(&instruction.bci));
+                let read = in_scope.fold(read, |read, &(_, local)| read | bit(local.into()));
                 let live = (live[0] & !written) | live[1] | read;
                 changed |=
                     std::mem::replace(&mut self.live[instruction.bci as usize * self.words + word], live) != live;

@@ -4,6 +4,7 @@ mod facts;
 mod ledger;
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use roya_abi::{Dispatch, HubFlags, Resolved};
@@ -103,6 +104,13 @@ impl Host for RuntimeHost {
         let rows = method_at(method.0).code().into_iter().flat_map(|code| code.handlers());
         rows.map(|row| Handler { start: row.start, end: row.end, handler: row.handler, catch_type: row.catch_type })
             .collect()
+    }
+
+    fn watched_locals(&self, method: MethodId) -> Vec<(Range<u32>, u16)> {
+        let method = method_at(method.0);
+        let Some(code) = method.code().filter(|_| vm().is_debuggable()) else { return Vec::new() };
+        let variables = code.local_variables().map(|it| (it.start.into()..u32::from(it.start) + u32::from(it.length), it.slot));
+        variables.chain((!method.is_static()).then_some((0..u32::MAX, 0))).collect()
     }
 
     fn class(&self, class: ClassId) -> ClassInfo<'_> {
