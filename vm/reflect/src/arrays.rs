@@ -16,11 +16,12 @@ natives! {
         t.boxed(element.component.basic, element.read(t))
     },
     b"set" => set,
-    b"getBoolean" | b"getByte" | b"getChar" | b"getShort" | b"getInt" | b"getLong" | b"getFloat" | b"getDouble" => |t, args| {
+    // The rest of these names is a primitive type.
+    [b'g', b'e', b't', ..] => |t, args| {
         let element = Element::new(t, args, true)?;
         widen(t, element.read(t), element.component.basic, args.method.result)
     },
-    b"setBoolean" | b"setByte" | b"setChar" | b"setShort" | b"setInt" | b"setLong" | b"setFloat" | b"setDouble" => |t, args| {
+    [b's', b'e', b't', ..] => |t, args| {
         let element = Element::new(t, args, true)?;
         let given = args.method.parameters().last().map_or(Void, FieldType::basic);
         let value = widen(t, Value::from_bits(t, given, args.bits(2)), given, element.component.basic)?;

@@ -38,7 +38,9 @@ natives! {
         }
         Ok(())
     },
-    b"initStackTraceElement" => |t, args| describe(t, args.non_null(t, 0)?, stack_walker::activation_of(t, args.non_null(t, 1)?)?),
+    b"initStackTraceElement" => |t, args| {
+        describe(t, args.non_null(t, 0)?, stack_walker::activation_of(t, args.non_null(t, 1)?)?)
+    },
     b"getExtendedNPEMessage" => null_pointer_message,
 }
 

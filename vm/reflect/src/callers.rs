@@ -1,7 +1,7 @@
 //! Who is calling: caller-sensitive methods, class contexts and access-control contexts.
 
 use roya_abi::MethodFlags;
-use roya_classfile::Access;
+
 use roya_runtime::exceptions::INTERNAL_ERROR;
 use roya_runtime::loader::LoaderKind;
 use roya_runtime::{Args, Local, MethodRef, Res, Thread};
@@ -17,11 +17,7 @@ layout!(Context = "java/security/AccessControlContext" {
 
 natives! {
     b"getCallerClass" => caller_class,
-    b"getClassAccessFlags" => |t, args| {
-        let class = class_argument(t, args, 0)?;
-        let access = if class.is_primitive() { Access::PUBLIC | Access::ABSTRACT | Access::FINAL } else { class.access };
-        Ok(i32::from(access.bits()))
-    },
+    b"getClassAccessFlags" => |t, args| Ok(i32::from(class_argument(t, args, 0)?.access.bits())),
     b"areNestMates" => |t, args| class_argument(t, args, 0)?.is_nestmate_of(t, class_argument(t, args, 1)?),
     b"getClassContext" => |t, _| {
         let callers = methods(t).filter(|method| !method.is_native() && !is_plumbing(method));
@@ -85,7 +81,8 @@ fn stack_context(t: &Thread, _: Args) -> Res<Option<Local>> {
     let layout = Context::get(t)?;
     let context = t.new_instance(layout.class)?;
     if !domains.is_empty() {
-        let array = t.collect_array(t.boot_class("java/security/ProtectionDomain")?, domains, |domain| Ok(Some(domain)))?;
+        let array =
+            t.collect_array(t.boot_class("java/security/ProtectionDomain")?, domains, |domain| Ok(Some(domain)))?;
         context.set_ref(t, layout.domains, Some(array));
     }
     context.set_ref(t, layout.privileged_context, privileged.flatten());

@@ -33,7 +33,9 @@ natives! {
     },
     b"getProtectionDomain0" => |t, args| Ok(protection_domain(t, this_class(args))),
     b"getPrimitiveClass" => primitive_class,
-    b"getGenericSignature0" => |t, args| optional_string(t, this_class(args).attributes().and_then(|it| it.signature())),
+    b"getGenericSignature0" => |t, args| {
+        optional_string(t, this_class(args).attributes().and_then(|attributes| attributes.signature()))
+    },
     b"getRawAnnotations" => |t, args| attribute_bytes(t, args, b"RuntimeVisibleAnnotations"),
     b"getRawTypeAnnotations" => |t, args| attribute_bytes(t, args, b"RuntimeVisibleTypeAnnotations"),
     b"getConstantPool" => |t, args| this_class(args).view.map(|_| constant_pool::reflect(t, args.this())).transpose(),

@@ -40,10 +40,14 @@ natives! {
         Ok(entry.class(t, args, entry.index)?.map(|class| class.mirror()))
     },
     b"getMethodAt0" | b"getMethodAtIfLoaded0" => |t, args| {
-        member(t, args, METHODS, "method", |class, name, descriptor| Some(reflect_method(t, class.find_method(name, descriptor)?)))
+        member(t, args, METHODS, "method", |class, name, descriptor| {
+            class.find_method(name, descriptor).map(|method| reflect_method(t, method))
+        })
     },
     b"getFieldAt0" | b"getFieldAtIfLoaded0" => |t, args| {
-        member(t, args, &[Tag::Fieldref], "field", |class, name, descriptor| Some(reflect_field(t, class.find_field(name, descriptor)?)))
+        member(t, args, &[Tag::Fieldref], "field", |class, name, descriptor| {
+            class.find_field(name, descriptor).map(|field| reflect_field(t, field))
+        })
     },
 }
 
@@ -97,7 +101,8 @@ fn member(
 ) -> Res<Option<Local>> {
     let entry = Entry::new(t, args, tags)?;
     let member = entry.pool.member(entry.index);
-    let missing = || Err(t.throw("java/lang/RuntimeException", format_args!("Unable to look up {kind} in target class")));
+    let missing =
+        || Err(t.throw("java/lang/RuntimeException", format_args!("Unable to look up {kind} in target class")));
     let class = entry.class(t, args, member.class_index)?;
     class.map(|class| find(class, member.name, member.descriptor).unwrap_or_else(missing)).transpose()
 }

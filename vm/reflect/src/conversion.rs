@@ -26,7 +26,11 @@ pub(crate) fn widen(t: &Thread, value: Value, from: BasicType, to: BasicType) ->
 /// Converts an argument to a parameter or an element of type `to`.
 pub(crate) fn convert(t: &Thread, object: Option<Local>, to: ClassRef) -> Res<Value> {
     if !to.is_primitive() {
-        return if object.is_none_or(|object| object.is_instance_of(to)) { Ok(object.into()) } else { Err(mismatch(t)) };
+        return if object.is_none_or(|object| object.is_instance_of(to)) {
+            Ok(object.into())
+        } else {
+            Err(mismatch(t))
+        };
     }
     let object = object.ok_or_else(|| t.throw_bare(ILLEGAL_ARGUMENT))?;
     let (from, value) = t.unboxed(object).ok_or_else(|| mismatch(t))?;

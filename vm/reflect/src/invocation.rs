@@ -43,7 +43,13 @@ fn new_instance(t: &Thread, args: Args) -> Res<Local> {
     Ok(instance)
 }
 
-fn call(t: &Thread, method: MethodRef, receiver: Option<Local>, types: Option<Local>, arguments: Option<Local>) -> Res<Value> {
+fn call(
+    t: &Thread,
+    method: MethodRef,
+    receiver: Option<Local>,
+    types: Option<Local>,
+    arguments: Option<Local>,
+) -> Res<Value> {
     let types = t.non_null(types)?;
     if arguments.map_or(0, Local::length) != types.length() {
         return Err(t.throw(ILLEGAL_ARGUMENT, "wrong number of arguments"));

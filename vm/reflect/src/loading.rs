@@ -22,12 +22,14 @@ natives! {
     b"registerNatives" => |_, _| Ok(()),
     b"forName0" => for_name,
     b"findBootstrapClass" => |t, args| {
-        let Some(name) = args.obj(0).map(internal_name).filter(|name| names::is_class_or_array(name)) else { return Ok(None) };
-        Ok(vm().boot_loader.try_load(t, &name)?.map(|class| class.mirror()))
+        let name = args.obj(0).map(internal_name).filter(|name| names::is_class_or_array(name));
+        let class = name.map(|name| vm().boot_loader.try_load(t, &name)).transpose()?;
+        Ok(class.flatten().map(|class| class.mirror()))
     },
     b"findLoadedClass0" => |t, args| {
         let (loader, name) = (Loader::of(t, args.obj(0)), args.obj(1).map(internal_name).unwrap_or_default());
-        Ok((if name.starts_with(b"[") { loader.peek(&name) } else { loader.find_loaded(&name) }).map(|class| class.mirror()))
+        let class = if name.starts_with(b"[") { loader.peek(&name) } else { loader.find_loaded(&name) };
+        Ok(class.map(|class| class.mirror()))
     },
     b"defineClass0" => define_for_lookup,
     b"defineClass1" => |t, args| define_for_loader(t, args, &array_region(t, args, 2)?),

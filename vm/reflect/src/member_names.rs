@@ -39,7 +39,9 @@ natives! {
             result => result.map(|is_found| is_found.then_some(member)),
         }
     },
-    b"objectFieldOffset" | b"staticFieldOffset" => |t, args| Ok(i64::from(args.non_null(t, 0)?.get::<i32>(known().fields.member_index))),
+    b"objectFieldOffset" | b"staticFieldOffset" => |t, args| {
+        Ok(i64::from(args.non_null(t, 0)?.get::<i32>(known().fields.member_index)))
+    },
     b"staticFieldBase" => |t, args| Ok(args.non_null(t, 0)?.get_ref(t, MemberName::get(t)?.holder)),
     b"setCallSiteTargetNormal" | b"setCallSiteTargetVolatile" => set_call_site_target,
     // These two serve the JDK's assertions. The VM shares no table of named constants with it.

@@ -45,7 +45,8 @@ natives! {
     b"getRecordComponents0" => |t, args| {
         let class = this_class(args);
         let Some(components) = class.attributes().and_then(|it| it.record_components()) else { return Ok(None) };
-        t.collect_array(ComponentObject::get(t)?.class, components, |it| reflect_component(t, class, it).map(Some)).map(Some)
+        let reflect = |component| reflect_component(t, class, component).map(Some);
+        t.collect_array(ComponentObject::get(t)?.class, components, reflect).map(Some)
     },
     b"getParameters0" => parameters,
     b"getTypeAnnotationBytes0" => |t, args| {

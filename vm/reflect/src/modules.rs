@@ -21,7 +21,7 @@ natives! {
     },
     b"getSystemPackageNames" => |t, _| {
         let names: Vec<_> = vm().boot_loader.with_packages(|packages| {
-            let used = packages.iter().filter(|(name, package)| !name.is_empty() && package.boot_source.get().is_some());
+            let used = packages.iter().filter(|(name, it)| !name.is_empty() && it.boot_source.get().is_some());
             used.map(|(name, _)| name.clone()).collect()
         });
         string_array(t, &names)
@@ -45,18 +45,23 @@ fn define_module(t: &Thread, args: Args) -> Res<()> {
     }
 
     let mut packages = Vec::new();
-    for (array, index) in args.obj(4).into_iter().flat_map(|array| (0..array.length()).map(move |index| (array, index))) {
+    for (array, index) in args.obj(4).into_iter().flat_map(|array| (0..array.length()).map(move |index| (array, index)))
+    {
         let package = t.scope(|| array.element(t, index).filter(|it| it.class() == known().string).map(internal_name));
         let package = package.ok_or_else(|| t.throw(ILLEGAL_ARGUMENT, "Bad package name"))?;
-        if !matches!(loader.kind, LoaderKind::Boot | LoaderKind::Platform) && (package == b"java" || package.starts_with(b"java/")) {
+        if !matches!(loader.kind, LoaderKind::Boot | LoaderKind::Platform)
+            && (package == b"java" || package.starts_with(b"java/"))
+        {
             let package = mutf8::dotted(&package);
             let message = format_args!("Class loader {loader} tried to define prohibited package name: {package}");
             return Err(t.throw(ILLEGAL_ARGUMENT, message));
         }
         if let Some(other) = loader.module_of(&package).filter(|_| !is_base) {
             let package = mutf8::dotted(&package);
-            let place = other.name.as_ref().map_or("the unnamed module".into(), |name| format!("another module, {name},"));
-            let message = format_args!("Package {package} for module {name} is already in {place} defined to the class loader");
+            let place =
+                other.name.as_ref().map_or("the unnamed module".into(), |name| format!("another module, {name},"));
+            let message =
+                format_args!("Package {package} for module {name} is already in {place} defined to the class loader");
             return Err(t.throw(ILLEGAL_STATE, message));
         }
         packages.push(package);

@@ -37,12 +37,21 @@ fn start(t: &Thread, args: Args) -> Res<Value> {
     }
     let walker = args.method.holder();
     let mut activations = t.activations().peekable();
-    let is_own = |it: &Activation| it.method.holder().is_subtype_of(walker) || it.method.holder().name == b"java/lang/StackWalker";
+    let is_own = |it: &Activation| {
+        it.method.holder().is_subtype_of(walker) || it.method.holder().name == b"java/lang/StackWalker"
+    };
     while activations.next_if(is_own).is_some() {}
     activations.by_ref().take(args.int(3) as usize).for_each(drop);
     let cursor = RefCell::new(activations);
     let end = fill(t, &cursor, args, 4)?;
-    let arguments = [args.this().into(), (&raw const cursor as i64).into(), args.int(3).into(), args.int(4).into(), args.int(5).into(), end.into()];
+    let arguments = [
+        args.this().into(),
+        (&raw const cursor as i64).into(),
+        args.int(3).into(),
+        args.int(4).into(),
+        args.int(5).into(),
+        end.into(),
+    ];
     t.call(t.method(walker, "doStackWalk", "(JIIII)Ljava/lang/Object;")?, &arguments)
 }
 
@@ -56,7 +65,8 @@ fn fill(t: &Thread, cursor: &Cursor, args: Args, slot: usize) -> Res<i32> {
     let shows_hidden = has(SHOW_HIDDEN) && !has(CALLER_CLASS);
     let batch: Vec<_> = cursor.borrow_mut().by_ref().filter(|it| shows_hidden || !is_hidden(it)).take(size).collect();
     if let Some(asker) = batch.first().filter(|it| has(CALLER_CLASS) && it.method.has(MethodFlags::CALLER_SENSITIVE)) {
-        let message = format_args!("StackWalker::getCallerClass called from @CallerSensitive '{}' method", asker.method);
+        let message =
+            format_args!("StackWalker::getCallerClass called from @CallerSensitive '{}' method", asker.method);
         return Err(t.throw(UNSUPPORTED_OPERATION, message));
     }
     for (index, Activation { method, bci }) in (start..).zip(&batch) {

@@ -74,13 +74,13 @@ impl Class {
         let (own, other) = (selected.holder(), overridden.holder());
         agree_on(selected.descriptor(), own.loader, other.loader).map_err(|name| {
             let message = format_args!(
-                "loader constraint violation for class {self}: when selecting overriding method '{selected}' the class loader {} \
-                 of the selected method's type {own}, and the class loader {} for its super type {other} have different Class \
-                 objects for the type {} used in the signature ({})",
+                "loader constraint violation for class {self}: when selecting overriding method '{selected}' the \
+                 class loader {} of the selected method's type {own}, and the class loader {} for its super type \
+                 {other} have different Class objects for the type {} used in the signature ({})",
                 own.loader,
                 other.loader,
                 text(name).replace('/', "."),
- describe_lineage(&[own, other]),
+                describe_lineage(&[own, other]),
             );
             Problem::new(LINKAGE_ERROR, message)
         })

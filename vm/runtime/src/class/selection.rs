@@ -139,7 +139,8 @@ fn not_implemented(receiver: &Class, resolved: MethodRef, selected: Option<Metho
     let modifiers = |method: MethodRef| if method.is_abstract() { "abstract " } else { "" };
     let holder = resolved.holder();
     let mut message = format!(
-        "Receiver class {receiver} does not define or inherit an implementation of the resolved method '{}{}' of {} {holder}.",
+        "Receiver class {receiver} does not define or inherit an implementation of the resolved method '{}{}' of {} \
+         {holder}.",
         modifiers(resolved),
         resolved.unqualified_signature(),
         holder.kind_name(),

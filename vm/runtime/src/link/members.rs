@@ -54,15 +54,15 @@ impl Linker<'_> {
         let (current, holder, name) = (self.current, field.holder(), field.name());
         agree_on(field.descriptor(), current.loader, holder.loader).map_err(|culprit| {
             let message = format_args!(
-                "loader constraint violation: when resolving field \"{}\" of type {culprit}, the class loader {} of the current \
-                 class, {current}, and the class loader {} for the field's defining {}, {holder}, have different Class objects for \
-                 type {culprit} ({})",
+                "loader constraint violation: when resolving field \"{}\" of type {culprit}, the class loader {} of \
+                 the current class, {current}, and the class loader {} for the field's defining {}, {holder}, have \
+                 different Class objects for type {culprit} ({})",
                 text(name),
                 current.loader,
                 holder.loader,
                 holder.kind_name(),
                 describe_lineage(&[current, holder]),
- culprit = mutf8::dotted(culprit),
+                culprit = mutf8::dotted(culprit),
             );
             self.fail(LINKAGE_ERROR, message)
         })?;
@@ -113,15 +113,16 @@ impl Linker<'_> {
         }
         agree_on(descriptor, current.loader, holder.loader).map_err(|culprit| {
             let message = format_args!(
-                "loader constraint violation: when resolving {}method '{method}' the class loader {} of the current class, {}, \
-                 and the class loader {} for the method's defining class, {}, have different Class objects for the type {} used \
-                 in the signature ({})",
+                "loader constraint violation: when resolving {}method '{method}' the class loader {} of the current \
+                 class, {}, and the class loader {} for the method's defining class, {}, have different Class objects \
+                 for the type {} used in the signature ({})",
                 if in_interface { "interface " } else { "" },
                 current.loader,
                 text(current.name),
                 holder.loader,
                 text(holder.name),
-                text(culprit), describe_lineage(&[current, holder]),
+                text(culprit),
+                describe_lineage(&[current, holder]),
             );
             self.fail(LINKAGE_ERROR, message)
         })?;

@@ -135,7 +135,8 @@ impl Loader {
 
 fn violation(loader: LoaderRef, class: ClassRef, other: ClassRef) -> Problem {
     let message = format_args!(
-        "loader constraint violation: loader {loader} wants to load {} {class}. A different {} with the same name was previously loaded by {}. ({})",
+        "loader constraint violation: loader {loader} wants to load {} {class}. A different {} with the same name was \
+         previously loaded by {}. ({})",
         class.kind_name(),
         other.kind_name(),
         other.loader,
