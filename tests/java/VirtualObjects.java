@@ -68,6 +68,43 @@ public class VirtualObjects {
         return sum.wide + sum.small;
     }
 
+    static long successive(int count, int stop) {
+        Node current = new Node();
+        current.small = 1;
+        Node first = stop == 0 ? current : null;
+        for (int i = 0; i < count; i++) {
+            Node next = new Node();
+            next.wide = current.wide + i + current.small;
+            if (i == stop) {
+                next.next = current;
+                escaped = next;
+            }
+            current = next;
+        }
+        return current == first ? -1 : current.wide;
+    }
+
+    static long linked(int count) {
+        Node list = new Node();
+        for (int i = 1; i <= count; i++) {
+            Node head = new Node();
+            head.wide = i;
+            head.next = list;
+            list = head;
+        }
+        return list.wide * 100 + list.next.wide * 10 + list.next.next.wide;
+    }
+
+    static long either(int i, boolean aliases) {
+        Node a = new Node();
+        a.wide = 5;
+        Node chosen = i % 2 == 0 ? a : new Node();
+        chosen.wide += i;
+        Node other = i % 3 == 0 ? new Node() : new Node();
+        other.wide = chosen.wide;
+        return aliases ? a.wide : other.wide;
+    }
+
     static int boxed(int i, boolean rare) {
         Integer box = i;
         if (rare) {
@@ -82,6 +119,9 @@ public class VirtualObjects {
             Check.equal(i, locked(i, false));
             Check.equal(i + (i % 16 == 0 ? 1L : 0L), sometimes(i));
             Check.equal(55L, carried(10, -1));
+            Check.equal(46L, successive(10, -1));
+            Check.equal(543L, linked(5));
+            Check.equal(i % 2 == 0 ? 5L + i : i % 4 == 1 ? 5 : i, either(i, i % 4 < 2));
             Check.equal(i % 300 + 1, boxed(i % 300, false));
         }
         cycle(200, true);
@@ -92,6 +132,8 @@ public class VirtualObjects {
         Check.that(!Thread.holdsLock(escaped), "the lock is released");
         Check.equal(55L, carried(10, 4));
         Check.equal(45L, ((Node) escaped).wide);
+        Check.equal(46L, successive(10, 3));
+        Check.equal(7 * 10 + 4, ((Node) escaped).wide * 10 + ((Node) escaped).next.wide);
         boxed(5, true);
         Check.that(escaped == Integer.valueOf(5), "a small box comes from the cache");
     }

@@ -12,6 +12,9 @@ use crate::ir::Type;
 /// The types of the `iload`..`aload` family, in the order of the opcodes.
 pub const LOCAL_TYPES: [Type; 5] = [Type::Int, Type::Long, Type::Float, Type::Double, Type::Ref];
 
+/// A bound on the cost of one pass over a method.
+const MAX_WORK: usize = 1 << 20;
+
 #[derive(Clone, Copy)]
 pub struct Extent {
     pub header: u32,
@@ -58,7 +61,8 @@ impl<'h> Analysis<'h> {
     /// Gives up on a method that would take too long to analyse.
     pub fn new(method: &MethodInfo<'h>, handlers: Vec<Handler>, watched: &[(std::ops::Range<u32>, u16)]) -> Option<Self> {
         let (code, words) = (method.code, usize::from(method.max_locals).div_ceil(64).max(1));
-        if code.len() * (words + handlers.len() / 16) > 1 << 20 {
+        let work = code.len().max(1) * (words + handlers.len() / 16);
+        if work > MAX_WORK {
             return None;
         }
         let live = vec![0; code.len() * words];
@@ -67,7 +71,7 @@ impl<'h> Analysis<'h> {
         instructions.extend(Instructions::new(code));
         analysis.find_loops(&instructions);
         let is_one_pass = analysis.loops.is_empty() && !analysis.has_subroutines();
-        for _ in 0..64 {
+        for _ in 0..16 * MAX_WORK / work {
             if !analysis.propagate_liveness(&instructions, watched) || is_one_pass {
                 return Some(analysis);
             }

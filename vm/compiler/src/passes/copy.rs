@@ -153,14 +153,14 @@ impl<'a> Copier<'a> {
             Pass::Hoist => self.hoist(found)?,
             Pass::Unswitch => trips = self.unswitch(found, &mut row)?,
             Pass::Unroll => trips = self.unroll(found, &mut row)?,
-            Pass::ReplaceObjects => row.iter_mut().for_each(|value| *value = self.real(*value)),
+            Pass::ReplaceObjects => {}
         }
-        let mut objects = self.objects_before_loop(found);
+        let mut objects = self.objects_before_loop(found, &mut row);
         let header = self.b.begin_loop(trips, &found.writes);
         let phis: Row = row.iter().map(|&value| self.b.append(Op::Phi, self.b.ty(value), &[value], None)).collect();
         self.bind_phis(old_header, &phis);
         self.describe_phis(found, &row);
-        self.objects_in_loop(&mut objects);
+        self.objects_in_loop(old_header, &mut objects);
         self.open_loops.retain(|open| self.loops.contains(open.old_header, old_header));
         self.open_loops.push(OpenLoop { old_header, header, objects });
         Ok(())
@@ -207,7 +207,7 @@ impl<'a> Copier<'a> {
             self.open_loops.iter().rposition(|open| open.old_header == old_header).expect("the loop is open");
         self.b.switch_to(edge.block);
         self.objects = edge.objects;
-        let mut row: Row = edge.row.iter().map(|&value| self.real(value)).collect();
+        let mut row = edge.row;
         self.objects_on_back_edge(position, &mut row);
         self.back_edge(self.open_loops[position].header, &row);
     }

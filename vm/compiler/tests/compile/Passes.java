@@ -126,6 +126,32 @@ final class Passes {
         return sum.x + sum.next.y;
     }
 
+    // all 0 New
+    static int mergesTwoObjects(int a) {
+        Point point = a > 0 ? new Point(a, opaque(1)) : new Point(2, a);
+        return point.x * point.y;
+    }
+
+    // all 0 New
+    static int replacesEachObjectOfALoop(int count) {
+        Point point = new Point(0, 1);
+        for (int i = 0; i < count; i++) {
+            point = new Point(point.y, point.x + point.y);
+        }
+        return point.x;
+    }
+
+    // loop 1 New
+    static int keepsTheLinksOfAList(int count) {
+        Point list = new Point(0, 1);
+        for (int i = 1; i < count; i *= 2) {
+            Point head = new Point(i, i);
+            head.next = list;
+            list = head;
+        }
+        return list.next.next.x;
+    }
+
     // all 1 New
     static int keepsAnEscapingObject(int a) {
         Point point = new Point(a, a);

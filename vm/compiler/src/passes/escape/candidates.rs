@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::Escape;
+use super::phis::merges_instances;
 use crate::host::Host;
 use crate::ir::*;
 
@@ -20,7 +21,7 @@ fn is_replaceable(host: &dyn Host, graph: &Graph, value: Value) -> bool {
             let length = graph.constant(node.args[1]).filter(|length| (0..=MAX_ARRAY_LENGTH).contains(length));
             graph.constant(node.args[0]).and(length).is_some()
         }
-        Op::Phi => graph.boxes.contains_key(&value),
+        Op::Phi => graph.boxes.contains_key(&value) || merges_instances(graph, value),
         _ => false,
     }
 }
@@ -67,17 +68,23 @@ pub fn find(host: &dyn Host, graph: &Graph, banned: &[Value]) -> Option<Escape> 
     for &block in &graph.order {
         for &phi in graph[block].phis.iter().filter(|&&phi| graph[phi].ty == Type::Ref) {
             for (arg, &from) in graph[phi].args.iter().zip(&graph[block].predecessors) {
-                escapes.entry(origins[arg.index()]).and_modify(|count| *count += graph[from].frequency);
+                if origins[phi.index()] == phi && !graph.boxes.contains_key(&phi) {
+                    // Either all of them are virtual or none is.
+                    containers.extend([(*arg, phi), (phi, *arg)]);
+                } else {
+                    escapes.entry(origins[arg.index()]).and_modify(|count| *count += graph[from].frequency);
+                }
             }
         }
     }
     let mut is_candidate = vec![false; graph.nodes.len()];
     for (&value, &count) in &escapes {
-        let limit = if graph[value].op == Op::Phi { 0.0 } else { MAX_ESCAPES * graph[graph[value].block].frequency };
+        let limit =
+            if graph.boxes.contains_key(&value) { 0.0 } else { MAX_ESCAPES * graph[graph[value].block].frequency };
         is_candidate[value.index()] = count <= limit;
     }
     while let Some(&(content, _)) = containers.iter().find(|(content, container)| {
-        let is_box = graph[*content].op == Op::Phi;
+        let is_box = graph.boxes.contains_key(content);
         is_candidate[content.index()] && (!is_candidate[container.index()] || (is_box && escapes[container] > 0.0))
     }) {
         is_candidate[content.index()] = false;
@@ -96,16 +103,17 @@ fn last_uses(graph: &Graph) -> Vec<u32> {
                 *last = (rank as u32).max(*last);
             }
         };
-        for node in graph.values(block).map(|value| &graph[value]) {
+        for node in graph.values(block).map(|value| &graph[value]).filter(|node| node.op != Op::Phi) {
             node.args.iter().for_each(&mut mark);
             let frames = node.state.into_iter().flat_map(|state| graph.frames(state));
             for frame in frames.take_while(|frame| !std::mem::replace(&mut is_visited[frame.index()], true)) {
                 graph.state_values(frame).iter().for_each(&mut mark);
             }
         }
-        // A back edge names its values at the end of the loop.
-        for &header in graph[block].successors.iter().filter(|&&to| to <= block) {
-            graph[header].phis.iter().flat_map(|&phi| &graph[phi].args).for_each(&mut mark);
+        // A phi names its arguments at the ends of its predecessors.
+        for &to in &graph[block].successors {
+            let position = graph[to].predecessors.iter().position(|&from| from == block);
+            graph[to].phis.iter().filter_map(|&phi| graph[phi].args.get(position?)).for_each(&mut mark);
         }
     }
     last

@@ -13,7 +13,9 @@ use crate::passes::loops::Loop;
 /// The objects at a loop's header.
 #[derive(Default)]
 pub struct LoopObjects {
-    at_header: Objects,
+    pub(super) at_header: Objects,
+    /// The objects that stand for phis of the header, each with the phi's place.
+    pub(super) adopted: Vec<(usize, Value)>,
     /// The fields that have phis, which follow the header's other phis in this order.
     carried: Vec<(Value, Access)>,
 }
@@ -37,7 +39,8 @@ impl Copier<'_> {
             self.objects = edges[0].objects.clone();
             self.merge_rows(edges)
         } else {
-            let ids = self.live_objects(block, edges);
+            let mut ids = self.live_objects(block, edges);
+            self.unite_objects(block, edges, &mut ids);
             while self.reconcile(edges, &ids) {}
             self.merge_fields(edges, &ids)
         };
@@ -46,7 +49,9 @@ impl Copier<'_> {
         let is_shared = edges.iter().all(|edge| anchor(edge) == anchor(&edges[0]));
         self.objects.anchor = edges[0].objects.anchor.clone().filter(|_| is_shared);
         row.truncate(phis.len());
-        phis.iter().zip(&row).for_each(|(&phi, &value)| self.alias(phi, value));
+        if self.old[block].loop_header != block {
+            phis.iter().zip(&row).for_each(|(&phi, &value)| self.alias(phi, value));
+        }
         row
     }
 
@@ -55,16 +60,17 @@ impl Copier<'_> {
         Row::from_slice(&self.b.merge(&rows))
     }
 
+    /// Whether a block, or any that can follow it, may name an object.
+    pub(super) fn is_named_from(&self, block: BlockId, id: Value) -> bool {
+        let mut around = self.open_loops.iter().filter(|open| self.loops.contains(open.old_header, block));
+        self.escape.allocations[&id].last_use >= self.loops.rank(block)
+            || around.any(|open| open.objects.at_header.get(id).is_some())
+    }
+
     /// The objects that every edge has, and that the rest of the method can still reach.
-    fn live_objects(&self, block: BlockId, edges: &[Edge]) -> Vec<Value> {
-        let rank = self.loops.rank(block);
-        let is_carried = |id| {
-            let mut around = self.open_loops.iter().filter(|open| self.loops.contains(open.old_header, block));
-            around.any(|open| open.objects.at_header.get(id).is_some())
-        };
+    pub(super) fn live_objects(&self, block: BlockId, edges: &[Edge]) -> Vec<Value> {
         let is_everywhere = |id| edges.iter().all(|edge| edge.objects.get(id).is_some());
-        let is_named =
-            |id| self.escape.allocations[&id].last_use >= rank || is_carried(id) || edges[0].row.contains(&id);
+        let is_named = |id| self.is_named_from(block, id) || edges.iter().any(|edge| edge.row.contains(&id));
         let candidates = edges[0].objects.all().iter().map(|object| object.id);
         let mut live: Vec<Value> = candidates.filter(|&id| is_named(id) && is_everywhere(id)).collect();
         let mut next = 0;
@@ -146,8 +152,13 @@ impl Copier<'_> {
     }
 
     /// Finds the fields of virtual objects that a loop may change. What they hold cannot be virtual.
-    pub(in crate::passes) fn objects_before_loop(&mut self, found: &Loop) -> LoopObjects {
-        let mut carried = Vec::new();
+    pub(in crate::passes) fn objects_before_loop(&mut self, found: &Loop, row: &mut Row) -> LoopObjects {
+        let adopted = self.adopt_objects(found, row);
+        // The successors of an adopted object may leave at zero what it has set.
+        let set_fields = |&(_, id): &(usize, Value)| {
+            self.objects.get(id).into_iter().flat_map(|object| &object.fields).map(move |field| (id, field.0))
+        };
+        let mut carried: Vec<(Value, Access)> = adopted.iter().flat_map(set_fields).collect();
         for object in self.objects.clone().all().iter().filter(|object| object.is_virtual()) {
             let Allocation { class, length, is_box, .. } = self.escape.allocations[&object.id];
             let stores = found.writes.stores.iter().filter(|_| !is_box);
@@ -177,7 +188,7 @@ impl Copier<'_> {
             }
         }
         carried.retain(|&(id, _)| self.objects.as_virtual(id).is_some());
-        LoopObjects { at_header: Objects::default(), carried }
+        LoopObjects { at_header: Objects::default(), adopted, carried }
     }
 
     fn field_or_zero(&mut self, id: Value, access: Access) -> Value {
@@ -186,7 +197,8 @@ impl Copier<'_> {
     }
 
     /// Gives the carried fields their phis.
-    pub(in crate::passes) fn objects_in_loop(&mut self, objects: &mut LoopObjects) {
+    pub(in crate::passes) fn objects_in_loop(&mut self, header: BlockId, objects: &mut LoopObjects) {
+        objects.adopted.iter().for_each(|&(column, id)| self.alias(self.old[header].phis[column], id));
         for &(id, access) in &objects.carried {
             let content = self.field_or_zero(id, access);
             let phi = self.b.append(Op::Phi, access.kind.ty(), &[self.objects.resolve(content)], None);
@@ -197,16 +209,17 @@ impl Copier<'_> {
         objects.at_header = self.objects.clone();
     }
 
-    /// Adds the carried fields to the arguments for a header's phis.
+    /// Makes the arguments for a header's phis real, and adds the carried fields to them.
     pub(in crate::passes) fn objects_on_back_edge(&mut self, open_loop: usize, row: &mut Row) {
+        let successors = self.take_successors(open_loop, row);
+        let successor = |id| successors.iter().find(|pair| pair.0 == id).map_or(id, |pair| pair.1);
         for (id, access) in self.open_loops[open_loop].objects.carried.clone() {
-            let content = self.field_or_zero(id, access);
-            row.push(self.real(content));
+            row.push(self.field_or_zero(successor(id), access));
         }
-        for before in
-            self.open_loops[open_loop].objects.at_header.clone().all().iter().filter(|object| object.is_virtual())
-        {
-            if self.objects.as_virtual(before.id).is_none_or(|after| after.locks != before.locks) {
+        row.iter_mut().for_each(|value| *value = self.real(*value));
+        let at_header = self.open_loops[open_loop].objects.at_header.clone();
+        for before in at_header.all().iter().filter(|object| object.is_virtual()) {
+            if self.objects.as_virtual(successor(before.id)).is_none_or(|after| after.locks != before.locks) {
                 self.fail(before.id);
             }
         }

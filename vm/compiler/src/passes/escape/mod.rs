@@ -7,6 +7,7 @@
 
 mod candidates;
 mod merging;
+mod phis;
 
 use std::rc::Rc;
 
@@ -39,6 +40,7 @@ pub fn replace_objects(host: &dyn Host, graph: &Graph, loops: &Loops) -> Option<
 }
 
 /// What does not change about a virtual object.
+#[derive(Clone, Copy)]
 struct Allocation {
     /// The node of the original graph.
     source: Value,
@@ -148,8 +150,9 @@ impl Copier<'_> {
     /// Makes virtual objects of the results of `valueOf` that a block merges.
     pub(in crate::passes) fn replace_boxes(&mut self, block: BlockId) {
         for &phi in &self.old[block].phis {
-            if self.escape.is_candidate.get(phi.index()) == Some(&true) {
-                let (class, access, content) = self.old.boxes[&phi];
+            if self.escape.is_candidate.get(phi.index()) == Some(&true)
+                && let Some(&(class, access, content)) = self.old.boxes.get(&phi)
+            {
                 let (content, id) = (self.value(content), self.virtualize(phi, class, None, true));
                 self.objects.get_mut(id).set(access, content);
             }
