@@ -14,9 +14,8 @@ const SIMPLE: &[&str] = &[
     "if ($R && $Z) cell = $C;", "((Object[]) cells)[$x] = $R ? $O : $C;",
     "System.arraycopy($A, $I & 15, $A, $I & 15, $I & 31);", "System.arraycopy(cells, $k, cells, $k, $k);",
     "System.arraycopy(bytes, $x, bytes, $k, $I & 7);", "java.util.Arrays.fill($A, $k, 50, $I);",
-    "{ int $n = $I; operator = (left, right) -> left * $m - right; }",
-    "WORDS.set(bytes, $k, $I);", "INTS.setRelease($A, $x, $I);",
-    "for (long $n = $I & 3; $m < 6; $m++) sl += longs[(int) $m] * $m;",
+    "{ int $n = $I; operator = (left, right) -> left * $m - right; }", "WORDS.set(bytes, $k, $I);",
+    "INTS.setRelease($A, $x, $I);", "for (long $n = $I & 3; $m < 6; $m++) sl += longs[(int) $m] * $m;",
     "for (Cell $n = $C; $m != null && ++si % 4 != 0; $m = $m.next) sl += $m.i;",
     "mix(new StringBuilder().append($I).append('x').length());",
 ];
@@ -44,11 +43,12 @@ const LOOPS: &[(&str, u32)] = &[
 /// `@` is an invariant int, `%` an array and `^^` an accumulator.
 #[rustfmt::skip]
 const KERNELS: &[&str] = &[
-    "%[#] = ints[#] * @ + (ints[#] >> $k);", "ints[#] += %[#] ^ @;", "ints[# + 1] = %[#] - @;", "ints[#] = %[# + 3] << 2;",
-    "^^ += ints[#] * %[#];", "^^ ^= ints[#] >>> $k;", "^^ = Math.max(^^, %[#]);", "^^ += bytes[#] & 255;", "^^ += #;",
-    "^^ = ^^ * 31 + chars[#];", "%[#] = # * @;", "%[#] = @;", "bytes[#] = (byte) (bytes[#] + @);",
-    "shorts[#] = (short) (shorts[#] ^ chars[#]);", "chars[#] = (char) (bytes[#] & 255);", "bytes[#] >>= 1;",
-    "longs[#] = (longs[#] >>> 3) + @;", "longs[#] -= longs[# + 2];", "sl += longs[#];", "floats[#] = floats[#] * 0.5f + @;",
+    "%[#] = ints[#] * @ + (ints[#] >> $k);", "ints[#] += %[#] ^ @;", "ints[# + 1] = %[#] - @;",
+    "ints[#] = %[# + 3] << 2;", "^^ += ints[#] * %[#];", "^^ ^= ints[#] >>> $k;", "^^ = Math.max(^^, %[#]);",
+    "^^ += bytes[#] & 255;", "^^ += #;", "^^ = ^^ * 31 + chars[#];", "%[#] = # * @;", "%[#] = @;",
+    "bytes[#] = (byte) (bytes[#] + @);", "shorts[#] = (short) (shorts[#] ^ chars[#]);",
+    "chars[#] = (char) (bytes[#] & 255);", "bytes[#] >>= 1;", "longs[#] = (longs[#] >>> 3) + @;",
+    "longs[#] -= longs[# + 2];", "sl += longs[#];", "floats[#] = floats[#] * 0.5f + @;",
     "doubles[#] += doubles[# + 1] / @;", "sd += doubles[#];", "flags[#] = sz;", "if (ints[#] > @) ^^++;",
     "if (ints[#] == @) break;", "if (bytes[#] == $k) continue;", "if (@ > $k) %[#] += 2; else ^^ -= ints[#];",
     "if (flags[#]) ^^ += ints[#]; else %[#]--;", "floats[#] = -Math.abs(floats[#]);", "%[#] = -ints[# + 2];",
