@@ -20,6 +20,6 @@ pub mod threads;
 pub use boot::boot;
 pub use invocation::java_vm;
 pub use properties::{VM_NAME, VM_VERSION, all as vm_properties, vm_info};
-pub use services::{NoServices, Services};
+pub use services::Services;
 pub use shutdown::{destroy, halt};
 pub use signals::exchange_handler;

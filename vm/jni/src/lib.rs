@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 
 pub use convert::{FromC, IntoC};
 pub use entry::{Env, enter, fatal_error, in_native};
-pub use functions::{allocate, new_direct_buffer, reflected_field};
+pub use functions::{allocate, direct_buffer_extent, new_direct_buffer, reflected_field};
 pub use library::Library;
 pub use linking::bind_native;
 pub use references::JObject;

@@ -51,4 +51,20 @@ mod tests {
         let text = b"-cp \"a b\":c\\d # not this\r\n'x\\ty\\\r\n   z' \"open\r\n''";
         assert_eq!(split(text), ["-cp", "a b:c\\d", "x\tyz", "open", ""]);
     }
+
+    #[test]
+    fn any_words_survive_quoting() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let word = |_| {
+                (0..rng.usize(..6))
+                    .map(|_| rng.choice("a #'\"\\\n\r\té".chars().collect::<Vec<_>>()).unwrap())
+                    .collect()
+            };
+            let words: Vec<String> = (0..3).map(word).collect();
+            // Rust's escapes for these characters are those of an argument file.
+            let text: String = words.iter().map(|word| format!("{word:?}\r\n")).collect();
+            assert_eq!(split(text.as_bytes()), words.iter().map(String::as_str).collect::<Vec<_>>());
+        }
+    }
 }

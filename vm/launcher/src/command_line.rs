@@ -127,6 +127,22 @@ impl CommandLine {
         CommandLine::parse(all, std::env::var_os("CLASSPATH"))
     }
 
+    /// Parses the line that stands for a tool's. The tool expects the wildcards of its class path to be expanded.
+    pub fn of_tool(words: Vec<OsString>) -> Result<CommandLine, UsageError> {
+        let mut line = CommandLine::parse(words, None)?;
+        let mut follows_option = false;
+        for word in &mut line.arguments {
+            let is_option = ["-cp", "-classpath", "--class-path"].iter().any(|option| word == option);
+            if std::mem::replace(&mut follows_option, is_option) || word.as_bytes().starts_with(b"--class-path=") {
+                let whole = text(word);
+                let (option, path) =
+                    whole.split_at(whole.strip_prefix("--class-path=").map_or(0, |path| whole.len() - path.len()));
+                *word = format!("{option}{}", expand_wildcards(path)).into();
+            }
+        }
+        Ok(line)
+    }
+
     pub fn parse(words: Vec<OsString>, mut class_path: Option<OsString>) -> Result<CommandLine, UsageError> {
         let mut words = Words { queue: words.into_iter().map(|word| (word, false)).collect(), expands_files: true };
         let mut line = CommandLine::default();
@@ -213,6 +229,9 @@ impl CommandLine {
             // The VM is chosen already, and a server shows no splash screen.
             "-server" | "-client" | "-d64" => {}
             _ if option.starts_with("-splash:") => {}
+            _ if option.starts_with("-Xrunjdwp:") => {
+                self.vm_options.push(option.replacen("-Xrunjdwp:", "-agentlib:jdwp=", 1))
+            }
             _ if option.starts_with("-XshowSettings") => self.show_settings = Some(option),
             _ if ["-mx", "-ms", "-ss"].iter().any(|old| option.starts_with(old)) => {
                 self.vm_options.push(format!("-X{}", &option[1..]))
@@ -311,6 +330,9 @@ mod tests {
         let line = parse(&format!("@{path}/arguments two")).unwrap();
         assert!(line.vm_options.contains(&format!("-Djava.class.path={path}/a b.jar:other")));
         assert_eq!(line.arguments, ["one", "two"]);
+        let tool =
+            CommandLine::of_tool(["-m", "a/b", "-cp", &format!("{path}/*"), "*"].map(OsString::from).into()).unwrap();
+        assert_eq!(tool.arguments, ["-cp", &format!("{path}/a b.jar"), "*"]);
     }
 
     #[test]

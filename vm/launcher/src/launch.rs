@@ -38,7 +38,7 @@ fn start() -> Result<std::convert::Infallible, String> {
     let tool =
         Path::new(program).file_name().and_then(OsStr::to_str).and_then(|name| roya_home::java_words(name, words));
     let line = match tool {
-        Some(words) => CommandLine::parse(words, None),
+        Some(words) => CommandLine::of_tool(words),
         None => CommandLine::with_environment(words.to_vec()),
     };
     let line = line.map_err(|error| format!("Error: {error}"))?;

@@ -12,11 +12,9 @@ use roya_runtime::{MethodRef, native};
 
 pub(crate) use lang::{nano_time, nanos_since_epoch};
 
-use crate::services::services;
-
 /// The VM's body for a native method of a boot class.
 pub(crate) fn find(method: MethodRef) -> Option<NativeEntry> {
-    services().native(method).or_else(|| roya_reflect::native(method)).or_else(|| own(method))
+    roya_reflect::native(method).or_else(|| own(method))
 }
 
 fn own(method: MethodRef) -> Option<NativeEntry> {

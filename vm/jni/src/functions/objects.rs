@@ -30,7 +30,7 @@ pub fn new_direct_buffer(t: &Thread, address: *mut c_void, capacity: i64) -> Res
 }
 
 /// The address and capacity of a direct buffer, or `None` for any other object.
-fn buffer_extent(t: &Thread, buffer: Option<Local>) -> Res<Option<(i64, i32)>> {
+pub fn direct_buffer_extent(t: &Thread, buffer: Option<Local>) -> Res<Option<(i64, i32)>> {
     static LAYOUT: OnceLock<([ClassRef; 2], [u32; 2])> = OnceLock::new();
     let &(classes, [address, capacity]) = match LAYOUT.get() {
         Some(layout) => layout,
@@ -136,10 +136,10 @@ entries! {
     }
 
     pub(super) fn get_direct_buffer_address(t, buffer: Option<Local>) -> i64 {
-        Ok(buffer_extent(t, buffer)?.map_or(0, |(address, _)| address))
+        Ok(direct_buffer_extent(t, buffer)?.map_or(0, |(address, _)| address))
     }
 
     pub(super) fn get_direct_buffer_capacity(t, buffer: Option<Local>) -> i64 {
-        Ok(buffer_extent(t, buffer)?.map_or(-1, |(_, capacity)| capacity.into()))
+        Ok(direct_buffer_extent(t, buffer)?.map_or(-1, |(_, capacity)| capacity.into()))
     }
 }
