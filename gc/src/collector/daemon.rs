@@ -49,7 +49,8 @@ impl Heap {
         let control = &self.control;
         loop {
             let mut state = control.state.lock();
-            while control.waiting.load(Relaxed) > 0 {
+            // Only once, or a steady queue of mutators would keep a cycle from ever ending.
+            if control.waiting.load(Relaxed) > 0 {
                 control.changed.wait(&mut state);
             }
             let next = self.step(&mut state);

@@ -193,7 +193,7 @@ impl Policy {
         let copies = (self.eden_limit as f64 * survival) as usize + now.survivor;
         let wanted = settled + self.eden_limit + self.tenuring().survivor_bytes;
         let capacity = wanted.max(settings.initial_heap).min(max);
-        let fixed_total = max.saturating_sub(copies.saturating_sub(now.reusable) / 2 + old_copies);
+        let fixed_total = max.saturating_sub(copies.saturating_sub(now.reusable / 2) + old_copies + 4 * region);
         let growing_total = settings.initial_heap.max(wanted + self.eden_limit.max(now.old / 2));
         let futile_time = self.futile_cards.mean() * CARD_COST;
         let refines = settings.collector == Collector::G1

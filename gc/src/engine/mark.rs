@@ -22,6 +22,8 @@ use crate::vm::Roots;
 use crate::work::{Claims, Drain, Queue, Queues, Task};
 
 const INLINE_RUN_BYTES: usize = 512;
+/// However soon it is interrupted, a step of concurrent marking does this many tasks: some tens of microseconds.
+const LEAST_PROGRESS: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scope {
@@ -97,6 +99,7 @@ impl Marking {
                     covers: self.covers(),
                     discovery,
                     interrupt: interrupt.unwrap_or(&never),
+                    progress: 0,
                     queue,
                     remembered,
                     live: vec![0; heap.space.region_ids().end],
@@ -158,6 +161,7 @@ struct Marker<'a, W> {
     covers: Attr,
     discovery: Option<Discovery>,
     interrupt: &'a AtomicUsize,
+    progress: usize,
     queue: Queue<'a>,
     remembered: &'a mut RememberedSets,
     /// The bytes of small objects that this worker marked, by region.
@@ -275,6 +279,7 @@ impl<'a, W: Width> Drain<'a> for Marker<'a, W> {
 
     #[inline(always)]
     fn process(&mut self, target: usize) {
+        self.progress += 1;
         if self.marks.get(target) {
             return;
         }
@@ -300,6 +305,7 @@ impl<'a, W: Width> Drain<'a> for Marker<'a, W> {
     }
 
     fn process_run(&mut self, fields: Range<usize>) {
+        self.progress += fields.len() / 32;
         for index in (0..fields.len() / W::BYTES).rev() {
             let (target, attr) = self.load_and_remember(fields.start + index * W::BYTES);
             // The lookups of a run overlap by themselves, and an array may hold the same objects many times over.
@@ -311,7 +317,7 @@ impl<'a, W: Width> Drain<'a> for Marker<'a, W> {
 
     #[inline(always)]
     fn interrupted(&self) -> bool {
-        self.interrupt.load(Relaxed) != 0
+        self.progress >= LEAST_PROGRESS && self.interrupt.load(Relaxed) != 0
     }
 }
 

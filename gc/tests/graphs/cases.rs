@@ -127,3 +127,27 @@ fn refinement_loses_no_card() {
     }
     assert!(thread.collections()[0] > 5);
 }
+
+#[test]
+fn a_cycle_ends_while_threads_queue_for_collections() {
+    let world = World::new(HeapConfig { verify_after_gc: None, ..config(Collector::G1, 8) });
+    let done = std::sync::atomic::AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        for _ in 0..6 {
+            scope.spawn(|| {
+                let thread = world.attach(0);
+                while !done.load(std::sync::atomic::Ordering::Relaxed) {
+                    thread.young();
+                }
+            });
+        }
+        let thread = world.attach(1);
+        thread.set_root(0, Some(thread.pair(0)));
+        let slot = thread.heap.new_slot_set(Strength::Weak, 0).allocate(thread.root(0));
+        thread.full();
+        thread.set_root(0, None);
+        thread.mark_old();
+        done.store(true, std::sync::atomic::Ordering::Relaxed);
+        assert_eq!(slot.get(), None);
+    });
+}
