@@ -60,8 +60,14 @@ enum Failure {
     Passing(&'static str),
 }
 
+static IDS: AtomicU32 = AtomicU32::new(1);
+
+/// The id of the next compilation to start.
+pub(crate) fn next_id() -> u32 {
+    IDS.load(Ordering::Relaxed)
+}
+
 pub(crate) fn run(task: Task) {
-    static IDS: AtomicU32 = AtomicU32::new(1);
     let Task { method, level, osr_bci } = task;
     let identity =
         Identity { id: IDS.fetch_add(1, Ordering::Relaxed), method: method.address(), tier: level as u8, osr_bci };
@@ -182,7 +188,7 @@ fn activate(task: Task, compiled: Compiled, tier: Tier, profile: Option<Profile>
         assumptions: std::mem::take(&mut ledger.assumptions),
         slots: ledger.take_slots().into_iter().map(|slot| (slot, slot.slot_set().address())).collect(),
         parsed: std::mem::take(&mut ledger.parsed).into(),
-        traps: 0,
+        traps: [0; 2],
     });
     true
 }

@@ -12,7 +12,7 @@ use roya_options::options;
 use roya_runtime::link::Linker;
 use roya_runtime::{MethodRef, Res, Thread};
 
-use crate::host;
+use crate::{compilation, host};
 use crate::queue::{self, Task};
 use crate::registry::{Compiled, Record, Ticks, registry};
 use crate::settings::{Level, settings};
@@ -28,9 +28,10 @@ const LOOP_REPORTS: u32 = 4;
 /// How many back edges in a row are reported in the hope of meeting a loop that already has an entry.
 const LOOP_SEARCH: u32 = 2000;
 
-/// The traps that tier-1 code may take, in the weights of [`trap_weight`], before it is compiled again.
-const TRAP_BUDGET: u32 = 64;
-/// Each recompilation doubles the budget, this many times at most, so that traps that never stop cost little.
+/// The traps that small tier-1 code may take before it is compiled again, and the size that earns one more.
+const LEAST_TRAPS: u32 = 32;
+const CODE_BYTES_PER_TRAP: u32 = 64;
+/// Each futile recompilation doubles the allowance, this many times at most, so that traps that never stop cost little.
 const MAX_BACKOFF: u32 = 12;
 
 fn call_step() -> i64 {
@@ -166,31 +167,31 @@ pub(crate) fn looped(t: &Thread, method: MethodRef, bci: u32) -> bool {
     false
 }
 
-/// What one trap costs, against what compiling again does.
-fn trap_weight(reason: u8, frame: &CompiledFrame, level: Level) -> u32 {
-    if [Reason::Hoisted, Reason::HoistedEagerly].contains(&Reason::ALL[usize::from(reason)])
-        || frame.method.identity.osr_bci.is_some()
-    {
-        // A whole loop is left to the interpreter.
-        TRAP_BUDGET / 2
-    } else if level == Level::Optimized {
-        TRAP_BUDGET / 16
-    } else {
-        TRAP_BUDGET / 32
+/// How many traps cost about as much as compiling the code again.
+fn trap_allowance(code: Compiled, level: Level, reason: u8) -> u32 {
+    if reason == Reason::Hoisted as u8 || code.identity.osr_bci.is_some() {
+        // Each leaves a whole loop to the interpreter.
+        return 2;
     }
+    // Tier 2 costs more to compile, but a trap in it also loses more inlined frames.
+    let least = if level == Level::Optimized { LEAST_TRAPS / 2 } else { LEAST_TRAPS };
+    least + code.code().len() as u32 / CODE_BYTES_PER_TRAP
 }
 
 /// A speculation has failed in `frame`. It is not made again, and code that keeps failing is thrown away.
 pub(crate) fn trapped(frame: &CompiledFrame, speculation: Speculation) {
     let mut registry = registry();
-    registry.failed.insert(speculation);
     let id = frame.method.identity.id;
+    // The compiler knew of this site and could not avoid the trap, as for a class that cannot be loaded.
+    let is_futile = *registry.failed.entry(speculation).or_insert_with(compilation::next_id) <= id;
     let Some(code) = registry.installed.get_mut(&id).filter(|code| !code.compiled.is_retired()) else { return };
-    code.traps += trap_weight(speculation.reason, frame, code.level);
-    let (method, level, traps) = (code.method, code.level, code.traps);
-    let recompilations = registry.record(method).recompilations(level);
-    if traps >= TRAP_BUDGET << (*recompilations).min(MAX_BACKOFF) {
-        *recompilations += 1;
+    code.traps[usize::from(is_futile)] += 1;
+    let (method, level, traps) = (code.method, code.level, code.traps[usize::from(is_futile)]);
+    let record = registry.record(method);
+    let backoff = if is_futile { record.futile_recompilations.min(MAX_BACKOFF) } else { 0 };
+    if traps >> backoff >= trap_allowance(frame.method, level, speculation.reason) {
+        *record.recompilations(level) += 1;
+        record.futile_recompilations += u32::from(is_futile);
         registry.retire(id);
     }
 }

@@ -51,6 +51,8 @@ pub(crate) struct Record {
     /// Whether a compilation is queued or running. There is one at a time, so each extends the last one's profile.
     pub pending: bool,
     recompilations: [u32; 2],
+    /// How many of those were for traps that the last compilation had not removed either.
+    pub futile_recompilations: u32,
     /// How often calls have lost their code, for any reason.
     pub setbacks: u32,
     /// The compilations that have failed, by level and loop header.
@@ -98,8 +100,8 @@ pub(crate) struct Installed {
     pub slots: Vec<(Slot, u32)>,
     /// The methods whose bytecode it may contain.
     pub parsed: Box<[MethodRef]>,
-    /// The weighted count of its deoptimisations.
-    pub traps: u32,
+    /// Its traps at sites that first failed after it was compiled, and at the others.
+    pub traps: [u32; 2],
 }
 
 #[derive(Default)]
@@ -114,7 +116,8 @@ pub(crate) struct Registry {
     pub retired_bytes: usize,
     /// A debugger needs every method interpreted. It changes only under the hierarchy's lock.
     pub paused: bool,
-    pub failed: HashSet<Speculation>,
+    /// Each with the id of the first compilation that can know of it.
+    pub failed: HashMap<Speculation, u32>,
     /// Profiles may still name these.
     pub unloaded_hubs: HashSet<u32>,
 }

@@ -107,6 +107,6 @@ pub(crate) fn classes_unloading(classes: &[ClassRef]) {
         record.profiled_sets.clear();
     }
     let addresses: HashSet<u32> = methods().map(|method| method.address()).collect();
-    registry.failed.retain(|speculation| !addresses.contains(&speculation.method));
+    registry.failed.retain(|speculation, _| !addresses.contains(&speculation.method));
     registry.unloaded_hubs.extend(classes.iter().map(|class| class.hub.address()));
 }

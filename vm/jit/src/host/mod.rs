@@ -314,7 +314,7 @@ impl Host for RuntimeHost {
     }
 
     fn has_trapped(&self, method: MethodId, bci: u32, reason: Reason) -> bool {
-        registry().failed.contains(&Speculation { method: method.0, bci, reason: reason as u8 })
+        registry().failed.contains_key(&Speculation { method: method.0, bci, reason: reason as u8 })
     }
 
     fn allocate_counters(&self, words: u32) -> u32 {
