@@ -1,5 +1,7 @@
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Array;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -52,6 +54,11 @@ public class CoreReflection {
     }
 
     static void invocation() throws Exception {
+        Method invokeExact = MethodHandle.class.getMethod("invokeExact", Object[].class);
+        var refusal = Check.raises(InvocationTargetException.class,
+                () -> invokeExact.invoke(MethodHandles.zero(int.class), (Object) null));
+        Check.equal(UnsupportedOperationException.class, refusal.getCause().getClass());
+
         Method scale = CoreReflection.class.getDeclaredMethod("scale", long.class, double.class);
         Check.equal("count", scale.getParameters()[0].getName());
         Check.equal("factor", scale.getParameters()[1].getAnnotation(Mark.class).value());

@@ -1,7 +1,7 @@
 //! `Method.invoke` and `Constructor.newInstance`, until the JDK generates an accessor class for the member.
 
-use roya_runtime::class::select;
-use roya_runtime::exceptions::ILLEGAL_ARGUMENT;
+use roya_runtime::class::{select, text};
+use roya_runtime::exceptions::{ILLEGAL_ARGUMENT, UNSUPPORTED_OPERATION};
 use roya_runtime::{Args, Class, Local, MethodRef, Res, Thread, Thrown, Value};
 use smallvec::SmallVec;
 
@@ -11,6 +11,11 @@ use crate::members::{ConstructorObject, MethodObject, method_of};
 natives! {
     b"invoke0" => invoke,
     b"newInstance0" => new_instance,
+    // A call in bytecode is linked by its signature, so only reflection reaches these declarations.
+    b"invoke" | b"invokeExact" => |t, args| -> Res<()> {
+        let name = text(args.method.name());
+        Err(t.throw(UNSUPPORTED_OPERATION, format_args!("MethodHandle.{name} cannot be invoked reflectively")))
+    },
 }
 
 fn invoke(t: &Thread, args: Args) -> Res<Option<Local>> {

@@ -47,6 +47,7 @@ pub fn native(method: MethodRef) -> Option<NativeEntry> {
         | b"jdk/internal/misc/VM"
         | b"jdk/internal/reflect/Reflection" => callers::natives(name),
         b"java/lang/invoke/MethodHandleNatives" => member_names::natives(name),
+        b"java/lang/invoke/MethodHandle" => invocation::natives(name),
         b"java/lang/reflect/Array" => arrays::natives(name),
         b"java/lang/reflect/Executable" | b"java/lang/reflect/Field" => members::natives(name),
         b"jdk/internal/reflect/ConstantPool" => constant_pool::natives(name),

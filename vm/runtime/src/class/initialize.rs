@@ -14,6 +14,15 @@ impl Class {
     /// Returns once the class is initialised, or is being initialised by this thread.
     #[inline]
     pub fn initialize(&'static self, t: &Thread) -> Res<()> {
+        if self.is_initialized() {
+            return Ok(());
+        }
+        self.link(t)?;
+        t.check_stack()?;
+        self.initialize_linked(t)
+    }
+
+    fn initialize_linked(&'static self, t: &Thread) -> Res<()> {
         if self.is_initialized() { Ok(()) } else { t.scope(|| self.run_initialization(t)) }
     }
 
@@ -22,8 +31,7 @@ impl Class {
     }
 
     fn run_initialization(&'static self, t: &Thread) -> Res<()> {
-        self.link(t)?;
-        t.check_stack()?;
+        check_depth(t)?;
         match self.state.initialization.begin(t.control()) {
             InitStep::Done | InitStep::Recursive => return Ok(()),
             InitStep::Failed => {
@@ -64,7 +72,7 @@ impl Class {
         if self.is_interface() {
             return Ok(());
         }
-        self.superclass.map_or(Ok(()), |parent| parent.initialize(t))?;
+        self.superclass.map_or(Ok(()), |parent| parent.initialize_linked(t))?;
         initialize_interfaces(t, self.interfaces, &mut Vec::new())
     }
 
@@ -102,6 +110,18 @@ impl Class {
     }
 }
 
+/// Bounds the recursion over parents. An overflow there fails the subclass for good, so the recursion may go on into
+/// the stack that Java frames leave free: only a hierarchy of absurd depth should end it.
+fn check_depth(t: &Thread) -> Res<()> {
+    const ALLOWANCE: usize = 32 << 10;
+    let here = 0u8;
+    if &raw const here as usize + ALLOWANCE < t.block.stack_limit.get() {
+        Err(t.throw_stack_overflow())
+    } else {
+        Ok(())
+    }
+}
+
 /// Initialises the interfaces that declare default methods, each after its own superinterfaces.
 fn initialize_interfaces(t: &Thread, interfaces: &[ClassRef], seen: &mut Vec<ClassRef>) -> Res<()> {
     for &interface in interfaces {
@@ -109,12 +129,12 @@ fn initialize_interfaces(t: &Thread, interfaces: &[ClassRef], seen: &mut Vec<Cla
             continue;
         }
         seen.push(interface);
-        t.check_stack()?;
+        check_depth(t)?;
         initialize_interfaces(t, interface.interfaces, seen)?;
         if !interface.is_initialized()
             && interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static())
         {
-            interface.initialize(t)?;
+            interface.initialize_linked(t)?;
         }
     }
     Ok(())
