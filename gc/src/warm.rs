@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::heap::Heap;
-use crate::memory::{self, MB};
+use crate::memory::{self, MB, PAGE};
 use crate::space::Ledger;
 
 /// How far the daemon keeps ahead of eden.
@@ -50,6 +50,13 @@ impl Heap {
         let mut ledger = self.space.ledger();
         let region = ledger.can_warm(target(&ledger)).then(|| ledger.make_warm()).flatten();
         drop(ledger);
-        region.inspect(|&id| memory::populate(self.space.range(id))).is_some()
+        let Some(range) = region.map(|id| self.space.range(id)) else { return false };
+        let marks = self.settings().collector.is_concurrent().then(|| self.space.marks());
+        for bitmap in [self.space.starts()].into_iter().chain(marks) {
+            let storage = bitmap.storage(range.clone());
+            memory::populate(storage.start / PAGE * PAGE..storage.end);
+        }
+        memory::populate(range);
+        true
     }
 }

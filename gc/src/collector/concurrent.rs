@@ -10,6 +10,7 @@
 //!
 //! A full collection abandons the cycle at any point.
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
@@ -131,8 +132,24 @@ impl Heap {
         self.set_marking(true);
     }
 
-    /// Does a piece of the cycle, on the daemon. Marking goes on until a mutator wants the lock.
-    pub(super) fn advance_cycle(&self, state: &mut State) {
+    /// Lets a mutator that is outrunning the cycle work on it for a while, with the other threads running.
+    pub(super) fn assist_cycle(&self, state: &mut State) {
+        let Some(time) = state.policy.assist_time(&self.occupancy()) else { return };
+        let (start, at_once) = (Instant::now(), AtomicUsize::new(1));
+        while let Some(cycle) = &state.cycle
+            && cycle.point != CyclePoint::Reset
+            && state.halt_at.is_none()
+        {
+            let id = cycle.id;
+            self.advance_cycle(state, &at_once);
+            if start.elapsed() >= time {
+                return log!(Info, [Gc, Marking], "GC({id}) A mutator assisted for {:.3}ms", millis(start.elapsed()));
+            }
+        }
+    }
+
+    /// Does a piece of the cycle. Marking goes on until `interrupt` is nonzero.
+    pub(super) fn advance_cycle(&self, state: &mut State, interrupt: &AtomicUsize) {
         let (settings, Some(cycle)) = (self.settings(), &mut state.cycle) else { return };
         let (collector, workers) = (settings.collector, self.usable_workers(settings.concurrent_workers));
         if cycle.point_start.is_none() {
@@ -148,7 +165,7 @@ impl Heap {
                 let logged = self.satb.take();
                 let nearly_done = logged.len() < REMARK_BACKLOG || cycle.rounds >= MOST_MARKING_ROUNDS;
                 cycle.marking.add([Seed::Logged(logged)]);
-                if cycle.marking.advance(self, workers, Some(&self.control.waiting)) {
+                if cycle.marking.advance(self, workers, Some(interrupt)) {
                     cycle.rounds += 1;
                     if nearly_done && cycle.rounds > 1 {
                         cycle.pass_to(collector, CyclePoint::Remark);

@@ -73,7 +73,7 @@ impl Heap {
             if Some(cycle.point) == state.halt_at {
                 return Next::Sleep(None);
             }
-            self.advance_cycle(state);
+            self.advance_cycle(state, &self.control.waiting);
         } else if state.idle_check.take_if(|due| Instant::now() >= *due).is_some() {
             self.shrink_idle_heap(state);
         } else if state.policy.is_idle() && !state.candidates.is_empty() {

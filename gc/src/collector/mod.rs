@@ -147,6 +147,7 @@ impl Heap {
                 // Another thread may have collected meanwhile.
                 let mut start = self.place(mutator, bytes, false);
                 if start.is_none() {
+                    self.assist_cycle(state);
                     self.stop_the_world(state, |state| start = self.make_room(state, mutator, bytes, cause));
                 }
                 start

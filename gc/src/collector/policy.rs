@@ -21,6 +21,7 @@ const GOAL_SHARE: f64 = 0.65;
 const MIXED_PACE: f64 = 2.0;
 /// The seconds that a pause is planned to take when a longer one would save no work.
 const SHORT_PAUSE: f64 = 12e-3;
+const LONGEST_ASSIST: Duration = Duration::from_millis(5);
 const FIRST_EDEN: usize = 16 * MB;
 /// By default eden grows past this only as far as the old generation has.
 const AMPLE_EDEN: usize = 256 * MB;
@@ -300,6 +301,13 @@ impl Policy {
         self.after.old + self.promoted.mean() as usize >= threshold
     }
 
+    /// How long a mutator should work on a cycle before it collects, if the heap may run out before the cycle ends.
+    pub fn assist_time(&self, now: &Occupancy) -> Option<Duration> {
+        let room = now.free + now.eden + now.reusable;
+        let goal = self.settings.pause_goal.filter(|_| room < self.settings.max_heap / 6)?;
+        Some((goal / 2).min(LONGEST_ASSIST))
+    }
+
     /// How much garbage the mixed collections after a marking should remove, beyond what is cheap.
     pub fn garbage_to_reclaim(&self, now: &Occupancy) -> usize {
         let threshold = self.marking_threshold();
@@ -347,7 +355,8 @@ impl Policy {
         }
         self.eden_survives = representative && self.survival.last() > 0.85;
         self.promoted.add(counts.promoted() as f64);
-        self.promotion_rate.add(counts.promoted() as f64 / period);
+        // Large objects that outlive a pause fill the old generation too.
+        self.promotion_rate.add(counts.promoted().max(after.old.saturating_sub(self.after.old)) as f64 / period);
         self.futile_cards.add((counts.cards.futile + std::mem::take(&mut self.refined_cards)) as f64);
         self.overhead.add(pause / period);
         self.resize_for_throughput(after);
