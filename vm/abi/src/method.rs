@@ -25,10 +25,8 @@ bitflags::bitflags! {
         const INTRINSIC_CANDIDATE = 1 << 8;
         /// One of the runtime's per-signature copies of `invokeBasic` or `linkTo*`.
         const HANDLE_INTRINSIC = 1 << 9;
-        /// May run for a while in the stack's reserved zone.
-        const RESERVED_STACK = 1 << 10;
         /// Accesses memory of a scope that another thread may close.
-        const SCOPED = 1 << 11;
+        const SCOPED = 1 << 10;
     }
 }
 

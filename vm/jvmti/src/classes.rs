@@ -119,7 +119,9 @@ functions! {
 
     fn modules(_, count: Out<i32>, result: Out<*mut Local>) {
         running_for_references(|t| {
-            let mut loaders: Vec<_> = vm().all_classes().into_iter().map(|class| class.loader).collect();
+            // Taking a class's mirror keeps its loader, and so the loader's modules, through a marking that is under way.
+let kept = vm().all_classes().into_iter().filter(|class| class.mirror_slot().get_weak().is_some());
+let mut loaders: Vec<_> = kept.map(|class| class.loader).collect();
 loaders.sort_unstable_by_key(|&loader| std::ptr::from_ref(loader));
 loaders.dedup();
             let modules = loaders.into_iter().flat_map(|loader| loader.named_modules().into_iter().chain([loader.unnamed_module()]));

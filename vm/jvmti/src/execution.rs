@@ -117,11 +117,8 @@ impl Observer for Agents {
         if is_return {
             let slots = method.result.slots();
             // SAFETY: a return instruction's result is on top of the operand stack.
-            let bits = if method.result == BasicType::Void {
-                0
-            } else {
-                unsafe { frame.stack(frame.stack_depth() - slots).read() }
-            };
+            let result = || unsafe { frame.stack(frame.stack_depth() - slots).read() };
+            let bits = if method.result == BasicType::Void { 0 } else { result() };
             leave(t, method, Some(Value::from_bits(t, method.result, bits)));
         }
         BRANCHING.set(if instruction.is_branch() || instruction.switch().is_some() { frame.fp() } else { 0 });

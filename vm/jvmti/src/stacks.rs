@@ -86,7 +86,10 @@ impl Place {
     ) -> Outcome<R> {
         let Place(env, thread, frame, slot) = *self;
         env.require(can::LOCAL_VARIABLES)?;
-        stopped(threads::alive(t, thread)?, |target| access(variable(target, depth(frame)?, slot, kind)?))
+        stopped(threads::alive(t, thread)?, |target| {
+            target.frames_changed();
+            access(variable(target, depth(frame)?, slot, kind)?)
+        })
     }
 
     fn read<R: Send>(&self, t: &Thread, kind: BasicType, convert: impl Fn(u64) -> R + Sync) -> Outcome<R> {

@@ -192,7 +192,6 @@ impl Blueprint {
             b"Ljdk/internal/vm/annotation/ForceInline;" => MethodFlags::FORCE_INLINE,
             b"Ljdk/internal/vm/annotation/DontInline;" => MethodFlags::DONT_INLINE,
             b"Ljdk/internal/vm/annotation/IntrinsicCandidate;" => MethodFlags::INTRINSIC_CANDIDATE,
-            b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => MethodFlags::RESERVED_STACK,
             b"Ljdk/internal/reflect/CallerSensitive;" => MethodFlags::CALLER_SENSITIVE,
             b"Ljava/lang/invoke/LambdaForm$Compiled;" => MethodFlags::LAMBDA_FORM,
             b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => MethodFlags::SCOPED,

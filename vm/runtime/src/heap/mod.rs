@@ -75,7 +75,7 @@ impl roya_gc::Vm for Binding {
     fn scan_thread(&self, index: usize, roots: &mut dyn Roots) {
         let address = STOPPED.read()[index];
         // SAFETY: the thread stays stopped and attached throughout the pause, and one worker scans it at a time.
-        scan_thread(unsafe { &*(address as *const Thread) }, roots);
+        scan_thread(unsafe { &*(address as *const Thread) }, roots, |_| {});
     }
 
     fn reference_layout(&self) -> ReferenceLayout {

@@ -37,7 +37,8 @@ struct Scan<'a> {
 }
 
 /// Reports the roots of a stopped thread. A visitor that is not the collector's must return true from `visit`.
-pub fn scan_thread(t: &Thread, roots: &mut dyn Roots) {
+/// `entering` is called before the roots of each frame.
+pub fn scan_thread(t: &Thread, roots: &mut dyn Roots, mut entering: impl FnMut(&Frame)) {
     let mut scan = Scan { keeps_classes: !roots.young_only(), roots, found_young: false };
     // Other threads may set the last of these.
     [&t.block.java_thread, &t.block.pending_exception, &t.asynchronous_exception]
@@ -52,6 +53,7 @@ pub fn scan_thread(t: &Thread, roots: &mut dyn Roots) {
     }
     scan.found_young = false;
     for frame in t.frames() {
+        entering(&frame);
         match frame {
             Frame::Interpreted(frame) => scan.interpreted(frame),
             Frame::Native(frame) => scan.native(frame),
@@ -67,6 +69,13 @@ pub fn scan_thread(t: &Thread, roots: &mut dyn Roots) {
         }
     }
     t.holds_young.set(scan.found_young);
+}
+
+impl Thread {
+    /// Says that a reference has been stored into a frame of this stopped thread.
+    pub fn frames_changed(&self) {
+        self.holds_young.set(true);
+    }
 }
 
 impl Scan<'_> {

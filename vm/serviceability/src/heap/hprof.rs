@@ -1,11 +1,14 @@
 //! The content of a heap dump. An object's id is its address, and a class's id is that of its mirror.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io;
 
 use hashbrown::{HashMap, HashSet};
 use roya_classfile::BasicType;
 use roya_gc::{Obj, Roots, SlotSet};
+use roya_runtime::frames::Frame;
+use roya_runtime::heap::scan_thread;
 use roya_runtime::{Class, ClassRef, FieldRef, Local, Thread, known, vm};
 use roya_threads::Stopped;
 
@@ -85,7 +88,12 @@ pub fn write(stopped: &Stopped, file: File) -> io::Result<u64> {
     vm().heap.for_each_object(&mut |object| dumper.object(object, &entries));
     for (thread, serial) in threads {
         dumper.out.heap_record(ROOT_THREAD).id(id(thread.object())).u32(serial).u32(NO_TRACE + serial);
-        roya_runtime::heap::scan_thread(thread, &mut ThreadRoots { out: &mut dumper.out, serial });
+        let (frame, mut activations, mut shown) = (&Cell::new(0), thread.activations(), 0u32);
+        scan_thread(thread, &mut ThreadRoots { out: &mut dumper.out, serial, frame }, |entered| {
+            let count = if let Frame::Compiled(compiled, _) = entered { compiled.scopes().count() } else { 1 };
+            shown += activations.by_ref().take(count).filter(is_visible).count() as u32;
+            frame.set(shown.saturating_sub(1));
+        });
     }
     // What a loader's own slots hold lives only as long as the loader, so it is no root.
     let unloadable: HashSet<_> =
@@ -212,16 +220,18 @@ impl Dumper {
     }
 }
 
-/// Writes what a thread's frames and handles hold, all as roots of its top frame.
+/// Writes what a thread's frames and handles hold.
 struct ThreadRoots<'a> {
     out: &'a mut Records,
     serial: u32,
+    /// The position in the thread's trace of the frame being scanned.
+    frame: &'a Cell<u32>,
 }
 
 impl Roots for ThreadRoots<'_> {
     fn visit(&mut self, root: &mut Option<Obj>) -> bool {
         if let Some(object) = root {
-            self.out.heap_record(ROOT_FRAME).id(object.address()).u32(self.serial).u32(0);
+            self.out.heap_record(ROOT_FRAME).id(object.address()).u32(self.serial).u32(self.frame.get());
         }
         true
     }
