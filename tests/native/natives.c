@@ -133,6 +133,14 @@ NATIVE(void, references) {
     collect(env);
     assert(!J(NewLocalRef, kept));
     J(DeleteWeakGlobalRef, kept);
+    /* A loop that always keeps its newest reference takes turns between two slots. */
+    jobject first = J(NewLocalRef, class), current = first;
+    for (int i = 0; i < 100; i++) {
+        jobject next = J(NewLocalRef, current);
+        J(DeleteLocalRef, current);
+        current = next;
+    }
+    assert(current == first && J(IsSameObject, current, class));
     /* More than the smallest heap of the tests holds, unless deleting lets go. */
     for (int i = 0; i < 100; i++) J(DeleteLocalRef, J(NewByteArray, 1 << 20));
 }

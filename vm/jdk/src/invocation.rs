@@ -59,7 +59,7 @@ fn attached(name: Option<&str>, group: JObject, is_daemon: bool) -> Option<&'sta
             unsafe { threads::end(t) };
             return None;
         }
-        t.jni_frames.borrow_mut().push(t.mark_handles());
+        t.open_native_frame();
         t.control().enter_native();
         Some(t)
     })

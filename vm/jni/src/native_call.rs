@@ -67,7 +67,7 @@ fn call(t: &Thread, args: Args) -> Res<Value> {
     };
     words[0] = t.jni_env.as_ptr() as u64;
     // A handle of its own, as C code may delete it.
-    words[1] = JObject::local(t, Some(subject(args).raw())).0 as u64;
+    words[1] = t.local(subject(args).raw()).as_ptr() as u64;
     for &Move { slot, is_reference, word } in &binding.moves {
         let bits = args.bits(slot.into());
         words[usize::from(word)] = if is_reference && bits != 0 { args.slot(slot.into()) as u64 } else { bits };

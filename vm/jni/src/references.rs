@@ -25,7 +25,7 @@ impl JObject {
     /// A new local reference, which C code may delete.
     #[inline]
     pub(crate) fn local(t: &Thread, object: Option<Obj>) -> JObject {
-        JObject(object.map_or(0, |object| t.local(object).as_ptr() as usize))
+        JObject(object.map_or(0, |object| t.native_local(object).as_ptr() as usize))
     }
 
     /// A new global or weak global reference.

@@ -77,7 +77,7 @@ unsafe extern "C" fn JNI_CreateJavaVM(java_vm: *mut usize, env: *mut Env, argume
                 java_vm.write(roya_jdk::java_vm());
                 env.write(Env::of(t));
             }
-            t.jni_frames.borrow_mut().push(t.mark_handles());
+            t.open_native_frame();
             t.control().enter_native();
             OK
         }

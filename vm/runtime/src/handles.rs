@@ -1,6 +1,6 @@
 //! Handles: references to objects that collections keep up to date.
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ptr::NonNull;
 
 use roya_gc::{Obj, Primitive, Slot};
@@ -149,6 +149,16 @@ pub(crate) struct HandleStack {
     height: Cell<usize>,
     #[expect(clippy::vec_box, reason = "handles point into the blocks")]
     blocks: UnsafeCell<Vec<Box<Block>>>,
+    native: RefCell<NativeFrames>,
+}
+
+/// JNI's frames of local references.
+#[derive(Default)]
+struct NativeFrames {
+    /// The height at which each began.
+    frames: Vec<HandleMark>,
+    /// Empty slots, each with the number of frames that were open when C code deleted it.
+    deleted: Vec<(usize, Local)>,
 }
 
 impl HandleStack {
@@ -206,14 +216,49 @@ impl Thread {
         self.handles.height.set(mark.0);
     }
 
-    /// JNI's `DeleteLocalRef`. Handles above `floor` that are on top and deleted are reused, so that a loop which
-    /// deletes what it makes needs no more room.
-    pub fn delete_local(&self, local: Local, floor: HandleMark) {
+    /// Opens a frame of JNI local references, and returns how many were open before.
+    #[inline]
+    pub fn open_native_frame(&self) -> usize {
+        let frames = &mut self.handles.native.borrow_mut().frames;
+        frames.push(self.mark_handles());
+        frames.len() - 1
+    }
+
+    /// Closes frames until `depth` are left, without releasing their handles.
+    #[inline]
+    pub fn close_native_frames(&self, depth: usize) {
+        let native = &mut *self.handles.native.borrow_mut();
+        native.frames.truncate(depth);
+        while native.deleted.pop_if(|(frame, _)| *frame > depth).is_some() {}
+    }
+
+    /// JNI's `PopLocalFrame`.
+    pub fn pop_native_frame(&self) {
+        let top = self.handles.native.borrow().frames.iter().copied().enumerate().next_back();
+        if let Some((depth, mark)) = top {
+            self.close_native_frames(depth);
+            self.release_handles(mark);
+        }
+    }
+
+    /// A handle for C code, in a slot that it has deleted if there is one. So a loop that deletes what it makes
+    /// needs no more room, in whatever order it deletes.
+    #[inline]
+    pub fn native_local(&self, object: Obj) -> Local {
+        let native = &mut *self.handles.native.borrow_mut();
+        let depth = native.frames.len();
+        let Some((_, local)) = native.deleted.pop_if(|(frame, _)| *frame == depth) else { return self.local(object) };
+        // SAFETY: the slot belongs to this frame or an older one, so it is still scanned.
+        unsafe { local.as_ptr().write(Some(object)) };
+        local
+    }
+
+    /// JNI's `DeleteLocalRef`.
+    pub fn delete_local(&self, local: Local) {
         // SAFETY: the handle is this thread's, or one of its argument slots; either may hold null.
-        unsafe { local.as_ptr().write(None) };
-        let height = &self.handles.height;
-        while height.get() > floor.0 && self.handles.slot(height.get() - 1).is_some_and(|top| top.get().is_none()) {
-            height.set(height.get() - 1);
+        if unsafe { local.as_ptr().replace(None) }.is_some() {
+            let native = &mut *self.handles.native.borrow_mut();
+            native.deleted.push((native.frames.len(), local));
         }
     }
 }

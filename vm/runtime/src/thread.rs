@@ -35,8 +35,6 @@ pub struct Thread {
     pub block: ThreadBlock,
     /// The `JNIEnv`, which is the address of this word: it points at the function table.
     pub jni_env: Cell<usize>,
-    /// For the JNI layer: the handle stack's height at the start of each open local frame.
-    pub jni_frames: RefCell<Vec<crate::HandleMark>>,
     pub stack: StackBounds,
     /// The object whose monitor the thread is entering or waiting on, for thread dumps.
     pub awaited: Cell<Option<Local>>,
@@ -80,7 +78,6 @@ impl Thread {
                 extra_args: [const { Cell::new(0) }; _],
             },
             jni_env: Cell::new(vm().hooks.jni_functions),
-            jni_frames: RefCell::default(),
             stack,
             awaited: Cell::new(None),
             asynchronous_exception: Cell::new(None),

@@ -60,7 +60,7 @@ pub(super) extern "C" fn ensure_local_capacity(_: Env, capacity: i32) -> i32 {
 
 pub(super) extern "C" fn push_local_frame(env: Env, capacity: i32) -> i32 {
     if capacity >= 0 {
-        env.running(|t| t.jni_frames.borrow_mut().push(t.mark_handles()));
+        env.running(Thread::open_native_frame);
     }
     ensure_local_capacity(env, capacity)
 }
@@ -68,7 +68,7 @@ pub(super) extern "C" fn push_local_frame(env: Env, capacity: i32) -> i32 {
 pub(super) extern "C" fn pop_local_frame(env: Env, result: JObject) -> JObject {
     env.running(|t| {
         let result = result.object();
-        t.jni_frames.borrow_mut().pop().into_iter().for_each(|mark| t.release_handles(mark));
+        t.pop_native_frame();
         JObject::local(t, result)
     })
 }
@@ -80,9 +80,8 @@ pub(super) extern "C" fn new_local_ref(env: Env, object: JObject) -> JObject {
 pub(super) extern "C" fn delete_local_ref(env: Env, object: JObject) {
     if object.kind() == Kind::Local {
         env.running(|t| {
-            let floor = t.jni_frames.borrow().last().copied().unwrap_or_else(|| t.mark_handles());
             // SAFETY: a local reference is the address of one of this thread's handles or argument slots.
-            t.delete_local(unsafe { Local::from_slot(object.0 as *mut _) }, floor);
+            t.delete_local(unsafe { Local::from_slot(object.0 as *mut _) });
         });
     }
 }
