@@ -69,11 +69,10 @@ extern "C" fn interrupt(_: c_int, _: *mut c_void, context: &libc::ucontext_t) {
         let inlined =
             code.metadata.position((pc - code.start()) as u32).into_iter().flatten().map(|scope| scope.method);
         let outermost = code.metadata.position((pc - code.start()) as u32).is_none().then_some(code.identity.method);
-        // SAFETY: the thread is executing this code, which keeps its methods loaded.
-        methods
-            .iter_mut()
-            .zip(inlined.chain(outermost))
-            .for_each(|(slot, method)| *slot = Some(unsafe { Method::at(method) }));
+        for (slot, method) in methods.iter_mut().zip(inlined.chain(outermost)) {
+            // SAFETY: the thread is executing this code, which keeps its methods loaded.
+            *slot = Some(unsafe { Method::at(method) });
+        }
         Place::Compiled
     } else if vm().stubs().classify(pc).is_some() {
         Place::Interpreter
