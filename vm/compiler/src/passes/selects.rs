@@ -8,9 +8,10 @@ const MAX_SELECTS: usize = 2;
 const MAX_BIAS: f32 = 0.82;
 
 fn is_cheap(node: &Node) -> bool {
-    let is_integer = matches!(node.ty, Type::Int | Type::Long);
-    is_integer && matches!(node.op, Op::Binary(op) if !matches!(op, Binary::Div | Binary::Rem))
-        || is_integer && matches!(node.op, Op::Unary(_) | Op::Select(_))
+    let is_arithmetic = matches!(node.op, Op::Binary(_) | Op::Unary(_) | Op::Select(_));
+    is_arithmetic
+        && matches!(node.ty, Type::Int | Type::Long)
+        && !matches!(node.op, Op::Binary(Binary::Div | Binary::Rem))
 }
 
 /// Returns whether it changed anything.
@@ -36,7 +37,8 @@ fn convert(graph: &mut Graph, head: BlockId) -> Option<()> {
         && differing.iter().all(|&phi| [kept, dropped].iter().all(|&at| graph.constant(graph[phi].args[at]).is_some()));
     let is_selectable = !matches!(cond, Cond::Subtype | Cond::NotSubtype) && (bias <= MAX_BIAS || is_flag);
     let is_plain = |&phi: &Value| !graph[phi].ty.is_float();
-    if !differing.is_empty() && !(is_selectable && differing.len() <= MAX_SELECTS && differing.iter().all(is_plain)) {
+    let pays = is_selectable && differing.len() <= MAX_SELECTS && differing.iter().all(is_plain);
+    if !(pays || differing.is_empty()) {
         return None;
     }
     for arm in [yes, no] {
