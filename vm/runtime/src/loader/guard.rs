@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use roya_gc::Slot;
+
 use super::Loader;
 use crate::{ClassRef, Res, Thread, known, vm};
 
@@ -21,15 +23,26 @@ impl Loader {
     }
 
     /// Throws `SecurityException` if `user` may not use the package of `class`, which this loader gave it.
+    /// A protection domain that has passed once passes ever after.
     pub fn check_package_access(&self, t: &Thread, class: ClassRef, user: ClassRef) -> Res<()> {
         if !self.is_guarded() || class.element().is_primitive() {
             return Ok(());
         }
         t.scope(|| {
             let Some(domain) = user.mirror().get_ref(t, known().fields.class_protection_domain) else { return Ok(()) };
+            let class = class.element();
+            let is_domain = |slot: &Slot| slot.get() == Some(domain.raw());
+            if self.cleared_domains.lock().get(&class).is_some_and(|domains| domains.iter().any(is_domain)) {
+                return Ok(());
+            }
             let descriptor = "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V";
             let check = t.method(known().class_loader, "checkPackageAccess", descriptor)?;
-            t.call(check, &[self.object().into(), class.element().mirror().into(), domain.into()]).map(drop)
+            t.call(check, &[self.object().into(), class.mirror().into(), domain.into()])?;
+            // Remembering another loader's domain would keep that loader alive.
+            if user.loader == self {
+                self.cleared_domains.lock().entry(class).or_default().push(self.space.hold(Some(domain)));
+            }
+            Ok(())
         })
     }
 }

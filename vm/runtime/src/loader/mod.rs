@@ -52,6 +52,8 @@ pub struct Loader {
     object: Option<Slot>,
     /// The classes that it has initiated the loading of, arrays and hidden ones apart.
     dictionary: RwLock<HashMap<&'static [u8], ClassRef>>,
+    /// The protection domains that a security manager has allowed to use each class.
+    cleared_domains: Mutex<HashMap<ClassRef, Vec<Slot>>>,
     unnamed_module: Module,
     modules: Mutex<Vec<ModuleRef>>,
     packages: RwLock<HashMap<Vec<u8>, Package>>,
@@ -83,6 +85,7 @@ impl Loader {
             parent_description,
             object,
             dictionary: RwLock::default(),
+            cleared_domains: Mutex::default(),
             unnamed_module: Module::new(None),
             modules: Mutex::default(),
             packages: RwLock::default(),
