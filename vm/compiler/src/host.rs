@@ -205,6 +205,10 @@ pub trait Host {
     fn watched_locals(&self, _method: MethodId) -> Vec<(std::ops::Range<u32>, u16)> {
         Vec::new()
     }
+    /// What a watched local holds, for one that the bytecode never reads again.
+    fn watched_kind(&self, _method: MethodId, _bci: u32, _local: usize) -> Option<Kind> {
+        None
+    }
     fn class(&self, class: ClassId) -> ClassInfo<'_>;
     fn known_class(&self, class: KnownClass) -> ClassId;
     fn is_subtype(&self, class: ClassId, of: ClassId) -> bool;

@@ -45,7 +45,8 @@ fn encode(from: Span<u8>, to: Span<u8>, last_two: [u8; 2]) {
         let odd = _mm_mullo_epi16(_mm_and_si128(groups, _mm_set1_epi32(0x003f_03f0)), _mm_set1_epi32(0x0100_0010));
         let digits = _mm_or_si128(even, odd);
         let capitals = _mm_and_si128(_mm_cmpgt_epi8(_mm_set1_epi8(26), digits), _mm_set1_epi8(13));
-        _mm_add_epi8(digits, _mm_shuffle_epi8(offsets, _mm_or_si128(_mm_subs_epu8(digits, _mm_set1_epi8(51)), capitals)))
+        let excess = _mm_subs_epu8(digits, _mm_set1_epi8(51));
+        _mm_add_epi8(digits, _mm_shuffle_epi8(offsets, _mm_or_si128(excess, capitals)))
     };
     let whole = from.len() / 12;
     (0..whole).for_each(|block| to.store(16 * block as isize, characters(12 * block + 12)));

@@ -71,7 +71,7 @@ pub(crate) const TICK: VmEntry = entry!(|t, is_loop, _| {
     if is_loop as u32 == 0 {
         policy::called(t, method);
     } else if frame.scopes().next().is_some_and(|scope| policy::looped(t, method, scope.bci)) {
-        invalidate::redirect(t.frames().take(1), |_| true);
+        t.deoptimize_top_frame();
     }
     Ok(None)
 });

@@ -17,7 +17,7 @@ use crate::assumptions::Assumption;
 use crate::registry::{Registry, registry};
 
 /// Makes each chosen frame of a stopped thread, or of the caller, deoptimise when control returns to it.
-pub(crate) fn redirect(frames: impl Iterator<Item = Frame>, chosen: impl Fn(&CompiledFrame) -> bool) {
+fn redirect(frames: impl Iterator<Item = Frame>, chosen: impl Fn(&CompiledFrame) -> bool) {
     for frame in frames {
         if let Frame::Compiled(frame, callee) = frame
             && chosen(&frame)
@@ -42,7 +42,8 @@ fn invalidate(contexts: impl Iterator<Item = Option<ClassRef>>, broken: impl Fn(
 
 pub(crate) fn methods_replaced(methods: &[MethodRef]) {
     let (registry, replaced) = (registry(), HashSet::<_>::from_iter(methods));
-    let stale = registry.installed.iter().filter(|(_, code)| code.parsed.iter().any(|method| replaced.contains(method)));
+    let is_replaced = |method| replaced.contains(method);
+    let stale = registry.installed.iter().filter(|(_, code)| code.parsed.iter().any(is_replaced));
     let ids = stale.map(|(&id, _)| id).collect();
     take_back(registry, ids);
 }

@@ -84,7 +84,7 @@ impl Compiler for Jit {
     fn polled(&self, t: &Thread) {
         if t.asynchronous_exception.get().is_some() {
             // Only the interpreter throws at a poll.
-            invalidate::redirect(t.frames().take(1), |_| true);
+            t.deoptimize_top_frame();
         }
         invalidate::stress(t);
     }

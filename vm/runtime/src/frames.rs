@@ -110,6 +110,14 @@ impl Thread {
         Activations { frames: self.frames(), inlined: None }
     }
 
+    /// Makes the newest frame, if it is compiled, go on in the interpreter.
+    pub fn deoptimize_top_frame(&self) {
+        if let Some(Frame::Compiled(frame, callee)) = self.frames().next() {
+            // SAFETY: that is the callee's return address, on a stack that is stopped.
+            unsafe { frame.redirect(callee.return_address()) };
+        }
+    }
+
     /// The monitors that frames hold, each with the position of its holder in [`activations`](Thread::activations).
     /// Good until the next safepoint.
     pub fn held_monitors(&self) -> Vec<(usize, Obj)> {

@@ -244,7 +244,8 @@ impl Parser<'_> {
         let locals = self.scope.frame.locals();
         let locks = analysis.lock_depth(bci).ok_or(Bailout("its locking is not structured"))?;
         for local in (0..locals).filter(|&local| analysis.is_live(bci, local)) {
-            if let Some(ty) = analysis.type_of_local(bci, local) {
+            let watched = || self.host.watched_kind(self.scope.method, bci, local).map(Kind::ty);
+            if let Some(ty) = analysis.type_of_local(bci, local).or_else(watched) {
                 self.scope.frame.row[local] = self.b.append(Op::OsrValue(local as u32), ty, &[], None);
             }
         }

@@ -93,6 +93,8 @@ pub(super) fn scoped_memory(name: &str) -> Option<NativeEntry> {
             let is_unchecked = AtomicBool::new(true);
             while is_unchecked.swap(false, Ordering::Relaxed) {
                 threads::handshake(thread, |target| {
+                    // A compiled loop may have checked the scope once, before its first iteration.
+                    target.deoptimize_top_frame();
                     is_unchecked.store(
                         target.activations().take(DEPTH).any(|frame| is_access(frame.method)),
                         Ordering::Relaxed,

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use roya_abi::{Dispatch, HubFlags, Resolved};
-use roya_classfile::{BasicType, FieldType, op};
+use roya_classfile::{BasicType, FieldType, LocalVariable, ReferenceMaps, op};
 use roya_code::Speculation;
 use roya_compiler::Profile;
 use roya_compiler::host::*;
@@ -47,6 +47,10 @@ fn linker(method: MethodId) -> Linker<'static> {
 fn root(address: u32) -> Slot {
     // SAFETY: the address is one that linking gave for a class that the compilation holds.
     unsafe { Slot::from_address(address) }.expect("a linked slot")
+}
+
+fn scope(variable: &LocalVariable) -> Range<u32> {
+    variable.start.into()..u32::from(variable.start) + u32::from(variable.length)
 }
 
 fn field_info(ledger: &mut Ledger, field: FieldRef) -> FieldInfo {
@@ -109,8 +113,19 @@ impl Host for RuntimeHost {
     fn watched_locals(&self, method: MethodId) -> Vec<(Range<u32>, u16)> {
         let method = method_at(method.0);
         let Some(code) = method.code().filter(|_| vm().is_debuggable()) else { return Vec::new() };
-        let variables = code.local_variables().map(|it| (it.start.into()..u32::from(it.start) + u32::from(it.length), it.slot));
-        variables.chain((!method.is_static()).then_some((0..u32::MAX, 0))).collect()
+        let receiver = (!method.is_static()).then_some((0..u32::MAX, 0));
+        code.local_variables().map(|variable| (scope(&variable), variable.slot)).chain(receiver).collect()
+    }
+
+    fn watched_kind(&self, method: MethodId, bci: u32, local: usize) -> Option<Kind> {
+        let info = method_at(method.0).info().filter(|_| vm().is_debuggable())?;
+        // Nothing verifies the table of variables, so only the bytecode may say that a slot is a reference.
+        if ReferenceMaps::new(&info)?.at(bci, |_| 0)?.local_refs().contains(local) {
+            return Some(Kind::Ref);
+        }
+        let code = info.code()?;
+        let variable = code.local_variables().find(|it| usize::from(it.slot) == local && scope(it).contains(&bci))?;
+        Some(facts::kind(BasicType::of(code.pool.utf8(variable.descriptor_index)))).filter(|&kind| kind != Kind::Ref)
     }
 
     fn class(&self, class: ClassId) -> ClassInfo<'_> {
