@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use hashbrown::HashSet;
 use roya_gc::Slot;
 
 use super::Loader;
@@ -22,15 +23,24 @@ impl Loader {
         !self.is_boot() && has_security_manager()
     }
 
+    /// Once there is a security manager, the classes that this loader knew before that. They need no check.
+    pub(super) fn known_before_guard(&self) -> Option<&HashSet<ClassRef>> {
+        let known = || self.dictionary.read().values().copied().collect();
+        self.is_guarded().then(|| self.known_before_guard.get_or_init(known))
+    }
+
     /// Throws `SecurityException` if `user` may not use the package of `class`, which this loader gave it.
     /// A protection domain that has passed once passes ever after.
     pub fn check_package_access(&self, t: &Thread, class: ClassRef, user: ClassRef) -> Res<()> {
-        if !self.is_guarded() || class.element().is_primitive() {
+        let class = class.element();
+        if self.known_before_guard().is_none_or(|known| known.contains(&class)) || class.is_primitive() {
             return Ok(());
         }
         t.scope(|| {
             let Some(domain) = user.mirror().get_ref(t, known().fields.class_protection_domain) else { return Ok(()) };
-            let class = class.element();
+            if class.mirror().get_ref(t, known().fields.class_protection_domain).is_some_and(|own| own.is(domain)) {
+                return Ok(());
+            }
             let is_domain = |slot: &Slot| slot.get() == Some(domain.raw());
             if self.cleared_domains.lock().get(&class).is_some_and(|domains| domains.iter().any(is_domain)) {
                 return Ok(());

@@ -123,6 +123,8 @@ impl Loader {
     /// Records this loader as an initiating loader of `class`. Returns the class that the name now stands for,
     /// which is another one if that came first.
     pub(crate) fn record(&'static self, class: ClassRef) -> Result<ClassRef, Problem> {
+        // That set must be fixed before a class joins the dictionary under a security manager.
+        self.known_before_guard();
         let mut constraints = vm().constraints.lock();
         if let Some(first) = self.find_loaded(class.name) {
             return Ok(first);

@@ -54,6 +54,7 @@ pub struct Loader {
     dictionary: RwLock<HashMap<&'static [u8], ClassRef>>,
     /// The protection domains that a security manager has allowed to use each class.
     cleared_domains: Mutex<HashMap<ClassRef, Vec<Slot>>>,
+    known_before_guard: OnceLock<hashbrown::HashSet<ClassRef>>,
     unnamed_module: Module,
     modules: Mutex<Vec<ModuleRef>>,
     packages: RwLock<HashMap<Vec<u8>, Package>>,
@@ -86,6 +87,7 @@ impl Loader {
             object,
             dictionary: RwLock::default(),
             cleared_domains: Mutex::default(),
+            known_before_guard: OnceLock::new(),
             unnamed_module: Module::new(None),
             modules: Mutex::default(),
             packages: RwLock::default(),
