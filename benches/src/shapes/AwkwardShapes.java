@@ -10,7 +10,15 @@ import harness.Size;
  * or one array of a hundred million references.
  */
 public final class AwkwardShapes {
-    private record Node(Node next, int id) {}
+    private static final class Node {
+        final Node next;
+        final int id;
+
+        Node(Node next, int id) {
+            this.next = next;
+            this.id = id;
+        }
+    }
 
     public static void main(String[] args) {
         Size size = new Size(args);

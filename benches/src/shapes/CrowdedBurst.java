@@ -7,7 +7,15 @@ import harness.Size;
 
 /** With 85% of a 1 GB heap live, whole edens survive during a burst of large arrays: the pauses of the failure paths. */
 public final class CrowdedBurst {
-    private record Node(Node next, long[] data) {}
+    private static final class Node {
+        final Node next;
+        final long[] data;
+
+        Node(Node next, long[] data) {
+            this.next = next;
+            this.data = data;
+        }
+    }
 
     private static final int NODES_PER_MEGABYTE = 4096;
     static Object latest;
