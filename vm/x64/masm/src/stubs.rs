@@ -115,11 +115,9 @@ impl Stubs {
         let vm = vm.map(|entry| preserving_stub(a, entry as usize, preserving));
         let locks = [entries.lock, entries.unlock].map(|entry| preserving_stub(a, entry as usize, preserving));
         let enqueue = roya_gc::barrier::satb_enqueue as *const () as usize;
-        let leaves = [
-            cache_miss(a, HUB_CACHE_HASH, entries.is_subtype as usize, leaf),
-            cache_miss(a, METHOD_CACHE_HASH, entries.select_interface_method as usize, leaf),
-            preserving_stub(a, enqueue, leaf),
-        ];
+        // Every miss in a hub's cache goes to the runtime, which counts them and grows a cache whose keys collide.
+        let leaves = [entries.is_subtype as usize, entries.select_interface_method as usize, enqueue];
+        let leaves = leaves.map(|entry| preserving_stub(a, entry, leaf));
 
         let code = a.finish(origin);
         let address = |label| origin + a.label_offset(label).expect("every stub is bound") as usize;
@@ -181,35 +179,6 @@ fn preserving_stub(a: &mut Assembler, function: usize, body: Label) -> Label {
     a.push(RAX);
     a.mov(Q, RAX, function);
     a.jmp(body);
-    stub
-}
-
-/// Looks for a key that a collision has displaced in a hub's cache, before it pays for saving every register.
-fn cache_miss(a: &mut Assembler, hash_offset: i32, function: usize, leaf: Label) -> Label {
-    const FURTHER_PROBES: usize = 3;
-    let scratch @ [key, offset, mask, cache] = [RAX, RCX, RDX, RSI];
-    let restore = |a: &mut Assembler| scratch.into_iter().rev().for_each(|reg| a.pop(reg));
-    let (stub, found) = (a.here(), a.label());
-    scratch.into_iter().for_each(|reg| a.push(reg));
-    a.mov(D, cache, extra_arg(0));
-    a.mov(D, mask, cache.at(HUB_CACHE_MASK));
-    a.mov(D, cache, cache.at(HUB_CACHE));
-    a.mov(D, key, extra_arg(1));
-    a.mov(D, offset, key.at(hash_offset));
-    let entry = cache.at(0).indexed(offset, 1);
-    for _ in 0..FURTHER_PROBES {
-        a.add(D, offset, 8);
-        a.and(D, offset, mask);
-        a.cmp(D, key, entry);
-        a.jcc_short(Cond::E, found);
-    }
-    restore(a);
-    preserving_stub(a, function, leaf);
-    a.bind(found);
-    a.mov(D, key, entry.offset(4));
-    a.mov(Q, STUB_RESULT, key);
-    restore(a);
-    a.ret();
     stub
 }
 
