@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::sync::OnceLock;
 
-use roya_gc::{PoolUsage, Usage};
+use roya_gc::{Collector, PoolUsage, Usage};
 use roya_jni::{Env, JObject, entries};
 use roya_runtime::{Global, Local, Res, Thread, Value, exceptions, strings, vm};
 
@@ -78,7 +78,12 @@ pub fn collector_of(t: &Thread, bean: Local) -> Res<usize> {
 }
 
 fn manages(manager: usize, pool: Pool) -> bool {
-    if manager < 2 { pool.is_collected_by(manager) } else { pool as usize == manager - 2 }
+    match manager {
+        // Its mixed collections take in old regions.
+        0 if vm().heap.settings().collector == Collector::G1 => pool.is_heap(),
+        0 | 1 => pool.is_collected_by(manager),
+        _ => pool as usize == manager - 2,
+    }
 }
 
 pub fn new_usage(t: &Thread, usage: PoolUsage) -> Res<Local> {
