@@ -1,7 +1,8 @@
 //! Touching free regions before they are needed.
 //!
 //! The first touch of a page costs far more than copying it, in a virtual machine above all. So the daemon keeps a little
-//! ahead of a growing eden, and as eden nears its end the room that the next pause will copy into is touched too.
+//! ahead of the first eden, eden grows only into what the daemon has touched, and as eden nears its end the room that
+//! the next pause will copy into is touched too.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,7 +17,8 @@ const SMALLEST_HEAP: usize = 12 * MB;
 
 /// What the next pause needs touched by now: all its room at the end of eden, and less before that.
 fn due(ledger: &Ledger) -> usize {
-    ledger.limits.warm_reserve.saturating_sub(ledger.bytes_until_collection())
+    let assured = ledger.limits.assured_eden.saturating_sub(ledger.eden_bytes);
+    ledger.limits.warm_reserve.saturating_sub(ledger.bytes_until_collection().min(assured))
 }
 
 impl Heap {
@@ -36,14 +38,16 @@ impl Heap {
     }
 
     fn warm_target(ledger: &Ledger) -> usize {
-        due(ledger) + ledger.bytes_until_collection().min(LEAD)
+        let (limits, rest) = (&ledger.limits, ledger.bytes_until_collection());
+        if limits.assured_eden < limits.eden { limits.warm_reserve + rest } else { due(ledger) + rest.min(LEAD) }
     }
 
-    /// On the daemon, with no lock held.
-    pub(crate) fn warm_ahead(&self) {
+    /// Touches one region, on the daemon and with no lock held. Returns whether to come back without being woken.
+    pub(crate) fn warm_ahead(&self) -> bool {
         if self.warming_wanted.swap(false, Relaxed) {
-            while self.warm_one(Heap::warm_target) {}
+            return self.warm_one(Heap::warm_target) && !self.warming_wanted.swap(true, Relaxed);
         }
+        false
     }
 
     fn warm_one(&self, target: impl Fn(&Ledger) -> usize) -> bool {

@@ -56,8 +56,9 @@ impl Heap {
             let next = self.step(&mut state);
             drop(state);
             control.changed.notify_all();
-            if let Next::Sleep(until) = next {
-                self.warm_ahead();
+            if let Next::Sleep(until) = next
+                && !self.warm_ahead()
+            {
                 match until {
                     Some(until) => thread::park_timeout(until.saturating_duration_since(Instant::now())),
                     None => thread::park(),

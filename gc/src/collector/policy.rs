@@ -68,6 +68,7 @@ pub(super) struct Policy {
     /// The eden that `GCTimeRatio` asks for.
     efficient_eden: usize,
     last_eden: usize,
+    peak_eden: usize,
     eden_limit: usize,
     /// The old generation is collected when it passes this, even if the heap could grow.
     old_limit: usize,
@@ -103,6 +104,7 @@ impl Policy {
             refined_cards: 0,
             efficient_eden: Policy::least_eden(settings),
             last_eden: 0,
+            peak_eden: 0,
             eden_limit: 0,
             old_limit: 0,
             old_live: 0,
@@ -199,8 +201,11 @@ impl Policy {
         let futile_time = self.futile_cards.mean() * CARD_COST;
         let refines = settings.collector == Collector::G1
             && futile_time > self.variable_budget().map_or(f64::MAX, |budget| (budget / 8.0).min(1e-3));
+        let grows_gently = self.is_sized_for_throughput() && settings.processors > 1 && !settings.explicit_young;
+        let known_eden = self.peak_eden.max(Policy::least_eden(settings));
         Limits {
             eden: self.eden_limit,
+            assured_eden: if grows_gently { self.eden_limit.min(known_eden) } else { self.eden_limit },
             total: fixed_total.min(growing_total).max(settled + self.eden_limit).min(max),
             capacity,
             survivor: self.tenuring().survivor_bytes,
@@ -361,6 +366,7 @@ impl Policy {
         self.overhead.add(pause / period);
         self.resize_for_throughput(after);
         self.record_ages(counts);
+        self.peak_eden = self.peak_eden.max(before.eden);
         (self.after, self.last_eden, self.last_end) = (*after, before.eden, end);
         self.futile_full_collections = 0;
     }

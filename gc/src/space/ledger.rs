@@ -14,6 +14,8 @@ use crate::memory::{self, PAGE};
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Limits {
     pub eden: usize,
+    /// Past this, eden takes only memory that the daemon has touched: a short pause is cheaper than page faults.
+    pub assured_eden: usize,
     /// Of all regions together, which is what stops a run of large objects.
     pub total: usize,
     /// The size of the heap as the program is told it, and the memory that is worth keeping.
@@ -193,7 +195,9 @@ impl Ledger {
         let part = match self.eden_free.iter().rposition(|free| free.len() >= least) {
             Some(part) => part,
             None => {
-                let allowed = self.eden_bytes < self.limits.eden && self.total_bytes() < self.limits.total;
+                let spare_warm = self.warm.len * self.region_bytes > self.limits.warm_reserve;
+                let allowed = self.bytes_until_collection() > 0
+                    && (self.eden_bytes < self.limits.assured_eden || spare_warm || !self.can_warm(usize::MAX));
                 let id = (allowed || beyond_limits).then(|| self.claim(space, Attr::YOUNG))??;
                 let rest = std::mem::replace(&mut self.eden_free[0], space.range(id));
                 if rest.len() > self.eden_free[1].len() {
