@@ -122,6 +122,12 @@ impl Builder<'_> {
         if rank(a) > rank(b) { Test(cond.swapped(), b, a) } else { Test(cond, a, b) }
     }
 
+    /// What `refersTo` loads has had no barrier, so no later test may be made to keep it beyond its comparison.
+    fn is_peeked_referent(&self, value: Value) -> bool {
+        matches!(self.graph[value].op, Op::Load(access) if access.location == Location::Any && access.offset == self.layout.referent)
+            && self.ty(value) == Type::Ref
+    }
+
     /// Looks through a value that only stands for the outcome of another test.
     fn simpler(&mut self, Test(cond, a, b): Test) -> Option<Test> {
         let node = &self.graph[a];
@@ -140,7 +146,7 @@ impl Builder<'_> {
                 };
                 Some(Test(cond, x, y))
             }
-            Op::Select(inner) if constant.is_some() => {
+            Op::Select(inner) if constant.is_some() && !node.args.iter().any(|&arg| self.is_peeked_referent(arg)) => {
                 let inner = Test(inner, node.args[0], node.args[1]);
                 let outcome = |arm| {
                     self.graph.constant(arm).map(|_| possible(self.fact(arm), self.fact(b)) & relations(cond) != 0)

@@ -26,6 +26,8 @@ impl Copier<'_> {
         let state = self.entry_state(found).filter(|_| may_hoist);
         // Objects whose class or nullness the loop itself tests. A load from one may rely on that test.
         let mut tested = HashSet::new();
+        // Whether it has tested some class. That can tell the class of other objects, such as an array's elements.
+        let mut tests_classes = false;
         let mut checks = Vec::new();
         // Whether the loop branches on its counter, which is how a program keeps an index within its array.
         let mut tests_counter = false;
@@ -58,7 +60,7 @@ impl Copier<'_> {
                         tests_counter |=
                             node.args.iter().any(|&arg| self.slope(found, arg).is_some_and(|slope| slope != 0));
                     }
-                    _ if is_invariant && share >= MIN_SHARE && self.can_move(found, node, &tested) => {
+                    _ if is_invariant && share >= MIN_SHARE && self.can_move(found, node, &tested, tests_classes) => {
                         self.copy_node(value)?;
                         self.is_moved[value.index()] = true;
                     }
@@ -66,6 +68,7 @@ impl Copier<'_> {
                 }
                 if matches!(node.op, Op::Guard(..) | Op::If(_)) && !self.is_moved[value.index()] {
                     tested.extend(self.subject(node));
+                    tests_classes |= self.may_tell_class(node);
                 }
             }
         }
@@ -86,8 +89,32 @@ impl Copier<'_> {
         }
     }
 
+    /// Whether a test is of a hub, or of two objects' identity.
+    fn may_tell_class(&self, test: &Node) -> bool {
+        match self.old[test.args[0]].ty {
+            Type::Ref => test.args.iter().all(|&arg| self.old.constant(arg) != Some(0)),
+            _ => self.subject(test).is_some() || matches!(test.op, Op::Guard(Cond::Subtype, _) | Op::If(Cond::Subtype)),
+        }
+    }
+
+    /// Whether the base of a load is known, in front of the loop, to have what is loaded.
+    fn has_slot(&mut self, access: Access, load: &Node) -> bool {
+        let base = self.value(load.args[0]);
+        if access.location == Location::Field && access.holder != 0 && access.holder.is_multiple_of(2) {
+            return self.b.is_instance(base, crate::ClassId(access.holder)) == Some(true);
+        }
+        let element = self.b.fact(base).class.and_then(|class| self.b.host.class(class).element);
+        match access.location {
+            Location::Element => element == Some(access.kind),
+            _ => {
+                self.b.graph[base].op.is_floating()
+                    || (element.is_some() && access.offset == self.b.layout.array_length)
+            }
+        }
+    }
+
     /// Whether a node with invariant arguments gives the same result in front of the loop, and cannot fault there.
-    fn can_move(&mut self, found: &Loop, node: &Node, tested: &HashSet<Value>) -> bool {
+    fn can_move(&mut self, found: &Loop, node: &Node, tested: &HashSet<Value>, tests_classes: bool) -> bool {
         let is_present = |copier: &mut Self| {
             let base = copier.value(node.args[0]);
             copier.b.fact(base).low > 0
@@ -104,6 +131,7 @@ impl Copier<'_> {
                 !found.writes.may_change(access)
                     && !tested.contains(&node.args[0])
                     && is_present(self)
+                    && (!tests_classes || self.has_slot(access, node))
                     && (access.location != Location::Element || self.is_in_bounds(access, node))
             }
             op => op.is_pure(),
