@@ -44,10 +44,11 @@ impl Heap {
 
     /// Touches one region, on the daemon and with no lock held. Returns whether to come back without being woken.
     pub(crate) fn warm_ahead(&self) -> bool {
-        if self.warming_wanted.swap(false, Relaxed) {
-            return self.warm_one(Heap::warm_target) && !self.warming_wanted.swap(true, Relaxed);
+        let wanted = self.warming_wanted.swap(false, Relaxed);
+        if wanted && self.warm_one(Heap::warm_target) {
+            self.warming_wanted.store(true, Relaxed);
         }
-        false
+        wanted
     }
 
     fn warm_one(&self, target: impl Fn(&Ledger) -> usize) -> bool {

@@ -84,7 +84,8 @@ impl Heap {
                 self.forget_remembered_sets();
             }
             let keep = state.policy.bytes_worth_keeping(&self.space.ledger().limits);
-            if !self.space.ledger().release_some(&self.space, keep) {
+            // Releasing while regions are being touched would undo that work for ever.
+            if self.warming_wanted.load(Relaxed) || !self.space.ledger().release_some(&self.space, keep) {
                 return Next::Sleep(state.idle_check);
             }
         }
