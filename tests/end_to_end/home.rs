@@ -29,7 +29,7 @@ fn tools_and_children_run_on_roya() -> Outcome {
     make_home(home.path())?.expect(0, &[])?;
     Run::of(Command::new(home.path().join("bin/jar")).args(["-J-showversion", "--version"]))?
         .expect(0, &["roya", "jar 17"])?;
-    Run::of(&mut Command::new(home.path().join("bin/jps")))?.expect(0, &[" Jps"])?;
+    Run::of(Command::new(home.path().join("bin/jps")).arg("-J-showversion"))?.expect(0, &["roya"])?;
     let mut java = Command::new(home.path().join("bin/java"));
     java.env("JAVA_HOME", java_home()?).arg("-cp").arg(classes()?).args(["Child", "Hello"]);
     Run::of(&mut java)?.expect(0, &["Hello from roya"]).map(drop)

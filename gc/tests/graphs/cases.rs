@@ -76,7 +76,14 @@ fn long_lists_and_wide_arrays_overflow_nothing() {
 #[test]
 fn young_pauses_free_dead_large_arrays() {
     for collector in Collector::ALL {
-        let thread = Thread::alone(config(collector, 16), 1);
+        // Marking starts by a prediction of time, and would free them too.
+        let config = HeapConfig {
+            initiating_heap_occupancy_percent: Some(100),
+            cms_initiating_occupancy_fraction: Some(100),
+            use_cms_initiating_occupancy_only: Some(true),
+            ..config(collector, 16)
+        };
+        let thread = Thread::alone(config, 1);
         thread.set_root(0, Some(thread.objects(4)));
         thread.full();
         for round in 0..100 {
