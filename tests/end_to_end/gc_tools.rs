@@ -12,14 +12,21 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn reports_on_either_vms_log() -> Outcome {
-    for mut java in [vm(), jdk_tool("java")] {
+    for (mut java, collector, name) in
+        [(vm(), "G1", "G1"), (vm(), "ConcMarkSweep", "Concurrent Mark Sweep"), (jdk_tool("java"), "G1", "G1")]
+    {
         let place = tempfile::tempdir()?;
-        java.current_dir(&place).args(["-XX:+UseG1GC", "-Xmx32m", "-Xmn8m", "-Xlog:gc*:gc.log", "-cp"]).arg(classes()?);
+        java.current_dir(&place)
+            .arg(format!("-XX:+Use{collector}GC"))
+            .args(["-Xmx32m", "-Xmn8m", "-Xlog:gc*:gc.log", "-cp"])
+            .arg(classes()?);
         Run::of(java.arg("Ageing"))?.expect(0, &[])?;
         Run::of(tool().current_dir(&place).args(["gc-report", "gc.log"]))?.expect(0, &["gc.log.html"])?;
         let page = fs::read_to_string(place.path().join("gc.log.html"))?;
         assert!(
-            page.contains("gc.log: G1") && page.contains("Pause Young") && page.matches("<svg").count() == 4,
+            page.contains(&format!("gc.log: {name}"))
+                && page.contains("Pause Young")
+                && page.matches("<svg").count() == 4,
             "{page}"
         );
         Run::of(tool().current_dir(&place).args(["gc-report", "gc.log", "-o", "gc.log"]))?

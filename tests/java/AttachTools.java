@@ -8,6 +8,7 @@ import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -72,13 +73,24 @@ public class AttachTools {
         expect("jinfo -flag MaxGCPauseMillis=7 PID");
         Files.writeString(Path.of("commands"), "VM.flags\nVM.version\nVM.system_properties\nGC.heap_info\nVM.native_memory\nhelp\n");
         expect("jcmd PID -f commands", "MaxGCPauseMillis=7", "JDK 17", "java.vm.name=", "Metaspace", "Java Heap", "Thread.print");
+        Files.writeString(Path.of("commands"), "GC.run\nGC.class_histogram\nGC.heap_dump one.hprof\nGC.heap_dump one.hprof\n"
+                + "VM.set_flag ParallelGCThreads 1\nVM.flags\nVM.uptime\nThread.print\nProfiler.start\nProfiler.stop\n");
+        expect("jcmd PID -f commands", "Marker\n.*Heap dump file created.*File exists.*ParallelGCThreads=1.*\\d s\n.*Found 1 deadlock.*Started");
+        expect("jmap -dump:live,format=b,file=two.hprof PID", "Heap dump file created");
+        for (String file : List.of("two.hprof", "/tmp/.java_pid" + PID, "/tmp/hsperfdata_" + System.getProperty("user.name") + "/" + PID)) {
+            Check.equal("rw-------", PosixFilePermissions.toString(Files.getPosixFilePermissions(Path.of(file))));
+        }
         expect("jcmd PID No.such.command", "Unknown diagnostic command");
         try (SocketChannel socket = SocketChannel.open(UnixDomainSocketAddress.of("/tmp/.java_pid" + PID))) {
             socket.write(ByteBuffer.wrap("1\0jcmd".getBytes()));
             Check.equal("-1\nMalformed attach request\n", new String(Channels.newInputStream(socket.shutdownOutput()).readAllBytes()));
         }
         expect("jps", PID + " AttachTools");
-        expect("jstat -gccause PID", "Heap Inspection Initiated GC");
+        expect("jstat -gccause PID", "Heap (Dump|Inspection) Initiated GC");
+        expect("jstat -gc PID", "S0C.*\n *\\d+\\.\\d ");
+        expect("jstat -gcutil PID", "FGC.*\n.* \\d+\\.\\d\\d ");
+        expect("jstat -class PID", "Loaded.*\n *[1-9]\\d\\d+ ");
+        expect("jstat -compiler PID", "Compiled.*\n *[1-9]\\d* ");
         new ProcessBuilder("sh", "-c", "kill -QUIT " + PID).start().waitFor();
         Thread.sleep(500);
     }

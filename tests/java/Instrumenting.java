@@ -1,4 +1,5 @@
 // modes: -Xmixed
+// collectors: -XX:+UseG1GC -XX:+UseConcMarkSweepGC
 
 import com.sun.tools.attach.VirtualMachine;
 import java.lang.instrument.*;
@@ -85,6 +86,7 @@ public class Instrumenting implements ClassFileTransformer {
 
     static void launch(String... options) throws Exception {
         List<String> command = new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
+        command.addAll(java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments());
         command.addAll(List.of(options));
         command.addAll(List.of("-cp", System.getProperty("java.class.path"), "Instrumenting", "child"));
         Check.equal(0, new ProcessBuilder(command).inheritIO().start().waitFor());

@@ -50,7 +50,11 @@ fn work_stealing_termination() {
             |world, _| {
                 let Phase { termination, deque, done } = &world.shared;
                 deque.lock().push(0);
-                if termination.has_idle_workers() { deque.lock().push(1) } else { done[1].increment() }
+                if termination.has_idle_workers() {
+                    deque.lock().push(1)
+                } else {
+                    done[1].increment()
+                }
                 work(&world.shared);
             },
             |world, _| {

@@ -78,7 +78,8 @@ pub(crate) const TABLES: &[&[Leaf]] = &[
     checksum::LEAVES,
     digest::LEAVES,
     cipher::LEAVES,
-    bignum::LEAVES, base64::LEAVES,
+    bignum::LEAVES,
+    base64::LEAVES,
 ];
 
 /// The leaf for a method of the boot loader, if there is one and this processor can run it.

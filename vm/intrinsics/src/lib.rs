@@ -19,7 +19,7 @@ mod string;
 mod tests;
 mod transcode;
 
-pub use leaf::{Arg, DECLINED, Effect, Leaf, Output, find};
 pub use cipher::describe_class;
+pub use leaf::{Arg, DECLINED, Effect, Leaf, Output, find};
 pub use math::{MATH, drem, frem};
 pub use memory::{copy, fill};

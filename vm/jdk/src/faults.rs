@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use iced_x86::{Decoder, DecoderOptions};
+use libc::{REG_RIP, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
 use roya_runtime::exceptions::INTERNAL_ERROR;
 use roya_runtime::{Global, Res, Thread, vm};
 use roya_threads::ThreadState;
-use libc::{REG_RIP, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
 
 use crate::crash;
 use crate::signals;

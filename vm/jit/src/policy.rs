@@ -12,10 +12,10 @@ use roya_options::options;
 use roya_runtime::link::Linker;
 use roya_runtime::{MethodRef, Res, Thread};
 
-use crate::{compilation, host};
 use crate::queue::{self, Task};
 use crate::registry::{Compiled, Record, Ticks, registry};
 use crate::settings::{Level, settings};
+use crate::{compilation, host};
 
 /// Calls of tier-1 code between two reports.
 const CALL_STEP: i64 = 2000;

@@ -47,7 +47,9 @@ fn fill(home: &Path, jdk: &Home, vm: &Path) -> io::Result<()> {
         }
     }
     // For programs that embed a VM. `cargo install` does not install the library.
-    if let Some(library) = ["libjvm.so", "../lib/libjvm.so"].map(|name| vm.with_file_name(name)).into_iter().find(|path| path.is_file()) {
+    if let Some(library) =
+        ["libjvm.so", "../lib/libjvm.so"].map(|name| vm.with_file_name(name)).into_iter().find(|path| path.is_file())
+    {
         fs::create_dir_all(home.join("lib/server"))?;
         replace(&home.join("lib/server/libjvm.so"), |path| fs::copy(library, path).map(drop))?;
     }

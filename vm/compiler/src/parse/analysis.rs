@@ -59,7 +59,11 @@ fn loaded_type(instruction: &Instruction) -> Option<Type> {
 
 impl<'h> Analysis<'h> {
     /// Gives up on a method that would take too long to analyse.
-    pub fn new(method: &MethodInfo<'h>, handlers: Vec<Handler>, watched: &[(std::ops::Range<u32>, u16)]) -> Option<Self> {
+    pub fn new(
+        method: &MethodInfo<'h>,
+        handlers: Vec<Handler>,
+        watched: &[(std::ops::Range<u32>, u16)],
+    ) -> Option<Self> {
         let (code, words) = (method.code, usize::from(method.max_locals).div_ceil(64).max(1));
         let work = code.len().max(1) * (words + handlers.len() / 16);
         if work > MAX_WORK {

@@ -28,7 +28,6 @@ use roya_gc::Obj;
 
 pub(crate) use arrays::primitive_class;
 pub use define::{Definition, Hidden};
-pub use verified::VerifiedClasses;
 pub use field::{Field, FieldRef};
 pub use hierarchy::Implementors;
 pub use method::{Method, MethodRef};
@@ -38,6 +37,7 @@ pub use roya_classfile::mutf8::to_string as text;
 pub use roya_classfile::names::package_of;
 pub(crate) use selection::not_implementing;
 pub use selection::select;
+pub use verified::VerifiedClasses;
 
 use crate::loader::{LoaderRef, ModuleRef, Space};
 

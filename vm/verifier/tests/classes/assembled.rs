@@ -71,13 +71,17 @@ fn unsafe_code_is_refused_by_both_verifiers() {
 #[test]
 fn only_old_classes_may_branch_without_a_stack_map() {
     let code = [GOTO, 0, 3, ALOAD_0, ARETURN];
-    assert_eq!([OLD, 50, CURRENT].map(|major| refusal(major, &code)), ["", "", "Expecting a stackmap frame at branch target 3"]);
+    assert_eq!(
+        [OLD, 50, CURRENT].map(|major| refusal(major, &code)),
+        ["", "", "Expecting a stackmap frame at branch target 3"]
+    );
 }
 
 #[test]
 fn a_subroutine_keeps_each_callers_locals() {
     // Local 2 is an int at the first call and a reference at the second.
-    let code = [ILOAD_1, ISTORE_2, JSR, 0, 12, ILOAD_2, POP, ALOAD_0, ASTORE_2, JSR, 0, 5, ALOAD_2, ARETURN, ASTORE_3, RET, 3];
+    let code =
+        [ILOAD_1, ISTORE_2, JSR, 0, 12, ILOAD_2, POP, ALOAD_0, ASTORE_2, JSR, 0, 5, ALOAD_2, ARETURN, ASTORE_3, RET, 3];
     assert_eq!([refusal(OLD, &code), refusal(CURRENT, &code)], ["", "Bad instruction"]);
 
     let bytes = class_with(OLD, &code);

@@ -1,0 +1,21 @@
+// modes: -Xmixed
+// flags: -Xbatch -XX:+PrintCompilation -XX:CompileCommand=compileonly,NestedLocksCompile::twice
+// output: 1       NestedLocksCompile::twice
+// output: 2       NestedLocksCompile::twice
+// absent: SKIPPED
+
+/** A method that locks one object twice reaches both tiers. */
+public class NestedLocksCompile {
+    static int twice(int[] lock) {
+        synchronized (lock) {
+            synchronized (lock) {
+                return ++lock[0];
+            }
+        }
+    }
+
+    public static void main(String[] args) {
+        int[] counter = new int[1];
+        for (int i = 1; i <= 100_000; i++) Check.equal(i, twice(counter));
+    }
+}
