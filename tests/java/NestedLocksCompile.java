@@ -1,7 +1,7 @@
 // modes: -Xmixed
 // flags: -Xbatch -XX:+PrintCompilation -XX:CompileCommand=compileonly,NestedLocksCompile::twice
-// output: 1       NestedLocksCompile::twice
-// output: 2       NestedLocksCompile::twice
+// output: 3       NestedLocksCompile::twice
+// output: 4       NestedLocksCompile::twice
 // absent: SKIPPED
 
 /** A method that locks one object twice reaches both tiers. */

@@ -75,6 +75,8 @@ extern "C" fn interrupt(_: c_int, _: *mut c_void, context: &libc::ucontext_t) {
         }
         Place::Compiled
     } else if vm().stubs().classify(pc).is_some() {
+        // SAFETY: these are this thread's registers, and executing the method keeps it loaded.
+        methods[0] = unsafe { vm().stubs().interrupted_method(pc, fp).map(|block| Method::at(block.address())) };
         Place::Interpreter
     } else {
         Place::Vm

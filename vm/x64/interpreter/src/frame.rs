@@ -55,6 +55,12 @@ pub unsafe fn entry_frame_link(fp: usize) -> usize {
     unsafe { read(fp, ENTRY_LINK) }
 }
 
+/// # Safety
+/// `fp` is a complete interpreted frame.
+pub(crate) unsafe fn method_of(fp: usize) -> &'static MethodBlock {
+    InterpretedFrame { fp, sp: fp }.method()
+}
+
 /// A stopped interpreted frame.
 #[derive(Clone, Copy)]
 pub struct InterpretedFrame {

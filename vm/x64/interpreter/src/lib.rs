@@ -113,6 +113,21 @@ impl Interpreter {
         }
     }
 
+    /// The method that a signal interrupted, if it did so inside a bytecode's handler.
+    ///
+    /// # Safety
+    /// `pc` and `fp` are the registers of the current thread at the signal.
+    pub unsafe fn interrupted_method(&self, pc: usize, fp: usize) -> Option<&'static MethodBlock> {
+        const CLC: u8 = 0xf8;
+        const RET: u8 = 0xc3;
+        // SAFETY: generated code is readable. A handler runs in its own frame, but for the two instructions that
+        // follow a return's `leave`.
+        unsafe {
+            let has_frame = self.addresses.handlers.contains(&pc) && ![CLC, RET].contains(&(pc as *const u8).read());
+            has_frame.then(|| frame::method_of(fp))
+        }
+    }
+
     /// Calls a method with the argument slots in the thread's `extra_args`, from index 0. An exception is left in
     /// `pending_exception`.
     ///

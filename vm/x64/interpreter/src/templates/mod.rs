@@ -116,6 +116,7 @@ pub struct Addresses {
     pub call_returns: [usize; 3],
     pub intrinsics: Vec<(Intrinsic, usize)>,
     pub symbols: Vec<(usize, Symbol)>,
+    pub handlers: std::ops::Range<usize>,
     pub end: usize,
 }
 
@@ -160,8 +161,10 @@ pub fn generate(origin: usize, config: &Config, sequences: &[Sequence]) -> Addre
     g.bind(templates);
     let method_entries = g.method_entries();
     g.exception_paths();
+    let [first_handler] = g.labels();
+    g.a.bind(first_handler);
     let handlers = g.handlers(sequences, handler_count);
-    g.name(Symbol::Named("slow paths"));
+    let slow_paths = g.name(Symbol::Named("slow paths"));
     g.emit_deferred();
     // The return address of a last call must still lie within the templates.
     g.ud2();
@@ -180,6 +183,7 @@ pub fn generate(origin: usize, config: &Config, sequences: &[Sequence]) -> Addre
         call_returns: g.call_returns.map(address),
         intrinsics: intrinsics.into_iter().map(|(intrinsic, label)| (intrinsic, address(label))).collect(),
         symbols: [(stubs_origin, Symbol::Named("runtime stubs"))].into_iter().chain(symbols).collect(),
+        handlers: address(first_handler)..address(slow_paths),
         end: code_origin + code.len(),
     }
 }
