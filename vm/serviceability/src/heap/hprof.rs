@@ -1,8 +1,6 @@
 //! The content of a heap dump. An object's id is its address, and a class's id is that of its mirror.
 
 use std::cell::Cell;
-use std::fs::File;
-use std::io;
 
 use hashbrown::{HashMap, HashSet};
 use roya_classfile::BasicType;
@@ -13,6 +11,7 @@ use roya_runtime::{Class, ClassRef, FieldRef, Local, Thread, known, vm};
 use roya_threads::Stopped;
 
 use super::records::Records;
+use super::spool::Spool;
 use crate::threads::is_visible;
 
 const STRING: u8 = 0x01;
@@ -66,14 +65,15 @@ struct ClassEntry {
     value_bytes: usize,
 }
 
-struct Dumper {
-    out: Records,
+struct Dumper<'a> {
+    out: Records<'a>,
     strings: HashMap<&'static [u8], usize>,
     frames: usize,
 }
 
-pub fn write(stopped: &Stopped, file: File) -> io::Result<u64> {
-    let mut dumper = Dumper { out: Records::new(file), strings: HashMap::new(), frames: 0 };
+/// Returns the size of the dump.
+pub fn write(stopped: &Stopped, spool: &Spool) -> u64 {
+    let mut dumper = Dumper { out: Records::new(spool), strings: HashMap::new(), frames: 0 };
     dumper.out.record(TRACE, 12).u32(NO_TRACE).u32(0).u32(0);
     let mut classes = vm().all_classes();
     // A class that is still being defined has no mirror yet, and no instances.
@@ -113,7 +113,7 @@ fn mirrored_class(object: Obj) -> Option<ClassRef> {
     hub.filter(|&hub| hub != 0).map(|hub| unsafe { Class::at_hub(hub as u32) }).filter(|class| !class.is_primitive())
 }
 
-impl Dumper {
+impl Dumper<'_> {
     fn string(&mut self, text: &'static [u8]) -> usize {
         let next = self.strings.len() + 1;
         *self.strings.entry(text).or_insert_with(|| {
@@ -221,14 +221,14 @@ impl Dumper {
 }
 
 /// Writes what a thread's frames and handles hold.
-struct ThreadRoots<'a> {
-    out: &'a mut Records,
+struct ThreadRoots<'a, 'spool> {
+    out: &'a mut Records<'spool>,
     serial: u32,
     /// The position in the thread's trace of the frame being scanned.
     frame: &'a Cell<u32>,
 }
 
-impl Roots for ThreadRoots<'_> {
+impl Roots for ThreadRoots<'_, '_> {
     fn visit(&mut self, root: &mut Option<Obj>) -> bool {
         if let Some(object) = root {
             self.out.heap_record(ROOT_FRAME).id(object.address()).u32(self.serial).u32(self.frame.get());

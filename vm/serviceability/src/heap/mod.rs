@@ -2,6 +2,7 @@
 
 mod hprof;
 mod records;
+mod spool;
 
 use std::cmp::Reverse;
 use std::fs::{self, File};
@@ -13,6 +14,8 @@ use std::time::Instant;
 use hashbrown::HashMap;
 use roya_gc::Cause;
 use roya_runtime::{Class, ClassRef, vm};
+
+use spool::Spool;
 
 /// Private to the user, and never in place of an existing file.
 fn create(path: &Path) -> io::Result<File> {
@@ -57,11 +60,14 @@ pub fn save_histogram(path: &Path, collect: bool) -> io::Result<String> {
 /// Writes a heap dump, after a collection if `collect`, and returns its size. A failed one is removed.
 pub fn dump(path: &Path, collect: bool) -> io::Result<u64> {
     let file = roya_threads::blocked(|| create(path))?;
-    if collect {
-        vm().heap.collect(Cause::HeapDump);
-    }
-    roya_threads::safepoint("HeapDumper", |stopped| hprof::write(stopped, file))
-        .inspect_err(|_| drop(fs::remove_file(path)))
+    let written = Spool::new(file).and_then(|spool| {
+        if collect {
+            vm().heap.collect(Cause::HeapDump);
+        }
+        let bytes = roya_threads::safepoint("HeapDumper", |stopped| hprof::write(stopped, &spool));
+        roya_threads::blocked(|| spool.finish()).map(|()| bytes)
+    });
+    written.inspect_err(|_| drop(fs::remove_file(path)))
 }
 
 pub fn dump_with_report(path: &Path, collect: bool) -> String {

@@ -1,29 +1,24 @@
 //! The framing of an HPROF file: big-endian records, and segments of heap records.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
 use std::time::SystemTime;
 
-const BUFFER_BYTES: usize = 1 << 20;
+use super::spool::{BUFFER_BYTES, Spool};
+
 const SEGMENT_BYTES: u64 = 1 << 30;
 const HEAP_DUMP_SEGMENT: u8 = 0x1c;
 const HEAP_DUMP_END: u8 = 0x2c;
 
-/// After an error it discards what it is given, and `finish` reports the error.
-pub struct Records {
-    file: File,
+pub struct Records<'a> {
+    spool: &'a Spool,
     buffer: Vec<u8>,
     flushed: u64,
     /// Where the body of the open segment starts.
     segment: Option<u64>,
-    status: io::Result<()>,
 }
 
-impl Records {
-    pub fn new(file: File) -> Records {
-        let mut records =
-            Records { file, buffer: Vec::with_capacity(BUFFER_BYTES), flushed: 0, segment: None, status: Ok(()) };
+impl Records<'_> {
+    pub fn new(spool: &Spool) -> Records<'_> {
+        let mut records = Records { spool, buffer: spool.empty_buffer(), flushed: 0, segment: None };
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         records.bytes(b"JAVA PROFILE 1.0.2\0").u32(size_of::<u64>() as u32).id(now.as_millis() as usize);
         records
@@ -74,9 +69,9 @@ impl Records {
     }
 
     /// Returns the size of the file.
-    pub fn finish(mut self) -> io::Result<u64> {
+    pub fn finish(mut self) -> u64 {
         self.record(HEAP_DUMP_END, 0).flush();
-        self.status.map(|()| self.flushed)
+        self.flushed
     }
 
     fn position(&self) -> u64 {
@@ -86,17 +81,13 @@ impl Records {
     fn close_segment(&mut self) {
         let Some(start) = self.segment.take() else { return };
         self.flush();
-        if self.status.is_ok() {
-            self.status = self.file.write_all_at(&((self.flushed - start) as u32).to_be_bytes(), start - 4);
-        }
+        self.spool.write_at(start - 4, ((self.flushed - start) as u32).to_be_bytes().into());
     }
 
     #[cold]
     fn flush(&mut self) {
-        if self.status.is_ok() {
-            self.status = self.file.write_all(&self.buffer);
-        }
+        let offset = self.flushed;
         self.flushed = self.position();
-        self.buffer.clear();
+        self.spool.write_at(offset, std::mem::replace(&mut self.buffer, self.spool.empty_buffer()));
     }
 }
