@@ -64,7 +64,7 @@ pub struct Entries {
     pub raise: VmEntry,
     /// `()`: the poll word is set.
     pub poll: VmEntry,
-    /// `(hub) -> object`. It registers a finalizable object.
+    /// `(hub) -> object`.
     pub new_instance: VmEntry,
     /// `(array hub, length) -> array`.
     pub new_array: VmEntry,

@@ -20,7 +20,7 @@ bitflags::bitflags! {
         const PRIMITIVE = 1 << 2;
         const HIDDEN = 1 << 3;
         const CLONEABLE = 1 << 4;
-        /// Instances must be registered for finalization when they are allocated.
+        /// `Object`'s constructor must register instances for finalization.
         const FINALIZABLE = 1 << 5;
     }
 }

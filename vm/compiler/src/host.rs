@@ -174,12 +174,13 @@ pub struct Layout {
     pub hub_array: i32,
     /// In a hub: 32 bits that are not zero once the class is initialised.
     pub hub_initialized: i32,
-    /// In a hub: 32 bits of flags, of which four follow.
+    /// In a hub: 32 bits of flags, of which five follow.
     pub hub_flags: i32,
     pub interface_flag: u32,
     pub array_flag: u32,
     pub primitive_flag: u32,
     pub hidden_flag: u32,
+    pub finalizable_flag: u32,
     /// In a mirror: the 32-bit hub of its class or primitive type.
     pub mirror_hub: i32,
     /// In a `Reference`.

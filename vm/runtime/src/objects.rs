@@ -36,14 +36,10 @@ impl Thread {
 
     /// A zeroed instance of a concrete class, which the caller initialises.
     pub fn new_instance(&self, class: ClassRef) -> Res<Local> {
-        let object = self.allocated(vm().heap.allocate_instance(&self.block.mutator, class.hub.address()))?;
-        if class.hub.flags.contains(HubFlags::FINALIZABLE) {
-            self.register_finalizer(object)?;
-        }
-        Ok(object)
+        self.allocated(vm().heap.allocate_instance(&self.block.mutator, class.hub.address()))
     }
 
-    fn register_finalizer(&self, object: Local) -> Res<()> {
+    pub(crate) fn register_finalizer(&self, object: Local) -> Res<()> {
         self.invoke_static(known().finalizer, "register", "(Ljava/lang/Object;)V", &[object.into()]).map(drop)
     }
 

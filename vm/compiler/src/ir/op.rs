@@ -313,7 +313,7 @@ impl Reason {
 pub enum Runtime {
     /// `[hub]`: initialises the class, or returns at once in the thread that is doing so.
     InitializeClass,
-    /// `[hub]`: allocates an instance that `New` cannot, and registers it if it has a finalizer.
+    /// `[hub]`: allocates an instance that `New` cannot.
     NewInstance,
     /// `[hub, lengths]`: `multianewarray`, with the lengths in an `int[]`.
     NewMultiArray,

@@ -97,7 +97,7 @@ impl Parser<'_> {
         self.b.leaf(self.host.helper(helper), LeafEffect::Pure, Type::Int, &[hub])
     }
 
-    fn has_flag(&mut self, hub: Value, flag: u32) -> Test {
+    pub(super) fn has_flag(&mut self, hub: Value, flag: u32) -> Test {
         let flags = self.b.load_immutable(hub, self.b.layout.hub_flags);
         Test(Cond::Ne, self.b.binary_with(Binary::And, flags, flag.into()), self.b.int(0))
     }

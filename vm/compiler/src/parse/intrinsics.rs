@@ -30,7 +30,7 @@ impl Parser<'_> {
                 self.bit_operation(name, arguments)
             }
             (b"java/lang/Class", name, _) => self.class_query(name, arguments, outcomes)?,
-            (b"java/lang/Object", b"<init>", _) => Some(Value::NONE),
+            (b"java/lang/Object", b"<init>", &[object]) => Some(self.object_constructor(method, object)?),
             (b"java/lang/Object", b"getClass", &[object]) => {
                 let hub = self.b.hub_of(object);
                 Some(self.b.mirror_of(hub))
@@ -198,6 +198,21 @@ impl Parser<'_> {
     pub(super) fn join_fast_path(&mut self, result: Flow<Value>, mut outcomes: Outcomes) -> Flow<Value> {
         outcomes.extend(result.ok().map(|result| (self.b.block(), [result])));
         self.b.merge_values(&outcomes)
+    }
+
+    /// It does nothing unless the object has a finalizer to register.
+    fn object_constructor(&mut self, method: MethodId, object: Value) -> Flow<Value> {
+        let fact = self.b.fact(object);
+        match fact.class.filter(|_| fact.is_exact) {
+            Some(class) if self.host.class(class).instance_size.is_some() => {}
+            None if self.is_optimizing() && !self.has_trapped(Reason::Intrinsic) => {
+                let hub = self.b.hub_of(object);
+                let is_finalizable = self.has_flag(hub, self.b.layout.finalizable_flag);
+                self.guard(self.b.negated(is_finalizable), Reason::Intrinsic)?;
+            }
+            _ => _ = self.call_java(method, Target::Direct(method), &[object]),
+        }
+        Ok(Value::NONE)
     }
 
     fn identity_hash(&mut self, method: MethodId, object: Value) -> Flow<Value> {

@@ -44,6 +44,7 @@ pub(super) fn layout() -> Layout {
         array_flag: HubFlags::ARRAY.bits(),
         primitive_flag: HubFlags::PRIMITIVE.bits(),
         hidden_flag: HubFlags::HIDDEN.bits(),
+        finalizable_flag: HubFlags::FINALIZABLE.bits(),
         mirror_hub: fields.class_hub as i32,
         referent: fields.reference_referent as i32,
         lock_word: LOCK_OFFSET as i32,

@@ -127,9 +127,10 @@ impl Method {
     pub fn latest(&'static self) -> MethodRef {
         // Acquire: pairs with the release in `redefine`, which publishes the successor.
         match self.block.native.load(Ordering::Acquire) {
-            // SAFETY: a method with code keeps nothing else there, and its successors are freed with it.
-            successor if successor != 0 && self.code().is_some() => unsafe { Method::at(successor as u32) },
-            _ => self,
+            0 => self,
+            _ if self.code().is_none() || self.is_object_constructor() => self,
+            // SAFETY: no other method with code keeps anything else there, and its successors are freed with it.
+            successor => unsafe { Method::at(successor as u32) },
         }
     }
 }
@@ -141,6 +142,7 @@ impl Vm {
         for (class, transformed) in changes {
             pairs.extend(class.successors(t, &transformed.bytes).map_err(|refusal| (*class, refusal))?);
         }
+        pairs.retain(|(method, _)| !method.is_object_constructor());
         let _hierarchy = self.hierarchy.lock();
         for (class, Transformed { bytes, base }) in changes {
             class.set_base_class_file(base.as_ref().unwrap_or(bytes));

@@ -1,6 +1,6 @@
 //! Resolving an instruction: its constant, and the checks that its opcode adds (JVMS 6.5).
 
-use roya_abi::{Dispatch, HubFlags, Resolved};
+use roya_abi::{Dispatch, Resolved};
 use roya_classfile::{BasicType, Constant, Instruction, op};
 
 use super::{CallLink, Linker, signature_polymorphic};
@@ -78,8 +78,7 @@ impl Linker<'_> {
                         self.fail(if class.is_abstract() { INSTANTIATION_ERROR } else { ILLEGAL_ACCESS_ERROR }, class)
                     );
                 }
-                let size =
-                    if class.hub.flags.contains(HubFlags::FINALIZABLE) { 0 } else { class.layout.instance_size() };
+                let size = class.layout.instance_size();
                 Ok(Site { resolved: Resolved::New { hub: class.hub.address(), size }, initializes: Some(class) })
             }
             op::NEWARRAY => {

@@ -46,6 +46,11 @@ impl Generator<'_> {
             g.jcc(Cond::E, native);
             g.identity_hash(RAX, RDI, native);
         });
+        add(&[["java/lang/Object", "<init>", "("]], &|g| {
+            g.load_hub(RAX, RDI);
+            g.test(B, RAX.at(HUB_FLAGS), HubFlags::FINALIZABLE.bits());
+            g.jcc(Cond::NE, native);
+        });
         add(&[["java/lang/Object", "getClass", "("]], &|g| {
             g.load_hub(RAX, RDI);
             g.load_mirror(RAX);
