@@ -7,6 +7,7 @@ mod field;
 mod hierarchy;
 mod initialize;
 mod layout;
+mod member_index;
 mod method;
 pub(crate) mod mirror;
 mod nest;
@@ -121,6 +122,7 @@ struct State {
     cache_count: AtomicU32,
     cache_misses: AtomicU32,
     file_digest: std::sync::OnceLock<verified::Digest>,
+    member_index: std::sync::OnceLock<&'static member_index::MemberIndex>,
 }
 
 // SAFETY: a class is immutable once published, apart from its atomics.

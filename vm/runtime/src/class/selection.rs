@@ -2,11 +2,15 @@
 
 use smallvec::SmallVec;
 
+use super::member_index::MAX_SCANNED;
 use super::{Class, ClassRef, FieldRef, Method, MethodRef, member_hash};
 use crate::exceptions::{ABSTRACT_METHOD_ERROR, ILLEGAL_ACCESS_ERROR, INCOMPATIBLE_CLASS_CHANGE_ERROR, Problem};
 
 impl Class {
     fn declared_with_hash(&self, hash: u32, name: &[u8], descriptor: &[u8]) -> Option<MethodRef> {
+        if self.methods.len() > MAX_SCANNED {
+            return self.member_index().methods.get(&[name, descriptor]).copied();
+        }
         let candidates = self.method_hashes.iter().zip(self.methods).filter(|&(&own, _)| own == hash);
         candidates.map(|(_, method)| method).find(|method| method.name() == name && method.descriptor() == descriptor)
     }
@@ -16,6 +20,9 @@ impl Class {
     }
 
     pub fn declared_field(&self, name: &[u8], descriptor: &[u8]) -> Option<FieldRef> {
+        if self.fields.len() > MAX_SCANNED {
+            return self.member_index().fields.get(&[name, descriptor]).copied();
+        }
         self.fields.iter().find(|field| field.name() == name && field.descriptor() == descriptor)
     }
 
