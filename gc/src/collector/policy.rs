@@ -290,7 +290,7 @@ impl Policy {
             self.after.old as f64 * MARKING_COST
         };
         let growth = self.promotion_rate.high() * seconds * 1.25 + self.promoted.high();
-        let predicted = max.saturating_sub(young + growth as usize).min(self.old_limit);
+        let predicted = max.saturating_sub(young).saturating_sub(growth as usize).min(self.old_limit);
         let old_capacity =
             if settings.collector == Collector::Cms { max - settings.max_young.min(max / 3) } else { max };
         match settings.initiating_percent.map(|percent| old_capacity / 100 * percent) {
@@ -407,8 +407,10 @@ impl Policy {
         let futile = share > 0.98 && after.free + after.reusable < self.settings.max_heap / 50;
         self.futile_full_collections = if futile { self.futile_full_collections + 1 } else { 0 };
         if ran_out {
-            // Marking started too late.
-            self.marking_time.add(self.marking_time.high().max(after.old as f64 * MARKING_COST) * 1.5);
+            // Marking started too late. The bound keeps a run of such collections from compounding without end.
+            let estimate = after.old as f64 * MARKING_COST;
+            let bound = (100.0 * estimate).max(self.marking_time.mean());
+            self.marking_time.add((self.marking_time.high().max(estimate) * 1.5).min(bound));
         } else {
             // A program asks for a collection between phases of its work.
             (self.promotion_rate, self.promoted) = (Series::guessing(0.0), Series::guessing(0.0));
@@ -459,5 +461,22 @@ impl Policy {
         let old_too = affordable && now.old + now.survivor > FIRST_EDEN;
         let oversized = now.eden + now.survivor + now.old + now.reusable > settings.initial_heap;
         (oversized && (old_too || now.eden > FIRST_EDEN)).then_some(old_too)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::HeapConfig;
+
+    #[test]
+    fn a_run_of_full_collections_leaves_the_marking_time_bounded() {
+        let config = HeapConfig { physical_memory: 8 << 30, processors: 2, ..HeapConfig::default() };
+        let mut policy = Policy::new(&config.resolve().unwrap());
+        let after = Occupancy { old: 50 * MB, ..Occupancy::default() };
+        for _ in 0..5000 {
+            policy.record_full(&after, Instant::now(), true);
+        }
+        assert!(policy.marking_time.high() < 10.0, "{} s", policy.marking_time.high());
     }
 }

@@ -18,7 +18,11 @@ impl Series {
         Series { mean: guess, deviation: 0.0, last: guess, samples: 0 }
     }
 
+    /// A rate over nothing is not a number, and is ignored.
     pub fn add(&mut self, sample: f64) {
+        if !sample.is_finite() {
+            return;
+        }
         if self.samples == 0 {
             (self.mean, self.deviation) = (sample, sample / 8.0);
         } else {
