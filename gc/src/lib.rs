@@ -11,6 +11,7 @@ mod config;
 mod encoding;
 mod engine;
 mod heap;
+mod inspect;
 pub mod low;
 mod memory;
 mod mutator;
@@ -21,8 +22,8 @@ mod shape;
 mod slots;
 mod space;
 mod usage;
+mod verify;
 mod vm;
-mod walk;
 mod warm;
 mod work;
 

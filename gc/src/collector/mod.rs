@@ -233,7 +233,7 @@ impl Heap {
         self.control.worker_limit.store(limit.max(1), Relaxed);
     }
 
-    fn usable_workers(&self, wanted: usize) -> usize {
+    pub(crate) fn usable_workers(&self, wanted: usize) -> usize {
         self.settings().usable_workers(wanted).min(self.control.worker_limit.load(Relaxed))
     }
 

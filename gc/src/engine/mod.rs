@@ -18,6 +18,6 @@ pub(crate) struct WorkerState {
 }
 
 /// Root slots in batches that are worth a claim each.
-fn batches<'a>(chunks: &'a [&'static Chunk]) -> impl Iterator<Item = &'a [&'static Chunk]> {
+pub(crate) fn batches<'a>(chunks: &'a [&'static Chunk]) -> impl Iterator<Item = &'a [&'static Chunk]> {
     chunks.chunks(32)
 }

@@ -6,12 +6,25 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::CARD_BYTES;
 use crate::barrier::CARD_SHIFT;
-use crate::memory::{prefetch, word_at, zero};
+use crate::memory::{Table, prefetch, word_at, zero};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Bitmap {
     /// Where the word for address zero would be.
     origin: usize,
+}
+
+/// A clear bitmap of the whole heap, for as long as this lasts.
+pub(crate) struct ScratchBitmap {
+    pub bits: Bitmap,
+    _storage: Table<AtomicU64>,
+}
+
+impl ScratchBitmap {
+    pub fn covering(heap: &Range<usize>) -> ScratchBitmap {
+        let storage = Table::new(heap.len() >> CARD_SHIFT).expect("there are addresses for one more bitmap");
+        ScratchBitmap { bits: Bitmap::over(storage.as_ptr() as usize, heap.start), _storage: storage }
+    }
 }
 
 #[inline(always)]

@@ -17,7 +17,7 @@ use std::ops::{BitOr, Range};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize};
 
-pub(crate) use bitmap::Bitmap;
+pub(crate) use bitmap::{Bitmap, ScratchBitmap};
 pub(crate) use cards::{CardCounts, CardScanner, CardTable};
 pub(crate) use free_lists::{Holes, OldAllocator, SMALLEST_HOLE};
 pub(crate) use ledger::{Ledger, Limits};

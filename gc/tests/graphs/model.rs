@@ -276,17 +276,28 @@ fn a_halted_cycle_copes_with_mutation_and_other_collections() {
 }
 
 #[test]
-fn iteration_finds_each_reachable_object_once() {
-    let thread = Thread::alone(config(Collector::G1, 8), 1);
-    for id in 0..1000 {
-        let node = thread.pair(id);
-        thread.store(node, FIRST_REF, thread.root(0));
-        thread.store(node, FIRST_REF + 8, thread.root(0));
-        thread.set_root(0, Some(node));
+fn iteration_finds_each_object_once() {
+    const COUNT: u64 = 30_000;
+    let thread = Thread::alone(config(Collector::G1, 16), 2);
+    thread.set_root(1, Some(thread.pair(0)));
+    for id in 1..COUNT {
+        // The old generation alone leads to the young objects.
+        let (node, first) = (thread.pair(id), thread.root(1).unwrap());
+        thread.store(node, FIRST_REF, thread.heap.load(first, FIRST_REF));
+        thread.store(node, FIRST_REF + 8, thread.heap.load(first, FIRST_REF));
+        thread.store(first, FIRST_REF, Some(node));
         thread.pair(u64::MAX);
+        if id == COUNT / 2 {
+            thread.full();
+        }
     }
-    let mut ids = Vec::new();
-    thread.world.stop_the_world(&mut || thread.heap.for_each_object(&mut |obj| ids.push(obj.get::<u64>(ID))));
-    ids.sort();
-    assert!(ids.into_iter().eq(0..1000));
+    let (mut alone, mut shared) = (Vec::new(), Vec::new());
+    thread.world.stop_the_world(&mut || {
+        thread.heap.for_each_object(&mut |obj| alone.push(obj.get::<u64>(ID)));
+        shared = thread.heap.fold_objects(Vec::new, |ids, obj| ids.push(obj.get::<u64>(ID))).concat();
+    });
+    for mut ids in [alone, shared] {
+        ids.sort();
+        assert!(ids.into_iter().eq(0..COUNT));
+    }
 }

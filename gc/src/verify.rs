@@ -1,4 +1,4 @@
-//! A plain walk of everything reachable, which shares nothing with the engines: the heap verifier, and object iteration.
+//! The heap verifier: a plain walk of everything reachable, which shares nothing with the engines.
 
 use std::collections::{HashSet, VecDeque};
 use std::fmt::Arguments;
@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::barrier::CARD_SHIFT;
 use crate::heap::Heap;
 use crate::low;
-use crate::memory::{Table, prefetch};
+use crate::memory::prefetch;
 use crate::object::{OBJECT_ALIGNMENT, Obj};
 use crate::shape::ShapeKind;
-use crate::slots::{SlotSet, Strength};
-use crate::space::{Attr, Bitmap};
+use crate::slots::SlotSet;
+use crate::space::{Attr, Bitmap, ScratchBitmap};
 use crate::vm::Roots;
 
 /// How many objects ahead of the walk are fetched.
@@ -73,12 +73,9 @@ impl Roots for Walk<'_> {
 }
 
 impl Heap {
-    fn walk(&self, check: &dyn Fn(Source, usize), visit: &mut dyn FnMut(Obj)) {
-        let reserved = &self.space.reserved;
-        let storage = Table::<std::sync::atomic::AtomicU64>::new(reserved.len() >> CARD_SHIFT);
-        let storage = storage.expect("there are addresses for one more bitmap");
-        let seen = Bitmap::over(storage.as_ptr() as usize, reserved.start);
-        let mut walk = Walk { heap: self, seen, pending: Vec::new(), thread: 0, check };
+    fn walk(&self, check: &dyn Fn(Source, usize)) {
+        let seen = ScratchBitmap::covering(&self.space.reserved);
+        let mut walk = Walk { heap: self, seen: seen.bits, pending: Vec::new(), thread: 0, check };
         for thread in 0..self.vm.thread_count() {
             walk.thread = thread;
             self.vm.scan_thread(thread, &mut walk);
@@ -98,29 +95,9 @@ impl Heap {
                 fetched.push_back(next);
             }
             let Some(holder) = fetched.pop_front() else { return };
-            visit(holder);
             holder.shape().for_each_field(holder, self.encoding().bytes(), |field| {
                 walk.reach(Source::Field { holder, field }, self.read(field));
             });
-        }
-    }
-
-    /// Visits every object that is reachable, weakly too. Called at a safepoint of the runtime's own. An object that is
-    /// kept beyond it must be passed to [`keep_alive`](Heap::keep_alive).
-    pub fn for_each_object(&self, visit: &mut dyn FnMut(Obj)) {
-        self.walk(&|_, _| {}, visit);
-    }
-
-    /// Tells a concurrent marking that an object which may have been only weakly reachable is in use again.
-    pub fn keep_alive(&self, obj: Obj) {
-        self.satb.log(obj.address());
-    }
-
-    /// Visits the objects in strong and loader slots, for a heap dump's roots. Called at a safepoint.
-    pub fn for_each_slot_root(&self, visit: &mut dyn FnMut(SlotSet, Obj)) {
-        let sets = self.slots.sets.lock().clone();
-        for set in sets.into_iter().filter(|set| set.strength() != Strength::Weak) {
-            set.for_each_object(|target| visit(set, Obj::at(target)));
         }
     }
 
@@ -150,7 +127,7 @@ impl Heap {
                 panic!("heap verification failed {when}: {source} holds {target:#x}, which {fault}");
             }
         };
-        self.walk(&check, &mut |_| {});
+        self.walk(&check);
     }
 
     fn fault_in_object(&self, target: usize) -> Option<&'static str> {
