@@ -6,14 +6,14 @@ use std::sync::LazyLock;
 
 use libtest_mimic::Trial;
 
-use crate::run::{Outcome, Run, jdk_tool, repository, vm};
+use crate::run::{Outcome, Run, jdk_tool, release, repository, vm};
 
 const MODES: &str = "-Xint -Xcomp -Xmixed";
 const COLLECTORS: &str = "-XX:+UseSerialGC -XX:+UseParNewGC -XX:+UseParallelGC -XX:+UseConcMarkSweepGC -XX:+UseG1GC";
 
 /// Internal packages that tests may compile against. To run, a test exports them in its own flags.
-const INTERNAL_PACKAGES: [&str; 3] =
-    ["jdk.internal.misc", "jdk.internal.org.objectweb.asm", "jdk.internal.vm.annotation"];
+const INTERNAL_PACKAGES: [&str; 4] =
+    ["jdk.internal.misc", "jdk.internal.org.objectweb.asm", "jdk.internal.vm", "jdk.internal.vm.annotation"];
 
 /// The directory of the compiled tests. One call of javac brings it up to date.
 pub fn classes() -> Outcome<&'static Path> {
@@ -24,20 +24,24 @@ pub fn classes() -> Outcome<&'static Path> {
 fn sources(directory: &str) -> Vec<PathBuf> {
     let files = fs::read_dir(repository(directory)).expect("the directory is in the repository");
     let mut paths: Vec<_> = files.flatten().map(|file| file.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "java"));
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "java") && Header::read(path).applies());
     paths.sort();
     paths
 }
 
 fn compile() -> Outcome<PathBuf> {
-    let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join("classes");
+    let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("classes-{}", release()));
     let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
     let mut stale = ["tests/java", "tests/java/support", "tests/native", "examples"].map(sources).concat();
     stale.retain(|source| modified(source) > modified(&classes.join(name(source)).with_extension("class")));
+    // With previews enabled, javac marks only the classes that use one.
+    let previews = ["--enable-preview", "--source", &release().to_string()].map(String::from);
     if !stale.is_empty() {
         let mut javac = jdk_tool("javac");
         javac.args(["-J-XX:TieredStopAtLevel=1", "-encoding", "UTF-8", "-g", "-nowarn", "-parameters"]);
-        javac.args(INTERNAL_PACKAGES.map(|package| format!("--add-exports=java.base/{package}=ALL-UNNAMED")));
+        javac
+            .args(previews)
+            .args(INTERNAL_PACKAGES.map(|package| format!("--add-exports=java.base/{package}=ALL-UNNAMED")));
         Run::of(javac.arg("-d").arg(&classes).arg("-cp").arg(&classes).args(stale))?.expect(0, &[])?;
     }
     Ok(classes)
@@ -64,6 +68,12 @@ impl Header {
 
     fn one(&self, key: &str) -> Option<&str> {
         self.all(key).pop()
+    }
+
+    /// Whether the test is for the JDK under test.
+    fn applies(&self) -> bool {
+        let bound = |key| self.one(key).map(|number| number.parse::<u16>().expect("a release's number"));
+        bound("since").is_none_or(|first| first <= release()) && bound("until").is_none_or(|last| release() <= last)
     }
 
     /// The VM options of each run.

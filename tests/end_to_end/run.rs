@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use libtest_mimic::Failed;
@@ -23,6 +24,13 @@ pub fn vm() -> Command {
 pub fn java_home() -> Outcome<PathBuf> {
     let settings = Run::of(jdk_tool("java").args(["-XshowSettings:properties", "-version"]))?.output;
     Ok(settings.lines().find_map(|line| line.trim().strip_prefix("java.home = ")).ok_or("java has no home")?.into())
+}
+
+/// The feature release of the JDK under test, which `JAVA_HOME` chooses.
+pub fn release() -> u16 {
+    static RELEASE: LazyLock<u16> =
+        LazyLock::new(|| roya_home::Home::find().expect("a JDK to test on").release.number());
+    *RELEASE
 }
 
 pub fn tool() -> Command {

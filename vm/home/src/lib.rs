@@ -3,6 +3,7 @@
 //! An overlay is a home made by `roya-tool home`: links to a JDK, with roya in place of the launchers. This crate
 //! does not know the VM.
 
+mod release;
 mod store;
 mod tools;
 
@@ -11,11 +12,9 @@ use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+pub use release::Release;
 pub use store::Store;
 pub use tools::{is_tool, java_words};
-
-/// The feature release whose interface the VM implements.
-pub const SUPPORTED_RELEASE: u32 = 17;
 
 /// The file in an overlay that holds the JDK's path and then its version.
 pub const OVERLAY_MARKER: &str = "roya-home";
@@ -23,11 +22,11 @@ pub const OVERLAY_MARKER: &str = "roya-home";
 /// Why there is no JDK to run on.
 #[derive(Debug, thiserror::Error)]
 pub enum HomeError {
-    #[error("no JDK found: set JAVA_HOME to an OpenJDK {SUPPORTED_RELEASE}, or put its java on PATH")]
+    #[error("no JDK found: set JAVA_HOME to an OpenJDK {names}, or put its java on PATH", names = Release::NAMES)]
     NotFound,
-    #[error("{0} is not a JDK: it has no {1}. Set JAVA_HOME to an OpenJDK {SUPPORTED_RELEASE}")]
+    #[error("{0} is not a JDK: it has no {1}. Set JAVA_HOME to an OpenJDK {names}", names = Release::NAMES)]
     NotAJdk(PathBuf, &'static str),
-    #[error("{0} is JDK {1}, which is not supported. Set JAVA_HOME to an OpenJDK {SUPPORTED_RELEASE}")]
+    #[error("{0} is JDK {1}, which is not supported. Set JAVA_HOME to an OpenJDK {names}", names = Release::NAMES)]
     Unsupported(PathBuf, String),
     #[error("the JDK at {jdk}, which {home} was made from, is gone. Run: roya-tool home {home} --jdk PATH")]
     Removed { home: PathBuf, jdk: PathBuf },
@@ -39,6 +38,7 @@ pub struct Home {
     pub path: PathBuf,
     /// Such as `17.0.15`.
     pub version: String,
+    pub release: Release,
 }
 
 impl Home {
@@ -74,13 +74,11 @@ impl Home {
         if let Some((jdk, _)) = Home::overlaid(&path).filter(|_| version.is_none()) {
             return Err(HomeError::Removed { home: path, jdk });
         }
-        match version {
-            None => Err(HomeError::NotAJdk(path, "release file")),
-            Some(version) if version.split(['.', '-']).next() != Some(&SUPPORTED_RELEASE.to_string()) => {
-                Err(HomeError::Unsupported(path, version.into()))
-            }
+        let Some(version) = version.map(String::from) else { return Err(HomeError::NotAJdk(path, "release file")) };
+        match Release::of_version(&version) {
+            None => Err(HomeError::Unsupported(path, version)),
             Some(_) if !path.join("lib/modules").is_file() => Err(HomeError::NotAJdk(path, "lib/modules")),
-            Some(version) => Ok(Home { path, version: version.into() }),
+            Some(release) => Ok(Home { path, version, release }),
         }
     }
 

@@ -4,12 +4,12 @@ use roya_cache::BootLayer;
 use roya_home::Home;
 use roya_jni::{Host, Library};
 use roya_log::log;
-use roya_runtime::{Compiler, Hooks, Local, Res, Thread, Value, Vm, exceptions, fail_to_start, known, strings, vm};
+use roya_runtime::{
+    Compiler, Hooks, Local, Release, Res, Thread, Value, Vm, exceptions, fail_to_start, known, release, strings, vm,
+};
 
 use crate::services::{SERVICES, services};
 use crate::{Services, crash, faults, invocation, natives, shutdown, signals, suspension, threads};
-
-const CLASS_VERSION: u16 = 61;
 
 type Step = fn(&Thread) -> Res<()>;
 
@@ -50,9 +50,9 @@ pub fn boot(
             services().attend(t);
             suspension::wait_while_suspended(t);
         },
-        class_version: CLASS_VERSION,
+        class_version: home.release.class_version(),
     };
-    let t = timed("Create the VM", || Vm::create(&home.path, hooks, compiler))?;
+    let t = timed("Create the VM", || Vm::create(home, hooks, compiler))?;
     tools.created(t)?;
     for (name, step) in STEPS {
         t.scope(|| timed(name, || step(t)).unwrap_or_else(|thrown| fail_to_start(describe(t, t.catch(thrown)))));
@@ -118,14 +118,18 @@ fn create_main_thread(t: &Thread) -> Res<()> {
     let class = t.boot_class("java/lang/ThreadGroup")?;
     let system = t.construct(class, "()V", &[])?;
     let arguments = [Value::NULL, system.into(), strings::new(t, "main")?.into()];
-    let main = t.construct(class, "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &arguments)?;
+    let main = if release() >= Release::Jdk25 {
+        t.construct(class, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &arguments[1..])?
+    } else {
+        t.construct(class, "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &arguments)?
+    };
     threads::set_groups(system, main);
     threads::adopt(t, None, Some("main"), false)?;
     vm().allow_exceptions();
     Ok(())
 }
 
-/// Initialising `Finalizer` starts its thread and the Reference Handler.
+/// In JDK 17, initialising `Finalizer` starts its thread and the Reference Handler. Later it is left to `initPhase1`.
 fn start_reference_processing(t: &Thread) -> Res<()> {
     initialize(t, &["java/lang/Module", "java/lang/reflect/Method", "java/lang/ref/Finalizer"])
 }

@@ -1,6 +1,5 @@
 //! The system properties that are the VM's to supply.
 
-use roya_home::SUPPORTED_RELEASE;
 use roya_options::Mode;
 use roya_runtime::vm;
 
@@ -45,7 +44,7 @@ pub fn all() -> Vec<(String, String)> {
         ("java.vm.vendor", "The roya project"),
         ("java.vm.specification.name", "Java Virtual Machine Specification"),
         ("java.vm.specification.vendor", "Oracle Corporation"),
-        ("java.vm.specification.version", &SUPPORTED_RELEASE.to_string()),
+        ("java.vm.specification.version", &vm().release.number().to_string()),
         ("jdk.debug", "release"),
     ];
     let defaults = defaults.into_iter().filter_map(|(name, value)| Some((name.into(), value?)));

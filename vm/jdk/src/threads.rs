@@ -14,7 +14,7 @@ use std::sync::{LazyLock, OnceLock};
 use parking_lot::{Condvar, Mutex};
 use roya_log::log;
 use roya_runtime::exceptions::OUT_OF_MEMORY_ERROR;
-use roya_runtime::{Global, Local, Res, Status, Thread, Value, known, strings};
+use roya_runtime::{Global, Local, PlatformThread, Release, Res, Status, Thread, Value, known, release, strings};
 use roya_threads::OwnerId;
 
 use crate::services::services;
@@ -26,23 +26,17 @@ const NORMAL_PRIORITY: i32 = 5;
 /// Owner ids that are kept for the VM's own threads, and for Java threads that are on their way out.
 const SPARE_IDS: usize = 4096;
 
-/// Offsets of the fields of `Thread`.
-pub(crate) struct Fields {
-    eetop: u32,
-    daemon: u32,
-    priority: u32,
-    stack_size: u32,
-    name: u32,
-    group: u32,
-    pub stillborn: u32,
-}
+/// The offset of `Thread.eetop`.
+static EETOP: LazyLock<usize> =
+    LazyLock::new(|| known().thread.field_named("eetop").expect("a field of Thread").offset as usize);
 
-pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
-    let offset = |name| known().thread.field_named(name).expect("a field of Thread in this release").offset;
-    let [eetop, daemon, priority, stack_size, name, group, stillborn] =
-        ["eetop", "daemon", "priority", "stackSize", "name", "group", "stillborn"].map(offset);
-    Fields { eetop, daemon, priority, stack_size, name, group, stillborn }
-});
+/// The offset of the field by which JDK 17's `Thread.stop` reaches a thread that has not begun to run.
+pub(crate) static STILLBORN: LazyLock<Option<u32>> =
+    LazyLock::new(|| known().thread.field_named("stillborn").map(|field| field.offset));
+
+fn fields(thread: Local) -> PlatformThread {
+    PlatformThread::of(thread).expect("a platform thread that has been constructed")
+}
 
 /// Counts of Java threads.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +68,7 @@ thread_local! {
 impl Roster {
     /// Returns the thread's key, or `None` if there are too many.
     fn add(&mut self, thread: Local) -> Option<u64> {
-        let (counts, is_daemon) = (&mut self.counts, thread.get::<i8>(FIELDS.daemon) != 0);
+        let (counts, is_daemon) = (&mut self.counts, fields(thread).is_daemon());
         (counts.live + SPARE_IDS < OwnerId::LIMIT as usize).then_some(())?;
         counts.started += 1;
         counts.live += 1;
@@ -117,7 +111,7 @@ pub fn all_as_array(t: &Thread) -> Res<Local> {
 /// The id of a thread that has begun to run and not ended. Ids are reused, so check in a handshake that the target
 /// still stands for this object.
 pub fn owner_id(thread: Local) -> Option<OwnerId> {
-    OwnerId::new(thread.raw().get_volatile::<i64>(FIELDS.eetop as usize).try_into().ok()?)
+    OwnerId::new(thread.raw().get_volatile::<i64>(*EETOP).try_into().ok()?)
 }
 
 /// Runs `operation` while the thread behind a `Thread` object is stopped, if it has one.
@@ -135,13 +129,13 @@ pub fn handshake(thread: Local, operation: impl Fn(&Thread) + Sync) {
 /// The id through which to wake a thread. If it has not begun to run, it will begin with a permit.
 pub(crate) fn id_for_waking(thread: Local) -> Option<OwnerId> {
     owner_id(thread).or_else(|| {
-        thread.raw().compare_exchange(FIELDS.eetop as usize, STARTING, STARTING_WITH_PERMIT);
+        thread.raw().compare_exchange(*EETOP, STARTING, STARTING_WITH_PERMIT);
         owner_id(thread)
     })
 }
 
 pub fn name(t: &Thread, thread: Local) -> String {
-    thread.get_ref(t, FIELDS.name).map(strings::to_rust).unwrap_or_default()
+    thread.get_ref(t, known().fields.thread_name).map(strings::to_rust).unwrap_or_default()
 }
 
 /// Room for the Java frames of a thread that does not ask for a size.
@@ -167,7 +161,7 @@ fn cannot_create(t: &Thread) -> roya_runtime::Thrown {
 /// Links a thread object to the calling thread.
 fn become_current(t: &Thread, thread: Local) {
     t.block.java_thread.set(Some(thread.raw()));
-    let (id, eetop) = (t.control().id(), FIELDS.eetop as usize);
+    let (id, eetop) = (t.control().id(), *EETOP);
     if thread.raw().compare_exchange(eetop, STARTING, id.get().into()) == STARTING_WITH_PERMIT {
         roya_threads::locks().unpark(id);
     }
@@ -180,9 +174,9 @@ fn construct(t: &Thread, thread: Local, group: Local, name: Option<&str>, is_dae
         None => ("(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V", Value::NULL),
     };
     t.call(t.method(known().thread, "<init>", descriptor)?, &[thread.into(), group.into(), second])?;
-    thread.set(FIELDS.daemon, i8::from(is_daemon));
-    // `System.initPhase1` adds the first thread itself.
-    if counts().started > 0 {
+    fields(thread).set_daemon(is_daemon);
+    // Only in JDK 17 does a group list its threads. `System.initPhase1` adds the first one itself.
+    if release() < Release::Jdk21 && counts().started > 0 {
         t.invoke("add", "(Ljava/lang/Thread;)V", &[group.into(), thread.into()])?;
     }
     Ok(())
@@ -192,8 +186,8 @@ fn construct(t: &Thread, thread: Local, group: Local, name: Option<&str>, is_dae
 pub fn adopt(t: &Thread, group: Option<Local>, name: Option<&str>, is_daemon: bool) -> Res<()> {
     known().thread.initialize(t)?;
     let thread = t.new_instance(known().thread)?;
-    // The constructor takes this from the current thread, which is the one under construction.
-    thread.set(FIELDS.priority, NORMAL_PRIORITY);
+    // JDK 17's constructor takes this from the current thread, which is the one under construction.
+    PlatformThread::of(thread).inspect(|fields| fields.set_priority(NORMAL_PRIORITY));
     become_current(t, thread);
     construct(t, thread, group.unwrap_or(groups()[1]), name, is_daemon)?;
     t.set_status(Status::Runnable);
@@ -215,13 +209,12 @@ pub fn start_daemon(t: &Thread, name: &str, body: impl FnOnce(&Thread) -> Res<()
 
 /// Starts a thread that has been constructed, and that runs Rust code.
 pub fn launch(t: &Thread, thread: Local, body: impl FnOnce(&Thread) -> Res<()> + Send + 'static) -> Res<()> {
-    let stack = usize::try_from(thread.get::<i64>(FIELDS.stack_size)).ok().filter(|&size| size > 0);
-    let stack = Thread::os_stack_size(stack.unwrap_or_else(default_stack_size));
+    let stack = Thread::os_stack_size(fields(thread).stack_size().unwrap_or_else(default_stack_size));
     let key = ROSTER.lock().add(thread);
     let key = key.ok_or_else(|| cannot_create(t))?;
     let set_state = |eetop: i64, status: i32| {
-        thread.set(known().fields.thread_status, status);
-        thread.raw().set_volatile(FIELDS.eetop as usize, eetop);
+        fields(thread).set_status(status);
+        thread.raw().set_volatile(*EETOP, eetop);
     };
     set_state(STARTING, Status::Runnable as i32);
     t.control().blocked(|| roya_threads::spawn(stack, move || run(key, body))).map_err(|error| {
@@ -240,7 +233,7 @@ fn run(key: u64, body: impl FnOnce(&Thread) -> Res<()>) {
     roya_threads::set_os_name(name(t, thread).as_bytes());
     services().thread_started(t);
     crate::suspension::wait_while_suspended(t);
-    if thread.get::<i8>(FIELDS.stillborn) == 0 {
+    if STILLBORN.is_none_or(|offset| thread.get::<i8>(offset) == 0) {
         // `end` reports an exception.
         _ = t.scope(|| body(t));
     }
@@ -265,14 +258,15 @@ pub unsafe fn end(t: &Thread) {
             let (class, name) = (t.catch(thrown).class(), name(t, thread));
             eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
         }
-        if thread.get_ref(t, FIELDS.group).is_some() && call_private(t, "exit", "()V", &[thread.into()]).is_err() {
+        let is_constructed = PlatformThread::of(thread).is_some_and(|fields| fields.group(t).is_some());
+        if is_constructed && call_private(t, "exit", "()V", &[thread.into()]).is_err() {
             t.clear_exception();
         }
         services().thread_ending(t);
         _ = t.synchronized(thread, || {
             ROSTER.lock().remove(KEY.replace(0));
             t.set_status(Status::Terminated);
-            thread.raw().set_volatile(FIELDS.eetop as usize, 0i64);
+            thread.raw().set_volatile(*EETOP, 0i64);
             t.notify_all(thread)
         });
     }

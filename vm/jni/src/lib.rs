@@ -26,11 +26,12 @@ use roya_abi::NativeEntry;
 use roya_runtime::MethodRef;
 pub use roya_runtime::Res;
 
-/// The newest version of JNI that is implemented: `JNI_VERSION_10`.
-pub const VERSION: i32 = 0xa_0000;
+/// `JNI_VERSION_10`, `JNI_VERSION_21` and `JNI_VERSION_24`: the newest that each release names. One table serves all.
+const NEWEST_VERSIONS: [i32; 3] = [0xa_0000, 0x15_0000, 0x18_0000];
 
 pub fn is_supported_version(version: i32) -> bool {
-    matches!(version, 0x1_0001 | 0x1_0002 | 0x1_0004 | 0x1_0006 | 0x1_0008 | 0x9_0000 | VERSION)
+    matches!(version, 0x1_0001 | 0x1_0002 | 0x1_0004 | 0x1_0006 | 0x1_0008 | 0x9_0000 | 0x13_0000 | 0x14_0000)
+        || NEWEST_VERSIONS.contains(&version)
 }
 
 /// What this crate needs from the one that creates the VM.

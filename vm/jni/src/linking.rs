@@ -7,7 +7,7 @@ use roya_abi::NativeEntry;
 use roya_classfile::mutf8;
 use roya_log::log;
 use roya_runtime::exceptions::UNSATISFIED_LINK_ERROR;
-use roya_runtime::{MethodRef, Res, Thread, known, strings};
+use roya_runtime::{MethodRef, Release, Res, Thread, Value, known, release, strings};
 
 use crate::host;
 use crate::native_call::calling;
@@ -28,15 +28,27 @@ pub fn bind_native(t: &Thread, method: MethodRef) -> Res<NativeEntry> {
     let mut function = names.iter().filter(|_| class.loader.is_boot()).find_map(in_libjava);
     for name in &names {
         if function.is_none() {
-            let arguments = [class.loader.object().into(), strings::new(t, name)?.into()];
-            let descriptor = "(Ljava/lang/ClassLoader;Ljava/lang/String;)J";
-            let address = t.invoke_static(known().class_loader, "findNative", descriptor, &arguments)?.long();
-            function = Some(address as usize).filter(|&address| address != 0);
+            function = in_loader(t, method, name)?;
         }
     }
     let function = function.ok_or_else(|| t.throw(UNSATISFIED_LINK_ERROR, format_args!("'{method}'")))?;
     log!(Debug, [Jni, Resolve], "[Dynamic-linking native method {class}.{} ... JNI]", mutf8::to_string(method.name()));
     Ok(calling(method, function))
+}
+
+/// Searches the libraries of the method's class loader. JDK 25 also checks that its module may use native code.
+fn in_loader(t: &Thread, method: MethodRef, symbol: &str) -> Res<Option<usize>> {
+    let (class, symbol) = (method.holder(), strings::new(t, symbol)?.into());
+    let (loader, find) = (class.loader.object().into(), |descriptor, arguments: &[Value]| {
+        t.invoke_static(known().class_loader, "findNative", descriptor, arguments)
+    });
+    let address = if release() >= Release::Jdk25 {
+        let arguments = [loader, class.mirror().into(), symbol, strings::from_mutf8(t, method.name())?.into()];
+        find("(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J", &arguments)?
+    } else {
+        find("(Ljava/lang/ClassLoader;Ljava/lang/String;)J", &[loader, symbol])?
+    };
+    Ok(Some(address.long() as usize).filter(|&address| address != 0))
 }
 
 /// The short and the long name of a method's function.

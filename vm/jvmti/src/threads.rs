@@ -2,7 +2,7 @@
 
 use roya_jdk::{suspension, threads as live};
 use roya_jni::{Env, JObject, in_native};
-use roya_runtime::{Local, Thread, Value, known, strings};
+use roya_runtime::{Local, PlatformThread, Status, Thread, Value, known, strings};
 
 use crate::call::{Error, Items, Out, Outcome, allocate_text, functions, running, running_for_references};
 use crate::capabilities as can;
@@ -33,7 +33,7 @@ fn thread_of(t: &Thread, thread: JObject) -> Outcome<Local> {
 
 pub fn alive(t: &Thread, thread: JObject) -> Outcome<Local> {
     Some(thread_of(t, thread)?)
-        .filter(|thread| thread.get::<i32>(known().fields.thread_status) & ALIVE != 0)
+        .filter(|&thread| PlatformThread::status_of(thread) & ALIVE != 0)
         .ok_or(Error::ThreadNotAlive)
 }
 
@@ -103,7 +103,7 @@ functions! {
     fn state(_, thread: JObject, result: Out<i32>) {
         running(|t| {
             let thread = thread_of(t, thread)?;
-            let status = thread.get::<i32>(known().fields.thread_status);
+            let status = PlatformThread::status_of(thread);
             let extras = i32::from(suspension::is_suspended(thread)) * SUSPENDED + field(t, thread, "interrupted").int() * INTERRUPTED;
             result.set(if status & ALIVE == 0 { status } else { status | extras })
         })
@@ -112,8 +112,10 @@ functions! {
     fn info(_, thread: JObject, result: Out<ThreadInfo>) {
         running_for_references(|t| {
             let thread = thread_of(t, thread)?;
-            let [priority, daemon, group, loader] = ["priority", "daemon", "group", "contextClassLoader"].map(|name| field(t, thread, name));
-            result.set(ThreadInfo(name(t, thread)?, priority.int(), daemon.bool(), group.obj(), loader.obj()))
+            let (name, loader) = (name(t, thread)?, field(t, thread, "contextClassLoader").obj());
+            let fields = PlatformThread::of(thread).ok_or(Error::InvalidThread)?;
+            let group = fields.group(t).filter(|_| PlatformThread::status_of(thread) != Status::Terminated as i32);
+            result.set(ThreadInfo(name, fields.priority(), fields.is_daemon(), group, loader))
         })
     }
 
@@ -137,7 +139,7 @@ functions! {
         let main = main.ok_or(Error::NullPointer)?;
         running(|t| {
             let thread = thread_of(t, thread)?;
-            t.write_field(thread, known().thread.field_named("daemon").expect("a field of Thread"), true.into());
+            PlatformThread::of(thread).ok_or(Error::InvalidThread)?.set_daemon(true);
             Ok(live::launch(t, thread, move |t| {
                 in_native(t, |jni| main(env, jni, argument));
                 Ok(())
@@ -161,8 +163,11 @@ functions! {
         running_for_references(|t| {
             let group = group_of(t, group)?;
             let mut members = live::all(t);
-            members.retain(|&thread| field(t, thread, "group").obj().is_some_and(|own| own.is(group)));
-            let array = field(t, group, "groups").obj();
+            members.retain(|&thread| PlatformThread::of(thread).and_then(|fields| fields.group(t)).is_some_and(|own| own.is(group)));
+            let array = match roya_runtime::release() >= roya_runtime::Release::Jdk21 {
+                true => t.invoke("subgroupsAsArray", "()[Ljava/lang/ThreadGroup;", &[group.into()])?.obj(),
+                false => field(t, group, "groups").obj(),
+            };
             let children: Vec<_> = array.into_iter().flat_map(|array| (0..array.length()).filter_map(move |index| array.element(t, index))).collect();
             threads.set_array(&thread_count, &members).and(groups.set_array(&group_count, &children))
         })

@@ -10,12 +10,13 @@ use roya_classfile::BasicType;
 use roya_home::Home;
 use roya_jdk::threads;
 use roya_options::options;
-use roya_runtime::{Class, Local, Res, Thread, Value, known, strings, vm};
+use roya_runtime::{Class, ClassRef, Local, Release, Res, Thread, Value, known, release, strings, vm};
 
 use crate::command_line::{CommandLine, MainKind, Query, Stream};
 use crate::create::{create, prepare};
 use crate::embedding;
 
+const HELPER: &str = "sun/launcher/LauncherHelper";
 const NO_VM: &str = "Error: Could not create the Java Virtual Machine.\n\
     Error: A fatal exception has occurred. Program will exit.";
 
@@ -117,7 +118,7 @@ fn perform(t: &Thread, home: &Home, line: &CommandLine) -> Res<i32> {
 }
 
 fn helper(t: &Thread, name: &str, descriptor: &str, arguments: &[Value]) -> Res<Value> {
-    t.invoke_static(t.boot_class("sun/launcher/LauncherHelper")?, name, descriptor, arguments)
+    t.invoke_static(t.boot_class(HELPER)?, name, descriptor, arguments)
 }
 
 /// Decodes a word in the platform's encoding.
@@ -130,12 +131,36 @@ fn platform_string(t: &Thread, word: &OsStr) -> Res<Option<Local>> {
 }
 
 fn run_main(t: &Thread, kind: MainKind, name: &OsStr, line: &CommandLine) -> Res<()> {
+    let is_renamed = kind == MainKind::Source && release() >= Release::Jdk25;
+    let name = if is_renamed { "jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher".as_ref() } else { name };
     let arguments = [true.into(), (kind as i32).into(), platform_string(t, name)?.into()];
     let class = helper(t, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;", &arguments)?;
     let class = Class::of_mirror(t.non_null(class.obj())?);
     if !line.dry_run {
         let arguments = t.collect_array(known().string, &line.arguments, |word| platform_string(t, word))?;
-        t.invoke_static(class, "main", "([Ljava/lang/String;)V", &[arguments.into()])?;
+        call_main(t, class, arguments)?;
     }
     Ok(())
+}
+
+/// From JDK 21, `main` may be an instance method and may have no parameter. The helper has chosen one.
+fn call_main(t: &Thread, class: ClassRef, words: Local) -> Res<()> {
+    let (is_static, takes_words) = match release() {
+        Release::Jdk17 => (true, true),
+        Release::Jdk21 => {
+            helper(t, "getMainType", "()I", &[]).map(|kind| (kind.int() & 1 == 0, kind.int() & 2 == 0))?
+        }
+        Release::Jdk25 => {
+            let helper = t.boot_class(HELPER)?;
+            let flag = |name| helper.field_named(name).is_some_and(|field| t.read_field(helper.mirror(), field).bool());
+            (flag("isStaticMain"), !flag("noArgMain"))
+        }
+    };
+    let (descriptor, words) =
+        if takes_words { ("([Ljava/lang/String;)V", &[words.into()][..]) } else { ("()V", &[][..]) };
+    if is_static {
+        t.invoke_static(class, "main", descriptor, words).map(drop)
+    } else {
+        t.invoke("main", descriptor, &[&[t.construct(class, "()V", &[])?.into()], words].concat()).map(drop)
+    }
 }

@@ -4,7 +4,7 @@ use roya_abi::MethodFlags;
 use roya_classfile::{BasicType, describe_null_pointer};
 use roya_runtime::frames::Activation;
 use roya_runtime::link::Linker;
-use roya_runtime::{Args, Local, Method, MethodRef, Res, Thread, known, strings, vm};
+use roya_runtime::{Args, Local, Method, MethodRef, Release, Res, Thread, known, release, strings, vm};
 use smallvec::SmallVec;
 
 use crate::binding::object_array;
@@ -32,7 +32,8 @@ natives! {
         Ok(args.this())
     },
     b"initStackTraceElements" => |t, args| {
-        let (elements, entries) = (args.non_null(t, 0)?, entries_of(t, args.non_null(t, 1)?));
+        let (elements, given) = (args.non_null(t, 0)?, args.non_null(t, 1)?);
+        let entries = entries_of(t, if release() >= Release::Jdk21 { Some(given) } else { backtrace_of(t, given) });
         for (index, &entry) in entries.iter().enumerate().take(elements.length()) {
             t.scope(|| describe(t, t.non_null(elements.element(t, index))?, unpack(entry)))?;
         }
@@ -89,9 +90,12 @@ fn fill_in(t: &Thread, throwable: Local) -> Res<()> {
     Ok(())
 }
 
-/// The entries, whose classes the current scope keeps loaded.
-fn entries_of(t: &Thread, throwable: Local) -> Vec<i64> {
-    let backtrace = throwable.get_ref(t, known().fields.throwable_backtrace);
+fn backtrace_of(t: &Thread, throwable: Local) -> Option<Local> {
+    throwable.get_ref(t, known().fields.throwable_backtrace)
+}
+
+/// The entries, whose classes the backtrace keeps loaded.
+fn entries_of(t: &Thread, backtrace: Option<Local>) -> Vec<i64> {
     let entries = backtrace.and_then(|it| if it.class().name == b"[J" { Some(it) } else { it.element(t, 0) });
     entries.map(Local::to_vec).unwrap_or_default()
 }
@@ -141,7 +145,10 @@ pub fn stack_trace_of(t: &Thread, activations: &[Activation]) -> Res<Local> {
 
 fn null_pointer_message(t: &Thread, args: Args) -> Res<Option<Local>> {
     let is_enabled = vm().options.runtime.show_code_details_in_exception_messages;
-    let top = entries_of(t, args.this()).first().filter(|&entry| is_enabled && entry & UNDER_HIDDEN == 0).copied();
+    let top = entries_of(t, backtrace_of(t, args.this()))
+        .first()
+        .filter(|&entry| is_enabled && entry & UNDER_HIDDEN == 0)
+        .copied();
     let message = top.map(unpack).and_then(|top| describe_null_pointer(&top.method.info()?, top.bci));
     message.map(|message| strings::new(t, &message)).transpose()
 }

@@ -22,6 +22,12 @@ natives! {
     },
     b"getInterfaces0" => |t, args| class_array(t, this_class(args).interfaces),
     b"getModifiers" => |_, args| Ok(i32::from(this_class(args).modifiers().bits())),
+    b"getClassAccessFlagsRaw0" => |_, args| Ok(i32::from(this_class(args).access.bits())),
+    b"getClassFileVersion0" => |_, args| {
+        let version = this_class(args).view.map(|view| view.version()).map(|version| (version.minor, version.major));
+        let (minor, major) = version.unwrap_or((0, vm().release.class_version()));
+        Ok(i32::from(minor) << 16 | i32::from(major))
+    },
     b"getSigners" => |t, args| {
         args.this().get_ref(t, known().fields.class_signers).map(|signers| t.clone_object(signers)).transpose()
     },

@@ -39,9 +39,9 @@ pub fn native(method: MethodRef) -> Option<NativeEntry> {
         b"java/lang/Throwable" | b"java/lang/NullPointerException" | b"java/lang/StackTraceElement" => {
             backtrace::natives(name)
         }
-        b"java/lang/StackStreamFactory" | b"java/lang/StackStreamFactory$AbstractStackWalker" => {
-            stack_walker::natives(name)
-        }
+        b"java/lang/StackFrameInfo"
+        | b"java/lang/StackStreamFactory"
+        | b"java/lang/StackStreamFactory$AbstractStackWalker" => stack_walker::natives(name),
         b"java/lang/SecurityManager"
         | b"java/security/AccessController"
         | b"jdk/internal/misc/VM"
@@ -51,9 +51,10 @@ pub fn native(method: MethodRef) -> Option<NativeEntry> {
         b"java/lang/reflect/Array" => arrays::natives(name),
         b"java/lang/reflect/Executable" | b"java/lang/reflect/Field" => members::natives(name),
         b"jdk/internal/reflect/ConstantPool" => constant_pool::natives(name),
-        b"jdk/internal/reflect/NativeMethodAccessorImpl" | b"jdk/internal/reflect/NativeConstructorAccessorImpl" => {
-            invocation::natives(name)
-        }
+        b"jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor"
+        | b"jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor"
+        | b"jdk/internal/reflect/NativeMethodAccessorImpl"
+        | b"jdk/internal/reflect/NativeConstructorAccessorImpl" => invocation::natives(name),
         _ => None,
     }
 }

@@ -6,7 +6,9 @@ use roya_abi::MethodFlags;
 use roya_classfile::{Access, BasicType, MethodDescriptor, RefKind, mutf8};
 use roya_runtime::exceptions::*;
 use roya_runtime::link::{Linker, handle_intrinsic, signature_polymorphic};
-use roya_runtime::{Args, Class, ClassRef, FieldRef, Local, Method, MethodRef, Res, Thread, Value, known, strings, vm};
+use roya_runtime::{
+    Args, Class, ClassRef, FieldRef, Local, Method, MethodRef, Release, Res, Thread, Value, known, strings, vm,
+};
 
 use crate::binding::object_array;
 use crate::members::{FieldObject, field_of, method_of};
@@ -20,6 +22,7 @@ const IS_CONSTRUCTOR: i32 = 1 << 17;
 const IS_FIELD: i32 = 1 << 18;
 const CALLER_SENSITIVE: i32 = 1 << 20;
 const TRUSTED_FINAL: i32 = 1 << 21;
+const HIDDEN: i32 = 1 << 22;
 const KIND_SHIFT: u32 = 24;
 /// The mode of `MethodHandles.publicLookup`, whose lookup class is a mere stand-in.
 const PUBLIC_LOOKUP: i32 = 0x20;
@@ -62,6 +65,14 @@ pub(crate) fn target(t: &Thread, member: Local) -> Res<MethodRef> {
     }
 }
 
+/// The flags of a `MemberName` for a method, but for the reference kind.
+pub(crate) fn flags_of(method: MethodRef) -> i32 {
+    let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
+    let sensitivity = if method.has(MethodFlags::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
+    let hiding = if method.has(MethodFlags::HIDDEN) && vm().release >= Release::Jdk25 { HIDDEN } else { 0 };
+    i32::from(method.access.bits()) | sort | sensitivity | hiding
+}
+
 /// Resolves `member` to a call of `method` through `referenced`, which selects by the receiver if `dispatches`.
 fn point_at_method(t: &Thread, member: Local, referenced: ClassRef, method: MethodRef, dispatches: bool) -> Res<()> {
     let (layout, declarer) = (MemberName::get(t)?, method.holder());
@@ -74,9 +85,7 @@ fn point_at_method(t: &Thread, member: Local, referenced: ClassRef, method: Meth
         (true, false) => (RefKind::InvokeVirtual, referenced),
         (false, _) => (RefKind::InvokeVirtual, declarer),
     };
-    let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
-    let sensitivity = if method.has(MethodFlags::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
-    member.set(layout.flags, i32::from(method.access.bits()) | sort | sensitivity | (kind as i32) << KIND_SHIFT);
+    member.set(layout.flags, flags_of(method) | (kind as i32) << KIND_SHIFT);
     member.set_ref(t, layout.holder, Some(holder.mirror()));
     member.set(known().fields.member_target, method.address() as i32);
     Ok(())
@@ -115,8 +124,12 @@ fn init(t: &Thread, args: Args) -> Res<()> {
 /// Fills in the name and type of a member that a stack walk resolved. Every other member already has them.
 fn expand(t: &Thread, args: Args) -> Res<()> {
     let (layout, member) = (MemberName::get(t)?, args.non_null(t, 0)?);
-    let method = target(t, member)?;
-    for (offset, text) in [(layout.name, method.name()), (layout.kind, method.descriptor())] {
+    name_method(t, member, [layout.name, layout.kind], target(t, member)?)
+}
+
+/// Writes a method's name and descriptor into those of these two fields that are null.
+pub(crate) fn name_method(t: &Thread, member: Local, fields: [u32; 2], method: MethodRef) -> Res<()> {
+    for (offset, text) in fields.into_iter().zip([method.name(), method.descriptor()]) {
         if member.get_ref(t, offset).is_none() {
             member.set_ref(t, offset, Some(strings::intern_mutf8(t, text)?));
         }

@@ -2,21 +2,28 @@
 
 use std::cell::RefCell;
 use std::iter::Peekable;
+use std::ops::Range;
 
 use roya_abi::MethodFlags;
 use roya_runtime::exceptions::{ILLEGAL_ARGUMENT, UNSUPPORTED_OPERATION};
 use roya_runtime::frames::{Activation, Activations};
-use roya_runtime::{Args, Local, Res, Thread, Value};
+use roya_runtime::{Args, Local, Method, Release, Res, Thread, Value, release};
 
 use crate::backtrace::is_hidden;
 use crate::member_names;
 
 layout!(FrameInfo = "java/lang/StackFrameInfo" { member = "memberName", bci = "bci" });
+// From JDK 25.
+layout!(ClassFrame = "java/lang/ClassFrameInfo" { target = "classOrMemberName", flags = "flags" });
+layout!(MethodFrame = "java/lang/StackFrameInfo" { name = "name", kind = "type", bci = "bci" });
+layout!(ResolvedMethod = "java/lang/invoke/ResolvedMethodName" { holder = "vmholder", target = "vmTarget" });
 
-const CLASSES_ONLY: i64 = 0x2;
-const CALLER_CLASS: i64 = 0x4;
-const SHOW_HIDDEN: i64 = 0x20;
-const LIVE_FRAMES: i64 = 0x100;
+const CLASSES_ONLY: i32 = 0x2;
+const CALLER_CLASS: i32 = 0x4;
+const SHOW_HIDDEN: i32 = 0x20;
+const LIVE_FRAMES: i32 = 0x100;
+/// The bits of `ClassFrameInfo.flags` that describe the method.
+const MEMBER_FLAGS: i32 = 0xff_ffff;
 
 /// What Java code knows as the walk's anchor.
 type Cursor = RefCell<Peekable<Activations>>;
@@ -26,13 +33,24 @@ natives! {
     b"callStackWalk" => start,
     b"fetchStackFrames" => |t, args| {
         // SAFETY: Java code checks that this thread's walk is still open, so `start` has not returned.
-        let cursor = unsafe { &*(args.long(3) as *const Cursor) };
-        fill(t, cursor, args, 5)
+        let cursor = unsafe { &*(args.long(after_mode()) as *const Cursor) };
+        let filled = Batch::of(t, args)?.fill(t, cursor)?;
+        Ok(if release() >= Release::Jdk25 { filled.len() } else { filled.end } as i32)
+    },
+    b"expandStackFrameInfo" => |t, args| {
+        let (layout, frame) = (MethodFrame::get(t)?, args.this());
+        member_names::name_method(t, frame, [layout.name, layout.kind], activation_of(t, frame)?.method)
     },
 }
 
+/// The slot that follows the mode, which was a `long` before JDK 25.
+fn after_mode() -> usize {
+    release().pick([3, 3, 2])
+}
+
 fn start(t: &Thread, args: Args) -> Res<Value> {
-    if args.long(1) & LIVE_FRAMES != 0 {
+    let (batch, skipped) = (Batch::of(t, args)?, args.int(after_mode()));
+    if batch.has(LIVE_FRAMES) {
         return Err(t.throw(UNSUPPORTED_OPERATION, "the locals and operands of frames are not available"));
     }
     let walker = args.method.holder();
@@ -41,49 +59,90 @@ fn start(t: &Thread, args: Args) -> Res<Value> {
         it.method.holder().is_subtype_of(walker) || it.method.holder().name == b"java/lang/StackWalker"
     };
     while activations.next_if(is_own).is_some() {}
-    activations.by_ref().take(args.int(3) as usize).for_each(drop);
+    activations.by_ref().take(skipped as usize).for_each(drop);
     let cursor = RefCell::new(activations);
-    let end = fill(t, &cursor, args, 4)?;
-    let arguments = [
-        args.this().into(),
-        (&raw const cursor as i64).into(),
-        args.int(3).into(),
-        args.int(4).into(),
-        args.int(5).into(),
-        end.into(),
-    ];
+    let filled = batch.fill(t, &cursor)?;
+    let size = if release() >= Release::Jdk25 { filled.len() } else { batch.room.len() };
+    let [size, start, end] = [size, filled.start, filled.end].map(|number| Value::from(number as i32));
+    let arguments = [args.this().into(), (&raw const cursor as i64).into(), skipped.into(), size, start, end];
     t.call(t.method(walker, "doStackWalk", "(JIIII)Ljava/lang/Object;")?, &arguments)
 }
 
-/// Fills a batch, whose size, start and buffer are the arguments from `slot` on. Returns where it ends.
-fn fill(t: &Thread, cursor: &Cursor, args: Args, slot: usize) -> Res<i32> {
-    let (size, start, buffer) = (args.int(slot) as usize, args.int(slot + 1) as usize, args.non_null(t, slot + 2)?);
-    let has = |mode| args.long(1) & mode != 0;
-    if start.checked_add(size).is_none_or(|end| end > buffer.length()) {
-        return Err(t.throw(ILLEGAL_ARGUMENT, "not enough space in buffers"));
+/// The part of a buffer that one call may fill.
+struct Batch {
+    mode: i32,
+    buffer: Local,
+    room: Range<usize>,
+}
+
+impl Batch {
+    /// The last three arguments are a size, a start and the buffer. From JDK 25 the size is that of the buffer.
+    fn of(t: &Thread, args: Args) -> Res<Batch> {
+        let last = usize::from(args.method.block.arg_slots) - 1;
+        let (size, start, buffer) = (args.int(last - 2) as usize, args.int(last - 1) as usize, args.non_null(t, last)?);
+        let end = if release() >= Release::Jdk25 { size } else { start.saturating_add(size) };
+        if end > buffer.length() {
+            return Err(t.throw(ILLEGAL_ARGUMENT, "not enough space in buffers"));
+        }
+        Ok(Batch { mode: args.int(1), buffer, room: start..end })
     }
-    let shows_hidden = has(SHOW_HIDDEN) && !has(CALLER_CLASS);
-    let batch: Vec<_> = cursor.borrow_mut().by_ref().filter(|it| shows_hidden || !is_hidden(it)).take(size).collect();
-    if let Some(asker) = batch.first().filter(|it| has(CALLER_CLASS) && it.method.has(MethodFlags::CALLER_SENSITIVE)) {
-        let message =
-            format_args!("StackWalker::getCallerClass called from @CallerSensitive '{}' method", asker.method);
-        return Err(t.throw(UNSUPPORTED_OPERATION, message));
+
+    fn has(&self, mode: i32) -> bool {
+        self.mode & mode != 0
     }
-    for (index, Activation { method, bci }) in (start..).zip(&batch) {
-        if has(CLASSES_ONLY) {
-            buffer.set_element(t, index, Some(method.holder().mirror()));
+
+    /// Returns the part that was filled.
+    fn fill(&self, t: &Thread, cursor: &Cursor) -> Res<Range<usize>> {
+        let shows_hidden = self.has(SHOW_HIDDEN) && !self.has(CALLER_CLASS);
+        let is_shown = |it: &Activation| shows_hidden || !is_hidden(it);
+        let batch: Vec<_> = cursor.borrow_mut().by_ref().filter(is_shown).take(self.room.len()).collect();
+        if let Some(asker) =
+            batch.first().filter(|it| self.has(CALLER_CLASS) && it.method.has(MethodFlags::CALLER_SENSITIVE))
+        {
+            let message =
+                format_args!("StackWalker::getCallerClass called from @CallerSensitive '{}' method", asker.method);
+            return Err(t.throw(UNSUPPORTED_OPERATION, message));
+        }
+        self.room
+            .clone()
+            .zip(&batch)
+            .try_for_each(|(index, &activation)| t.scope(|| self.store(t, index, activation)))?;
+        Ok(self.room.start..self.room.start + batch.len())
+    }
+
+    fn store(&self, t: &Thread, index: usize, Activation { method, bci }: Activation) -> Res<()> {
+        let (mirror, frame) = (method.holder().mirror(), || t.non_null(self.buffer.element(t, index)));
+        if release() >= Release::Jdk25 {
+            let (layout, frame, mut target) = (ClassFrame::get(t)?, frame()?, mirror);
+            if !self.has(CLASSES_ONLY) {
+                let resolved = ResolvedMethod::get(t)?;
+                target = t.new_instance(resolved.class)?;
+                target.set_ref(t, resolved.holder, Some(mirror));
+                target.set(resolved.target, method.address() as i32);
+                frame.set(MethodFrame::get(t)?.bci, bci as i32);
+            }
+            frame.set_ref(t, layout.target, Some(target));
+            frame.set(layout.flags, frame.get::<i32>(layout.flags) & !MEMBER_FLAGS | member_names::flags_of(method));
+        } else if self.has(CLASSES_ONLY) {
+            self.buffer.set_element(t, index, Some(mirror));
         } else {
-            let (layout, frame) = (FrameInfo::get(t)?, t.non_null(buffer.element(t, index))?);
-            frame.set(layout.bci, *bci as i32);
+            let (layout, frame) = (FrameInfo::get(t)?, frame()?);
+            frame.set(layout.bci, bci as i32);
             member_names::point_at_declaration(t, t.non_null(frame.get_ref(t, layout.member))?, method)?;
         }
+        Ok(())
     }
-    Ok((start + batch.len()) as i32)
 }
 
 /// What a `StackFrameInfo` stands for.
 pub(crate) fn activation_of(t: &Thread, frame: Local) -> Res<Activation> {
-    let layout = FrameInfo::get(t)?;
-    let method = member_names::target(t, t.non_null(frame.get_ref(t, layout.member))?)?;
-    Ok(Activation { method, bci: frame.get::<i32>(layout.bci) as u32 })
+    let (method, bci) = if release() >= Release::Jdk25 {
+        let resolved = t.non_null(frame.get_ref(t, ClassFrame::get(t)?.target))?;
+        // SAFETY: only `store` makes these objects, and each keeps its method's class loaded.
+        (unsafe { Method::at(resolved.get::<i32>(ResolvedMethod::get(t)?.target) as u32) }, MethodFrame::get(t)?.bci)
+    } else {
+        let layout = FrameInfo::get(t)?;
+        (member_names::target(t, t.non_null(frame.get_ref(t, layout.member))?)?, layout.bci)
+    };
+    Ok(Activation { method, bci: frame.get::<i32>(bci) as u32 })
 }

@@ -3,12 +3,16 @@
 use roya_classfile::BasicType;
 
 use crate::class::primitive_class;
-use crate::{ClassRef, Res, Thread, vm};
+use crate::{ClassRef, Release, Res, Thread, release, vm};
 
 macro_rules! known {
-    (classes { $($class:ident = $name:literal,)* } fields { $($field:ident = $holder:ident . $member:literal,)* }) => {
+    (
+        classes { $($class:ident = $name:expr,)* }
+        fields { $($field:ident = $holder:ident . $member:literal,)* }
+        newer_fields { $($newer:ident = $newer_holder:ident . $newer_member:literal since $release:ident,)* }
+    ) => {
         pub struct Known {
-            $(#[doc = concat!("`", $name, "`")] pub $class: ClassRef,)*
+            $(#[doc = concat!("`", stringify!($name), "`")] pub $class: ClassRef,)*
             pub fields: Fields,
             primitives: Vec<ClassRef>,
         }
@@ -16,12 +20,16 @@ macro_rules! known {
         /// Offsets in an instance, or for a static field in the mirror. Those named `vm…` are the VM's own.
         pub struct Fields {
             $(#[doc = concat!("`", $member, "` of `", stringify!($holder), "`")] pub $field: u32,)*
+            $(#[doc = concat!("`", $newer_member, "` of `", stringify!($newer_holder), "`")] pub $newer: Option<u32>,)*
         }
 
         impl Known {
             pub(crate) fn load(t: &Thread) -> Res<Known> {
                 $(let $class = t.boot_class($name)?;)*
-                let fields = Fields { $($field: offset(t, $holder, $member)?,)* };
+                let fields = Fields {
+                    $($field: offset(t, $holder, $member)?,)*
+                    $($newer: (release() >= Release::$release).then(|| offset(t, $newer_holder, $newer_member)).transpose()?,)*
+                };
                 let primitives = BasicType::PRIMITIVES.into_iter().chain([BasicType::Void]).map(primitive_class).collect();
                 Ok(Known { $($class,)* fields, primitives })
             }
@@ -39,6 +47,7 @@ known! {
         class_loader = "java/lang/ClassLoader",
         module = "java/lang/Module",
         thread = "java/lang/Thread",
+        platform_thread = if release() >= Release::Jdk21 { "java/lang/Thread$FieldHolder" } else { "java/lang/Thread" },
         throwable = "java/lang/Throwable",
         reference = "java/lang/ref/Reference",
         soft_reference = "java/lang/ref/SoftReference",
@@ -49,8 +58,8 @@ known! {
     }
     fields {
         class_hub = class."vmHub",
-        class_protection_domain = class."vmProtectionDomain",
-        class_signers = class."vmSigners",
+        class_protection_domain = class."protectionDomain",
+        class_signers = class."signers",
         class_loader = class."classLoader",
         class_module = class."module",
         class_component_type = class."componentType",
@@ -68,7 +77,11 @@ known! {
         module_name = module."name",
         module_loader = module."loader",
         thread_name = thread."name",
-        thread_status = thread."threadStatus",
+        thread_status = platform_thread."threadStatus",
+        thread_daemon = platform_thread."daemon",
+        thread_priority = platform_thread."priority",
+        thread_stack_size = platform_thread."stackSize",
+        thread_group = platform_thread."group",
         thread_interrupted = thread."interrupted",
         throwable_backtrace = throwable."backtrace",
         throwable_depth = throwable."depth",
@@ -86,6 +99,12 @@ known! {
         member_target = member_name."vmTarget",
         member_index = member_name."vmIndex",
     }
+    newer_fields {
+        class_modifiers = class."modifiers" since Jdk25,
+        class_is_primitive = class."primitive" since Jdk25,
+        thread_holder = thread."holder" since Jdk21,
+        thread_scoped_value_cache = thread."vmScopedValueCache" since Jdk21,
+    }
 }
 
 /// The fields that the VM adds to a boot class, as names and descriptors.
@@ -93,13 +112,19 @@ pub(crate) fn hidden_fields(class: &[u8]) -> &'static [(&'static str, &'static s
     const OBJECT: &str = "Ljava/lang/Object;";
     match class {
         // The collector's `MirrorFields` fill the two longs, which the layout keeps side by side.
-        b"java/lang/Class" => &[
-            ("vmExtent", "J"),
-            ("vmExtentEnd", "J"),
-            ("vmHub", "I"),
-            ("vmProtectionDomain", OBJECT),
-            ("vmSigners", OBJECT),
-        ],
+        b"java/lang/Class" => {
+            const ALL: &[(&str, &str)] = &[
+                ("vmExtent", "J"),
+                ("vmExtentEnd", "J"),
+                ("vmHub", "I"),
+                ("protectionDomain", OBJECT),
+                ("signers", OBJECT),
+            ];
+            // JDK 25 declares the last two itself.
+            &ALL[..release().pick([5, 5, 3])]
+        }
+        b"java/lang/Thread" if release() >= Release::Jdk21 => &[("vmScopedValueCache", OBJECT)],
+        b"java/lang/invoke/ResolvedMethodName" if release() >= Release::Jdk25 => &[("vmTarget", "I")],
         b"java/lang/ClassLoader" => &[("vmLoader", "J"), ("vmSlots", "I")],
         b"java/lang/Module" => &[("vmModule", "J")],
         // A method's address, or a field's offset.

@@ -8,7 +8,7 @@ use roya_gc::Mutator;
 use roya_threads::{StackBounds, ThreadControl};
 
 use crate::handles::HandleStack;
-use crate::{LoaderRef, Local, Res, known, vm};
+use crate::{LoaderRef, Local, PlatformThread, Res, known, vm};
 
 /// Stack that Java frames leave for the VM's own code and for native libraries.
 const NATIVE_ZONE: usize = 96 << 10;
@@ -158,8 +158,8 @@ impl Thread {
 
     /// Makes no handle and reaches no safepoint, so a thread that wakes this one may call it.
     pub fn set_status(&self, status: Status) {
-        if let Some(object) = self.object() {
-            object.set(known().fields.thread_status, status as i32);
+        if let Some(fields) = self.object().and_then(PlatformThread::of) {
+            fields.set_status(status as i32);
         }
     }
 

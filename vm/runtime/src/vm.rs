@@ -1,7 +1,7 @@
 //! The process's one VM.
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -9,6 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use roya_abi::{Entries, JdkLayout, NativeEntry};
 use roya_classfile::DynamicRef;
 use roya_gc::{Heap, SlotSet, Strength};
+use roya_home::{Home, Release};
 use roya_interpreter::{Config, Interpreter};
 use roya_masm::Target;
 use roya_options::{Mode, Options};
@@ -71,6 +72,7 @@ pub trait Compiler: Sync {
 pub struct Vm {
     pub options: &'static Options,
     pub java_home: PathBuf,
+    pub release: Release,
     pub heap: &'static Heap,
     pub hooks: Hooks,
     pub boot_path: BootPath,
@@ -100,6 +102,12 @@ pub fn vm() -> &'static Vm {
     VM.get().expect("the VM has been created")
 }
 
+/// The release of the JDK that this VM runs under.
+#[inline]
+pub fn release() -> Release {
+    vm().release
+}
+
 /// Ends the process for a fault that Java code cannot be told about yet.
 pub fn fail_to_start(reason: impl Display) -> ! {
     roya_log::flush();
@@ -111,19 +119,20 @@ impl Vm {
     /// Reserves the heap, attaches the calling thread, loads the first classes and generates the interpreter.
     /// No class is initialised, and no Java code has run. Call it once.
     pub fn create(
-        java_home: &Path,
+        home: &Home,
         hooks: Hooks,
         compiler: Option<&'static dyn Compiler>,
     ) -> Result<&'static Thread, String> {
         let options = roya_options::options();
         roya_sync::set_processors(heap::processors());
         let heap = heap::create(options)?;
-        let boot_path = BootPath::open(java_home, &options.patched_modules)?;
+        let boot_path = BootPath::open(&home.path, &options.patched_modules)?;
         options.boot_class_path.iter().for_each(|path| boot_path.append(path.as_ref()));
         let boot_loader = Loader::new_boot(heap);
         let created = Vm {
             options,
-            java_home: java_home.into(),
+            java_home: home.path.clone(),
+            release: home.release,
             heap,
             hooks,
             boot_path,

@@ -41,6 +41,17 @@ extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
     roya_jni::is_supported_version(version)
 }
 
+/// For libjimage, when the run-time image is compressed.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_LoadZipLibrary() -> Library {
+    Library::open(&roya_runtime::vm().java_home.join("lib/libzip.so")).unwrap_or(Library::NONE)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsStaticallyLinked() -> bool {
+    false
+}
+
 /// Paths need no conversion on Linux.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_NativePath(path: *mut c_char) -> *mut c_char {

@@ -12,6 +12,8 @@ macro_rules! off {
 }
 
 off!(
+    JVM_GetCDSConfigStatus,
+    JVM_NeedsClassInitBarrierForCDS,
     JVM_IsCDSDumpingEnabled,
     JVM_IsDumpingClassList,
     JVM_IsSharingEnabled,

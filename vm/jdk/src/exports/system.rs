@@ -112,6 +112,35 @@ extern "C" fn JVM_SupportsCX8() -> bool {
     cfg!(target_has_atomic = "64")
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsContainerized() -> bool {
+    false
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsPreviewEnabled() -> bool {
+    vm().options.runtime.enable_preview
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsForeignLinkerSupported() -> bool {
+    true
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsFinalizationEnabled() -> bool {
+    true
+}
+
+/// Only Flight Recorder counts finalizers.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_ReportFinalizationComplete() {}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
+    true
+}
+
 /// Nothing is due before the shutdown hooks run.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_BeforeHalt() {}

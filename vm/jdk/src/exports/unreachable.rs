@@ -53,3 +53,13 @@ unreachable_entries! {
     JVM_SetThreadPriority JVM_Sleep JVM_StartThread JVM_StopThread JVM_SuspendThread JVM_WaitForReferencePendingList
     JVM_Yield
 }
+
+// From JDK 21 and 25.
+unreachable_entries! {
+    JVM_AOTEndRecording JVM_CreateThreadSnapshot JVM_CurrentCarrierThread JVM_EnsureMaterializedForStackWalk_func
+    JVM_ExpandStackFrameInfo JVM_FindScopedValueBindings JVM_GetClassFileVersion JVM_GetNextThreadIdOffset
+    JVM_GetStackTrace JVM_ReferenceGet JVM_RegisterContinuationMethods JVM_ScopedValueCache JVM_SetCurrentThread
+    JVM_SetScopedValueCache JVM_SetStackWalkContinuation JVM_SleepNanos JVM_TakeVirtualThreadListToUnblock
+    JVM_VirtualThreadDisableSuspend JVM_VirtualThreadEnd JVM_VirtualThreadHideFrames JVM_VirtualThreadMount
+    JVM_VirtualThreadPinnedEvent JVM_VirtualThreadStart JVM_VirtualThreadUnmount
+}

@@ -35,7 +35,7 @@ pub(super) fn object(name: &str) -> Option<NativeEntry> {
         "clone" => native(|t, args| t.clone_object(args.this())),
         "notify" => native(|t, args| t.notify(args.this())),
         "notifyAll" => native(|t, args| t.notify_all(args.this())),
-        "wait" => {
+        "wait" | "wait0" => {
             native(|t, args| t.wait(args.this(), Some(milliseconds(t, args.long(1))?).filter(|time| !time.is_zero())))
         }
         _ => return None,
@@ -69,6 +69,10 @@ pub(super) fn reference(name: &str) -> Option<NativeEntry> {
         "refersTo0" => native(|_, args| {
             Ok(vm().heap.load(args.this().raw(), known().fields.reference_referent as usize)
                 == args.obj(1).map(Local::raw))
+        }),
+        "get0" => native(|t, args| {
+            let offset = known().fields.reference_referent as usize;
+            Ok(vm().heap.load_weak(&t.block.mutator, args.this().raw(), offset).map(|referent| t.local(referent)))
         }),
         "clear0" => native(|_, args| {
             vm().heap.clear_referent(args.this().raw());

@@ -6,6 +6,7 @@ mod perf;
 mod thread;
 mod unsafe_access;
 mod unsafe_services;
+mod virtual_threads;
 
 use roya_abi::NativeEntry;
 use roya_runtime::{MethodRef, native};

@@ -38,8 +38,9 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
         }),
         "highResCounter" => native(|_, _| Ok(roya_log::uptime().as_nanos() as i64)),
         "highResFrequency" => native(|_, _| Ok(1_000_000_000i64)),
-        "attach" => native(|t, args| {
-            let process = if args.int(2) == 0 { std::process::id() as i32 } else { args.int(2) };
+        "attach" | "attach0" => native(|t, args| {
+            let given = args.int(roya_runtime::release().pick([2, 1, 1]));
+            let process = if given == 0 { std::process::id() as i32 } else { given };
             let (address, size) =
                 map_counters(process).ok_or_else(|| t.throw(ILLEGAL_ARGUMENT, "Process not found"))?;
             roya_jni::new_direct_buffer(t, address, size as i64)

@@ -1,6 +1,7 @@
 //! The natives of `Thread`, and what else acts on other threads.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use roya_abi::NativeEntry;
@@ -13,16 +14,12 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
     Some(match name {
         "currentThread" => native(|t, _| Ok(t.object())),
         "start0" => native(|t, args| threads::start(t, args.this())),
-        "yield" => native(|t, _| {
+        "yield" | "yield0" => native(|t, _| {
             t.control().blocked(std::thread::yield_now);
             Ok(())
         }),
-        "sleep" => native(|t, args| {
-            let duration = milliseconds(t, args.long(0))?;
-            let slept =
-                t.with_status(Status::Sleeping, || roya_sync::sleep(t.control(), duration, || t.is_interrupted()));
-            slept.map_err(|_| t.throw_interrupted(Some("sleep interrupted")))
-        }),
+        "sleep" => native(|t, args| sleep(t, milliseconds(t, args.long(0))?)),
+        "sleep0" | "sleepNanos0" => native(|t, args| sleep(t, Duration::from_nanos(args.long(0) as u64))),
         "holdsLock" => native(|t, args| Ok(t.holds_lock(args.non_null(t, 0)?))),
         "interrupt0" => native(|_, args| {
             threads::id_for_waking(args.this()).into_iter().for_each(|id| roya_threads::locks().interrupt(id));
@@ -36,8 +33,9 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
             }
             Ok(())
         }),
-        "getThreads" => native(|t, _| threads::all_as_array(t)),
+        "getThreads" | "getAllThreads" => native(|t, _| threads::all_as_array(t)),
         "dumpThreads" => native(|t, args| dump(t, args.non_null(t, 0)?)),
+        "getStackTrace0" => native(|t, args| stack_trace(t, args.this())),
         "stop0" => native(|t, args| stop(t, args.this(), args.non_null(t, 1)?)),
         "suspend0" => native(|t, args| {
             suspension::suspend(t, args.this());
@@ -47,25 +45,33 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
             suspension::resume(args.this());
             Ok(())
         }),
-        _ => return None,
+        _ => return super::virtual_threads::thread(name),
     })
 }
 
-/// A stack trace for each thread, or null for one that is not alive.
+fn sleep(t: &Thread, duration: Duration) -> Res<()> {
+    let slept = t.with_status(Status::Sleeping, || roya_sync::sleep(t.control(), duration, || t.is_interrupted()));
+    slept.map_err(|_| t.throw_interrupted(Some("sleep interrupted")))
+}
+
 fn dump(t: &Thread, targets: Local) -> Res<Local> {
     let trace_class = t.boot_class("[Ljava/lang/StackTraceElement;")?;
-    let depth = Some(vm().options.runtime.max_java_stack_trace_depth as usize).filter(|&depth| depth > 0);
     t.collect_array(trace_class, 0..targets.length(), |index| {
-        let frames = Mutex::new(Vec::new());
-        threads::handshake(t.non_null(targets.element(t, index))?, |target| {
-            // The mirrors keep the methods loaded after the target has run on.
-            let held = target.activations().take(depth.unwrap_or(usize::MAX));
-            *frames.lock() =
-                held.map(|frame| (frame, roya_runtime::Global::new(frame.method.holder().mirror()))).collect();
-        });
-        let (frames, _mirrors): (Vec<_>, Vec<_>) = frames.into_inner().into_iter().unzip();
-        roya_reflect::stack_trace_of(t, &frames).map(Some)
+        stack_trace(t, t.non_null(targets.element(t, index))?).map(Some)
     })
+}
+
+/// Empty for a thread that is not alive.
+fn stack_trace(t: &Thread, thread: Local) -> Res<Local> {
+    let depth = Some(vm().options.runtime.max_java_stack_trace_depth as usize).filter(|&depth| depth > 0);
+    let frames = Mutex::new(Vec::new());
+    threads::handshake(thread, |target| {
+        // The mirrors keep the methods loaded after the target has run on.
+        let held = target.activations().take(depth.unwrap_or(usize::MAX));
+        *frames.lock() = held.map(|frame| (frame, roya_runtime::Global::new(frame.method.holder().mirror()))).collect();
+    });
+    let (frames, _mirrors): (Vec<_>, Vec<_>) = frames.into_inner().into_iter().unzip();
+    roya_reflect::stack_trace_of(t, &frames)
 }
 
 fn stop(t: &Thread, thread: Local, exception: Local) -> Res<()> {
@@ -73,7 +79,7 @@ fn stop(t: &Thread, thread: Local, exception: Local) -> Res<()> {
         return Err(t.throw_object(exception));
     }
     // For one that has not begun to run.
-    thread.raw().set_volatile(threads::FIELDS.stillborn as usize, 1i8);
+    threads::STILLBORN.inspect(|&offset| thread.raw().set_volatile(offset as usize, 1i8));
     threads::handshake(thread, |target| {
         target.asynchronous_exception.set(Some(exception.raw()));
         target.control().request_attention();

@@ -51,6 +51,7 @@ pub(crate) fn table() -> Vec<usize> {
         [get_string_region, get_string_utf_region, get_array_critical, release_array_critical],
         [get_string_chars, release_chars, new_weak_global_ref, delete_global_ref, exception_check],
         [new_direct_byte_buffer, get_direct_buffer_address, get_direct_buffer_capacity, get_object_ref_type, get_module],
+        [is_virtual_thread, get_string_utf_length_as_long],
     }
     table
 }
@@ -82,7 +83,7 @@ fn region(start: i32, count: i32, length: usize) -> Option<std::ops::Range<usize
 #[cfg(test)]
 mod tests {
     #[test]
-    fn the_table_has_the_slots_of_jni_10() {
-        assert_eq!(super::table().len(), 234);
+    fn the_table_has_the_slots_of_jni_24() {
+        assert_eq!(super::table().len(), 236);
     }
 }

@@ -45,7 +45,13 @@ pub fn direct_buffer_extent(t: &Thread, buffer: Option<Local>) -> Res<Option<(i6
 }
 
 pub(super) extern "C" fn get_version(_: Env) -> i32 {
-    crate::VERSION
+    roya_runtime::release().pick(crate::NEWEST_VERSIONS)
+}
+
+entries! {
+    pub(super) fn is_virtual_thread(_, object: Option<Local>) -> bool {
+        Ok(object.is_some_and(|object| object.class().extends_boot("java/lang/BaseVirtualThread")))
+    }
 }
 
 pub(super) extern "C" fn get_java_vm(_: Env, result: &mut usize) -> i32 {

@@ -39,6 +39,10 @@ entries! {
         Ok(strings::to_mutf8(string).len().try_into().unwrap_or(i32::MAX))
     }
 
+    pub(super) fn get_string_utf_length_as_long(_, string: Local) -> i64 {
+        Ok(strings::to_mutf8(string).len() as i64)
+    }
+
     pub(super) fn get_string_chars(t, string: Local, is_copy: *mut u8) -> *mut c_void {
         let units = strings::to_utf16(string);
         // SAFETY: the vector is whole, and C vouches for the flag.

@@ -31,6 +31,10 @@ pub(crate) fn create(
     mirror.set_ref(t, fields.class_component_type, class.component.map(Class::mirror));
     mirror.set_ref(t, fields.class_protection_domain, protection_domain);
     mirror.set_ref(t, fields.class_data, class_data);
+    if let Some((modifiers, is_primitive)) = fields.class_modifiers.zip(fields.class_is_primitive) {
+        mirror.set(modifiers, class.modifiers().bits() as i16);
+        mirror.set(is_primitive, i8::from(class.is_primitive()));
+    }
     class.mirror_slot().set(Some(mirror.raw()));
     Ok(())
 }

@@ -6,13 +6,13 @@ use roya_gc::Slot;
 use super::Linker;
 use super::handles::{method_type, signature_polymorphic, upcall};
 use crate::exceptions::{BOOTSTRAP_METHOD_ERROR, ERROR};
-use crate::{Local, Res, Thread, Thrown, Value, known, strings};
+use crate::{Local, Release, Res, Thread, Thrown, Value, known, release, strings};
 
-/// The arguments that the JDK's linking methods for `invokedynamic` and dynamic constants share.
+/// The arguments with which the JDK's linking methods for `invokedynamic` and dynamic constants begin.
 pub(super) struct Bootstrap {
-    pub method: Value,
-    pub name: Value,
-    pub arguments: Value,
+    /// Their part of the method's descriptor.
+    pub parameters: String,
+    pub arguments: Vec<Value>,
 }
 
 impl Linker<'_> {
@@ -84,16 +84,19 @@ impl Linker<'_> {
                 .loader
                 .load_type(t, FieldType(dynamic.descriptor))
                 .and_then(|class| self.check_class_access(class))?;
-            let Bootstrap { method, name, arguments } = self.bootstrap(t, dynamic)?;
-            let descriptor = "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;";
-            let all =
-                [self.current.mirror().into(), i32::from(index).into(), method, name, class.mirror().into(), arguments];
-            Ok(upcall(t, "linkDynamicConstant", descriptor, &all)?.obj())
+            let Bootstrap { parameters, arguments } = self.bootstrap(t, index, dynamic, || Ok(class.mirror()))?;
+            Ok(upcall(t, "linkDynamicConstant", &format!("({parameters})Ljava/lang/Object;"), &arguments)?.obj())
         };
         link().map_err(|thrown| as_bootstrap_error(t, thrown))
     }
 
-    pub(super) fn bootstrap(self, t: &Thread, dynamic: DynamicRef) -> Res<Bootstrap> {
+    pub(super) fn bootstrap(
+        self,
+        t: &Thread,
+        index: u16,
+        dynamic: DynamicRef,
+        result_type: impl FnOnce() -> Res<Local>,
+    ) -> Res<Bootstrap> {
         // A constant may depend on itself.
         t.check_stack()?;
         let specifier = self.view().attributes().bootstrap_methods().nth(dynamic.bootstrap.into());
@@ -102,11 +105,15 @@ impl Linker<'_> {
         let method = load(specifier.method)?;
         let arguments = t.collect_array(known().object, specifier.arguments, load)?;
         let arguments = Some(arguments).filter(|array| array.length() > 0);
-        Ok(Bootstrap {
-            method: method.into(),
-            name: strings::intern_mutf8(t, dynamic.name)?.into(),
-            arguments: arguments.into(),
-        })
+        let name = strings::intern_mutf8(t, dynamic.name)?;
+        let mut arguments =
+            vec![self.current.mirror().into(), method.into(), name.into(), result_type()?.into(), arguments.into()];
+        let mut parameters = ["Ljava/lang/Object;"; 5].to_vec();
+        if release() < Release::Jdk21 {
+            arguments.insert(1, i32::from(index).into());
+            parameters.insert(1, "I");
+        }
+        Ok(Bootstrap { parameters: parameters.concat(), arguments })
     }
 }
 

@@ -141,15 +141,16 @@ impl Linker<'_> {
             .or_insert_with(|| space.arena.put(AtomicU32::new(0)));
         self.call_link(word, || {
             let (t, dynamic) = (self.thread()?, self.view().pool().dynamic(index));
-            if self.version.is_none() && let Some(link) = (vm().hooks.link_call_site)(t, self.current, dynamic)? {
+            if self.version.is_none()
+                && let Some(link) = (vm().hooks.link_call_site)(t, self.current, dynamic)?
+            {
                 return Ok(link);
             }
             let link = || {
-                let Bootstrap { method, name, arguments } = self.bootstrap(t, dynamic)?;
-                let site_type = method_type(t, dynamic.descriptor, self.current)?;
-                let descriptor = "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;";
-                let all = [self.current.mirror().into(), i32::from(index).into(), method, name, site_type.into(), arguments];
-                self.ask_jdk(t, "linkCallSite", descriptor, &all)
+                let site_type = || method_type(t, dynamic.descriptor, self.current);
+                let Bootstrap { parameters, arguments } = self.bootstrap(t, index, dynamic, site_type)?;
+                let descriptor = format!("({parameters}[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;");
+                self.ask_jdk(t, "linkCallSite", &descriptor, &arguments)
             };
             link().map_err(|thrown| as_bootstrap_error(t, thrown))
         })

@@ -9,7 +9,7 @@ use roya_runtime::class::text;
 use roya_runtime::frames::Activation;
 use roya_runtime::{Class, Local, Status, Thread, known, vm};
 
-use super::{Detail, FIELDS, Snapshot, Wait, cycles, name_of, take};
+use super::{Detail, Snapshot, Wait, cycles, name_of, take};
 
 /// With `synchronizers`, as `jstack -l` prints it.
 pub fn dump(t: &Thread, synchronizers: bool) -> String {
@@ -59,9 +59,15 @@ impl Dump {
     fn write_thread(&self, f: &mut Formatter, thread: &Snapshot) -> fmt::Result {
         let Snapshot { object, id, address, os_id, .. } = *thread;
         let (activity, state) = describe_status(thread.status);
-        let daemon = if object.get::<i8>(FIELDS.daemon) != 0 { " daemon" } else { "" };
+        let fields = roya_runtime::PlatformThread::of(object);
+        let daemon = if fields.is_some_and(|fields| fields.is_daemon()) { " daemon" } else { "" };
         let cpu = self.cpu_times.get(&id).map_or(0.0, |time| time.as_secs_f64() * 1e3);
-        write!(f, "\"{}\" #{id}{daemon} prio={} os_prio=0", name_of(object), object.get::<i32>(FIELDS.priority))?;
+        write!(
+            f,
+            "\"{}\" #{id}{daemon} prio={} os_prio=0",
+            name_of(object),
+            fields.map_or(0, |fields| fields.priority())
+        )?;
         writeln!(f, " cpu={cpu:.2}ms tid={address:#018x} nid={os_id:#x} {activity}  [{:#018x}]", 0)?;
         writeln!(f, "   java.lang.Thread.State: {state}")?;
         write_stack(f, thread)?;

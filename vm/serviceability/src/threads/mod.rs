@@ -8,22 +8,20 @@ use std::sync::LazyLock;
 
 pub use deadlocks::cycles;
 pub use dump::{describe_frame, dump};
-use roya_runtime::{Local, Status, Thread, known, strings, vm};
+use roya_runtime::{Local, PlatformThread, Status, Thread, known, strings, vm};
 pub use snapshot::{Detail, Snapshot, Wait, is_visible, take};
 
 /// Offsets in `java.lang.Thread`.
 struct Fields {
     id: u32,
     name: u32,
-    daemon: u32,
-    priority: u32,
     park_blocker: u32,
 }
 
 static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
-    let [id, name, daemon, priority, park_blocker] = ["tid", "name", "daemon", "priority", "parkBlocker"]
+    let [id, name, park_blocker] = ["tid", "name", "parkBlocker"]
         .map(|name| known().thread.field_named(name).expect("a field of java.lang.Thread").offset);
-    Fields { id, name, daemon, priority, park_blocker }
+    Fields { id, name, park_blocker }
 });
 
 /// `Thread.getId`.
@@ -42,7 +40,7 @@ pub fn name_of(thread: Local) -> String {
 pub fn await_starting(t: &Thread) {
     t.scope(|| {
         for thread in roya_jdk::threads::all(t) {
-            let is_runnable = || thread.get::<i32>(known().fields.thread_status) == Status::Runnable as i32;
+            let is_runnable = || PlatformThread::status_of(thread) == Status::Runnable as i32;
             while roya_jdk::threads::owner_id(thread).is_none() && is_runnable() {
                 roya_threads::blocked(std::thread::yield_now);
             }

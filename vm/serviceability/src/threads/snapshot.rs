@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use roya_abi::MethodFlags;
 use roya_gc::Obj;
 use roya_runtime::frames::Activation;
-use roya_runtime::{Class, ClassRef, Local, Status, Thread, known, vm};
+use roya_runtime::{Class, ClassRef, Local, Status, Thread, vm};
 use roya_sync::{InitStatus, OwnerId};
 use roya_threads::ThreadState;
 
@@ -131,7 +131,7 @@ impl<'a> Taker<'a> {
             }
         }
         let held = if self.detail.monitors { thread.held_monitors() } else { Vec::new() };
-        let status = object.get(known().fields.thread_status);
+        let status = roya_runtime::PlatformThread::status_of(object);
         let contention = roya_threads::locks().contention(control.id());
         Snapshot {
             object,
