@@ -4,12 +4,12 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{compiler_fence, fence};
+use std::sync::atomic::fence;
 
 use crate::barrier::{CARD_SHIFT, DIRTY_CARD};
 use crate::encoding::{RefEncoding, Width, with_width};
 use crate::heap::Heap;
-use crate::memory::{byte_at, half_at};
+use crate::memory::byte_at;
 use crate::mutator::Mutator;
 use crate::object::{ELEMENTS_OFFSET, FIELDS_OFFSET, Obj};
 use crate::shape::ShapeKind;
@@ -152,43 +152,20 @@ impl Heap {
         if mutator.is_marking() && !self.is_young(to) {
             fields.clone().step_by(self.encoding().bytes()).for_each(|field| mutator.log_for_marking(self.read(field)));
         }
-        copy_untorn(from, to, fields.len());
+        // SAFETY: the caller names fields of live arrays.
+        unsafe { roya_memory::copy(from, to, fields.len()) };
         mutator.dirty_cards(fields);
     }
 
     /// The body of `Object.clone`: fills `copy`, freshly allocated with the same class and length, from `original`.
     pub fn clone_into(&self, mutator: &Mutator, original: Obj, copy: Obj) {
         let size = original.size();
-        copy_untorn(original.address() + FIELDS_OFFSET, copy.address() + FIELDS_OFFSET, size - FIELDS_OFFSET);
+        // SAFETY: both objects are live, and have this size.
+        unsafe {
+            roya_memory::copy(original.address() + FIELDS_OFFSET, copy.address() + FIELDS_OFFSET, size - FIELDS_OFFSET)
+        };
         if original.shape().kind() != ShapeKind::PrimitiveArray {
             mutator.dirty_cards(copy.address()..copy.address() + size);
         }
-    }
-}
-
-/// A `memmove` of 4-aligned fields that never shows half of one to another thread, as a byte-wise copy may.
-#[inline]
-fn copy_untorn(from: usize, to: usize, bytes: usize) {
-    #[inline(always)]
-    fn piece<T>(from: usize, to: usize) {
-        // SAFETY: both pieces lie in live objects. The machine moves them in units that hold whole aligned fields.
-        unsafe { (to as *mut T).write_unaligned((from as *const T).read_unaligned()) };
-        // Keeps the compiler from turning the loop back into `memmove`.
-        compiler_fence(SeqCst);
-    }
-    let (blocks, words) = (bytes & !31, bytes & !7);
-    let half = |at: usize| half_at(to + at).store(half_at(from + at).load(Relaxed), Relaxed);
-    if to.wrapping_sub(from) >= bytes {
-        (0..blocks / 32).for_each(|n| piece::<[u64; 4]>(from + n * 32, to + n * 32));
-        (blocks / 8..words / 8).for_each(|n| piece::<u64>(from + n * 8, to + n * 8));
-        if words < bytes {
-            half(words);
-        }
-    } else {
-        if words < bytes {
-            half(words);
-        }
-        (blocks / 8..words / 8).rev().for_each(|n| piece::<u64>(from + n * 8, to + n * 8));
-        (0..blocks / 32).rev().for_each(|n| piece::<[u64; 4]>(from + n * 32, to + n * 32));
     }
 }

@@ -30,7 +30,7 @@ public class CompiledIntrinsics {
             sum.update(bytes, 3, 100);
             results.add(sum.getValue());
         }
-        for (String algorithm : List.of("MD5", "SHA-1", "SHA-256", "SHA-512")) results.add(MessageDigest.getInstance(algorithm).digest(bytes));
+        for (String algorithm : List.of("MD5", "SHA-1", "SHA-224", "SHA-256", "SHA-384", "SHA-512", "SHA3-256")) results.add(MessageDigest.getInstance(algorithm).digest(bytes));
         for (int keyBytes = 16; keyBytes <= 32; keyBytes += 8) {
             SecretKeySpec key = new SecretKeySpec(bytes, 0, keyBytes, "AES");
             Cipher gcm = Cipher.getInstance("AES/GCM/NoPadding"), plain = Cipher.getInstance("AES/ECB/NoPadding");
@@ -39,26 +39,31 @@ public class CompiledIntrinsics {
             Cipher counter = Cipher.getInstance("AES/CTR/NoPadding");
             counter.init(Cipher.ENCRYPT_MODE, key, new IvParameterSpec(NEAR_CARRY));
             results.addAll(List.of(counter.update(bytes), counter.update(bytes, 0, 8), counter.doFinal(bytes, 1, 32)));
+            Cipher chained = Cipher.getInstance("AES/CBC/NoPadding");
+            for (int direction : new int[] {Cipher.ENCRYPT_MODE, Cipher.DECRYPT_MODE}) {
+                chained.init(direction, key, new IvParameterSpec(NEAR_CARRY));
+                results.addAll(List.of(chained.update(bytes), chained.update(bytes, 3, 16), chained.doFinal(bytes, 1, 112)));
+            }
             results.addAll(List.of(gcm.doFinal(bytes), plain.doFinal(bytes)));
         }
-        BigInteger big = new BigInteger(1, bytes).setBit(0);
+        BigInteger big = new BigInteger(1, bytes, 0, 160).setBit(0);
         results.addAll(List.of(big.pow(2), big.multiply(big.shiftRight(700)), big.shiftRight(9).modPow(BigInteger.valueOf(0x1234_5678_9abcL), big)));
         results.addAll(List.of(Math.sin(bytes[0]), Math.pow(1.1, bytes[1]), Math.log(bytes[2] + 200)));
         return results.toArray();
     }
 
     public static void main(String[] args) throws Exception {
-        byte[] bytes = new byte[160];
+        byte[] bytes = new byte[1200];
         new Random(5).nextBytes(bytes);
         Object[] first = results(bytes);
-        for (int round = 0; round < 60; round++) Check.equal(first, results(bytes));
+        for (int round = 0; round < 40; round++) Check.equal(first, results(bytes));
         for (int i = 0; i < 500; i++) {
-            int to = i % 100 == 99 ? 161 : 160;
+            int to = i % 100 == 99 ? 1201 : 1200;
             try {
                 Arrays.fill(bytes, 1, to, (byte) i);
-                Check.that(to == 160 && bytes[159] == (byte) i, "a fill within bounds");
+                Check.that(to == 1200 && bytes[1199] == (byte) i, "a fill within bounds");
             } catch (ArrayIndexOutOfBoundsException e) {
-                Check.equal(161, to);
+                Check.equal(1201, to);
             }
         }
     }

@@ -3,7 +3,7 @@
 //! Other threads may write an array while a leaf runs. A leaf then computes from some mix of old and new elements,
 //! as the Java method would; no address is ever derived from an element.
 
-use std::arch::x86_64::{__m128i, __m256i};
+use std::arch::x86_64::{__m128i, __m256i, __m512i};
 use std::marker::PhantomData;
 
 const LENGTH_OFFSET: usize = 8;
@@ -83,6 +83,12 @@ impl<T: Copy> Span<T> {
         self.range(from, to.wrapping_sub(from))
     }
 
+    /// The elements after the first `count`.
+    #[inline(always)]
+    pub fn skip(self, count: usize) -> Span<T> {
+        Span { start: self.start.wrapping_add(count), len: self.len.checked_sub(count).expect("within the span") }
+    }
+
     #[inline(always)]
     pub fn overlaps<U: Copy>(self, other: Span<U>) -> bool {
         self.address() < other.address() + other.size() && other.address() < self.address() + self.size()
@@ -139,3 +145,4 @@ impl Vector for u32 {}
 impl Vector for u64 {}
 impl Vector for __m128i {}
 impl Vector for __m256i {}
+impl Vector for __m512i {}

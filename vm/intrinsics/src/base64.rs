@@ -1,4 +1,4 @@
-//! Base64 (RFC 4648), twelve bytes and sixteen characters at a time.
+//! Base64 (RFC 4648), 64 characters at a time with AVX-512, and 16 otherwise.
 
 use std::arch::x86_64::*;
 
@@ -16,19 +16,98 @@ pub(crate) const LEAVES: &[Leaf] = &[
         |from: Bytes, at: i32, end: i32, to: Bytes, to_at: i32, for_urls: i32| {
             let from = from.all()?.between(at, end).filter(|from| from.len() % 3 == 0)?;
             let to = to.range(to_at, i32::try_from(from.len() / 3 * 4).ok()?)?;
-            (!from.overlaps(to)).then(|| encode(from, to, last_two(for_urls)))
+            (!from.overlaps(to)).then(|| {
+                // SAFETY: the processor has the feature.
+                let done = if has_permutes() { unsafe { encode_wide(from, to, for_urls != 0) } } else { 0 };
+                encode(from.skip(done), to.skip(done / 3 * 4), last_two(for_urls != 0))
+            })
         }),
     leaf!("java/util/Base64$Decoder", "decodeBlock", "([BII[BIZZ)I", WritesArrays, ["avx2"], ARGS => Output::Value,
         |from: Bytes, at: i32, end: i32, to: Bytes, to_at: i32, for_urls: i32| {
             let (from, to) = (from.all()?.between(at, end)?, to.all()?);
             let to = to.between(to_at, to.len() as i32).filter(|&to| !from.overlaps(to))?;
-            Some(decode(from, to, last_two(for_urls)) as i32)
+            // SAFETY: the processor has the feature.
+            let done = if has_permutes() { unsafe { decode_wide(from, to, for_urls != 0) } } else { 0 };
+            Some((done + decode(from.skip(done / 3 * 4), to.skip(done), last_two(for_urls != 0))) as i32)
         }),
 ];
 
 /// The characters for 62 and 63.
-fn last_two(for_urls: i32) -> [u8; 2] {
-    if for_urls != 0 { *b"-_" } else { *b"+/" }
+const fn last_two(for_urls: bool) -> [u8; 2] {
+    if for_urls { *b"-_" } else { *b"+/" }
+}
+
+fn has_permutes() -> bool {
+    is_x86_feature_detected!("avx512vbmi")
+}
+
+/// A vector of bytes, computed at compile time from their index.
+macro_rules! table {
+    (|$index:ident| $byte:expr) => {{
+        let (mut bytes, mut $index) = ([0u8; 64], 0u8);
+        while $index < 64 {
+            bytes[$index as usize] = $byte;
+            $index += 1;
+        }
+        // SAFETY: any bits are a vector.
+        unsafe { std::mem::transmute::<[u8; 64], __m512i>(bytes) }
+    }};
+}
+
+const fn character(digit: u8, for_urls: bool) -> u8 {
+    match digit {
+        0..26 => b'A' + digit,
+        26..52 => b'a' + (digit - 26),
+        52..62 => b'0' + (digit - 52),
+        _ => last_two(for_urls)[digit as usize - 62],
+    }
+}
+
+/// The digit for a character, or a byte with its top bit set.
+const fn digit(wanted: u8, for_urls: bool) -> u8 {
+    let mut digit = 63u8;
+    while digit < 64 && character(digit, for_urls) != wanted {
+        digit = digit.wrapping_sub(1);
+    }
+    digit
+}
+
+/// Encodes whole blocks of 48 bytes, and counts the bytes.
+#[target_feature(enable = "avx512vbmi")]
+fn encode_wide(from: Span<u8>, to: Span<u8>, for_urls: bool) -> usize {
+    const ALPHABETS: [__m512i; 2] = [table!(|i| character(i, false)), table!(|i| character(i, true))];
+    // A load ends where its block does, so the block starts at byte 16.
+    const ORDER: __m512i = table!(|i| 16 + i / 4 * 3 + [1, 0, 2, 1][i as usize % 4]);
+    let (alphabet, blocks) = (ALPHABETS[usize::from(for_urls)], from.len() / 48);
+    for block in 0..blocks as isize {
+        let groups = _mm512_permutexvar_epi8(ORDER, from.load(48 * block - 16));
+        let digits = _mm512_multishift_epi64_epi8(_mm512_set1_epi64(0x3036_242a_1016_040a), groups);
+        to.store(64 * block, _mm512_permutexvar_epi8(digits, alphabet));
+    }
+    48 * blocks
+}
+
+/// As [`decode`], in blocks of 48 bytes.
+#[target_feature(enable = "avx512vbmi")]
+fn decode_wide(from: Span<u8>, to: Span<u8>, for_urls: bool) -> usize {
+    const DIGITS: [[__m512i; 2]; 2] = [
+        [table!(|i| digit(i, false)), table!(|i| digit(64 + i, false))],
+        [table!(|i| digit(i, true)), table!(|i| digit(64 + i, true))],
+    ];
+    const ORDER: __m512i = table!(|i| i / 3 * 4 + 2 - i % 3);
+    let ([low, high], blocks) = (DIGITS[usize::from(for_urls)], (from.len() / 64).min(to.len() / 48));
+    for block in 0..blocks {
+        let characters = from.load(64 * block as isize);
+        let digits = _mm512_permutex2var_epi8(low, characters, high);
+        if _mm512_movepi8_mask(_mm512_or_si512(digits, characters)) != 0 {
+            return 48 * block;
+        }
+        let pairs = _mm512_maddubs_epi16(digits, _mm512_set1_epi16(0x0140));
+        let bytes = _mm512_permutexvar_epi8(ORDER, _mm512_madd_epi16(pairs, _mm512_set1_epi32(0x0001_1000)));
+        to.store(48 * block as isize, _mm512_castsi512_si256(bytes));
+        to.store(48 * block as isize + 32, _mm512_extracti32x4_epi32::<2>(bytes));
+    }
+    48 * blocks
 }
 
 #[inline]

@@ -1,6 +1,6 @@
 //! The description of a leaf, and the macro that turns a Rust function into one.
 
-use crate::{base64, bignum, checksum, cipher, digest, math, memory, string, transcode};
+use crate::{base64, bignum, checksum, cipher, digest, ghash, math, memory, string, transcode};
 
 /// What a leaf that [may decline](Leaf::may_decline) returns when it has done nothing.
 pub const DECLINED: i64 = i64::MIN;
@@ -78,6 +78,7 @@ pub(crate) const TABLES: &[&[Leaf]] = &[
     checksum::LEAVES,
     digest::LEAVES,
     cipher::LEAVES,
+    ghash::LEAVES,
     bignum::LEAVES,
     base64::LEAVES,
 ];

@@ -7,19 +7,22 @@
 mod array;
 mod base64;
 mod bignum;
+mod blocks;
 mod checksum;
 mod cipher;
 mod digest;
+mod ghash;
 mod leaf;
 mod math;
 mod memory;
+mod objects;
 mod scan;
 mod string;
 #[cfg(test)]
 mod tests;
 mod transcode;
 
-pub use cipher::describe_class;
 pub use leaf::{Arg, DECLINED, Effect, Leaf, Output, find};
 pub use math::{MATH, drem, frem};
-pub use memory::{copy, fill};
+pub use objects::describe_class;
+pub use roya_memory::{copy, fill};

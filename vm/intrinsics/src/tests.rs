@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use crate::array::HEADER;
 use crate::string::{ARRAYS, LATIN1, UTF16};
-use crate::{DECLINED, copy, find};
+use crate::{DECLINED, find};
 
 /// A Java array with noise in its header and after its end.
 struct Java(Vec<u64>, usize);
@@ -155,18 +155,7 @@ fn transcoding_writes_exactly_its_range() {
 }
 
 #[test]
-fn copies_and_fills_write_exactly_their_range() {
-    let mut rng = Rng::with_seed(11);
-    for _ in 0..5000 {
-        let mut bytes: Vec<u8> = (0..700).map(|_| rng.u8(..)).collect();
-        let mut expected = bytes.clone();
-        let (from, to, size) = (rng.usize(..200), rng.usize(..200), rng.usize(..500) >> rng.u32(..6));
-        expected.copy_within(from..from + size, to);
-        let base = bytes.as_mut_ptr() as usize;
-        // SAFETY: both ranges lie within `bytes`.
-        unsafe { copy(base + from, base + to, size) };
-        assert_eq!(bytes, expected);
-    }
+fn a_fill_writes_exactly_its_range() {
     trials(ARRAYS, "fill", "([CIIC)V", |call, rng| {
         let mut chars = text(rng, CHARS);
         let (array, to) = (Java::new(&chars), rng.usize(..=chars.len()));
@@ -181,7 +170,7 @@ fn copies_and_fills_write_exactly_their_range() {
 fn base64_matches_the_alphabet_and_decodes_again() {
     const ALPHABET: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
     let sample = |rng: &mut Rng| {
-        let groups: Vec<u32> = (0..rng.usize(..30)).map(|_| rng.u32(..1 << 24)).collect();
+        let groups: Vec<u32> = (0..rng.usize(..70)).map(|_| rng.u32(..1 << 24)).collect();
         let bytes: Vec<u8> = groups.iter().flat_map(|group| [16, 8, 0].map(|shift| (group >> shift) as u8)).collect();
         let digits = groups.iter().flat_map(|group| [18, 12, 6, 0].map(|shift| (group >> shift & 63) as usize));
         (bytes, digits.map(|digit| ALPHABET[digit]).collect::<Vec<_>>())
@@ -244,7 +233,7 @@ fn ghash_matches_bitwise_multiplication() {
     let halves = |bits: u128| [(bits >> 64) as u64, bits as u64];
     trials("com/sun/crypto/provider/GHASH", "processBlocks", "([BII[J[J)V", |call, rng| {
         let (first, key) = (rng.u128(..), rng.u128(..));
-        let blocks: Vec<u128> = (0..rng.usize(..14)).map(|_| rng.u128(..)).collect();
+        let blocks: Vec<u128> = (0..rng.usize(..100) >> rng.u32(..3)).map(|_| rng.u128(..)).collect();
         let data = Java::new(&blocks.iter().flat_map(|block| block.to_be_bytes()).collect::<Vec<_>>());
         let state = Java::new(&halves(first));
         assert_eq!(call(&[data.at(), 0, blocks.len() as i64, state.at(), Java::new(&halves(key)).at()]), 0);

@@ -2,10 +2,10 @@
 
 use std::arch::x86_64::*;
 
+use crate::Leaf;
 use crate::array::Span;
 use crate::leaf::leaf;
 use crate::string::{Bytes, Chars, LATIN1, UTF16};
-use crate::{Leaf, memory};
 
 const CODING: &str = "java/lang/StringCoding";
 const LATIN1_MAX: u16 = 0xff;
@@ -30,7 +30,7 @@ pub(crate) const LEAVES: &[Leaf] = &[
             let from = from.all()?.chars().between(begin, end)?;
             let to = to.range(to_at, from.len() as i32)?;
             // SAFETY: both spans have been checked to be this long.
-            unsafe { memory::copy(from.address(), to.address(), from.size()) };
+            unsafe { roya_memory::copy(from.address(), to.address(), from.size()) };
             Some(())
         }),
     leaf!(CODING, "implEncodeISOArray", "([BI[BII)I", WritesArrays, ["avx2"],
