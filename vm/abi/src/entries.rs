@@ -24,8 +24,6 @@ pub enum Fault {
     ArrayStore,
     /// The length.
     NegativeArraySize,
-    /// Raised before the frame is built, so that the caller is the top frame.
-    StackOverflow,
     /// The receiver and the interface's hub.
     ReceiverCheck,
     IllegalMonitorState,
@@ -62,6 +60,11 @@ pub struct Entries {
 
     /// `(Fault, b, c)`: always throws.
     pub raise: VmEntry,
+    /// `(method) -> result`: there is no room for the method's frame, so its caller is the top frame, and its arguments
+    /// are in `extra_args`. It throws, or calls the method with more stack.
+    pub overflow: VmEntry,
+    /// `(object)`: `Object`'s constructor has met an object with a finalizer (JLS 12.6.1).
+    pub register_finalizer: VmEntry,
     /// `()`: the poll word is set.
     pub poll: VmEntry,
     /// `(hub) -> object`.

@@ -43,7 +43,7 @@ pub enum Resolved {
         /// If it does not, the call raises [`Fault::ReceiverCheck`](crate::Fault::ReceiverCheck).
         receiver_check: Option<LowAddress>,
     },
-    /// `new`. Instances may be allocated inline, `size` bytes each, unless `size` is 0.
+    /// `new`, of instances of `size` bytes.
     New { hub: LowAddress, size: u32 },
     /// `checkcast` and `instanceof`; for `newarray`, `anewarray` and `multianewarray`, the array's class.
     Class { hub: LowAddress },

@@ -27,6 +27,8 @@ bitflags::bitflags! {
         const HANDLE_INTRINSIC = 1 << 9;
         /// Accesses memory of a scope that another thread may close.
         const SCOPED = 1 << 10;
+        /// What it calls may go beyond the usual limit of the stack.
+        const RESERVED_STACK = 1 << 15;
     }
 }
 
@@ -36,7 +38,8 @@ pub struct MethodBlock {
     /// Where a call goes: a stub, the interpreter or compiled code.
     pub entry: AtomicUsize,
     /// A [`NativeEntry`], for a method whose `entry` is the native stub. Abstract methods and failed
-    /// selections are such methods too: their body throws.
+    /// selections are such methods too: their body throws. For a method with code it is 0, or the successor that an
+    /// agent has given it.
     pub native: AtomicUsize,
     /// The interpreter's private code, or 0 before the first call.
     pub code: AtomicU32,

@@ -36,7 +36,8 @@ natives! {
     b"defineClass2" => |t, args| {
         let start = args.non_null(t, 2)?.get::<i64>(Buffer::get(t)?.address) + i64::from(args.int(3));
         // SAFETY: Java code passes the remaining bytes of a direct buffer, which the argument keeps allocated.
-        define_for_loader(t, args, unsafe { std::slice::from_raw_parts(start as *const u8, args.int(4) as usize) })
+        let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, args.int(4) as usize) }.to_vec();
+        define_for_loader(t, args, &bytes)
     },
     b"retrieveDirectives" => assertion_directives,
 }

@@ -1,5 +1,7 @@
 //! The functions that generated code calls.
 
+mod overflow;
+
 use roya_abi::{Entries, Fault, LowAddress, ThreadBlock, VmEntry};
 use roya_gc::Obj;
 
@@ -36,6 +38,9 @@ pub(crate) static ENTRIES: Entries = Entries {
     frame_unlock: entry!(|t, locked, _, _| t.unlock_in_frame(object(t, locked)).map(|()| 0)),
     frame_release: entry!(|t, _, _, _| t.release_frame_locks().map(|()| 0)),
     raise: entry!(|t, fault, b, c| Err(raise(t, fault_numbered(fault), b, c))),
+    // SAFETY: the method is being called.
+    overflow: entry!(|t, method, _, _| t.overflow(unsafe { Method::at(method as LowAddress) })),
+    register_finalizer: entry!(|t, finalizable, _, _| t.register_finalizer(object(t, finalizable)).map(|()| 0)),
     poll: entry!(|t, _, _, _| poll(t).map(|()| 0)),
     new_instance: entry!(|t, hub, _, _| t.new_instance(class(hub)).map(address)),
     new_array: entry!(|t, hub, length, _| t.new_array(class(hub), t.array_length(length as i32)?).map(address)),
@@ -112,7 +117,6 @@ pub fn raise(t: &Thread, fault: Fault, b: u64, c: u64) -> Thrown {
         Fault::ClassCast => t.throw_class_cast(class_of(b), class(c)),
         Fault::ArrayStore => t.throw(ARRAY_STORE, class_of(b)),
         Fault::NegativeArraySize => t.throw(NEGATIVE_ARRAY_SIZE, b as i32),
-        Fault::StackOverflow => t.throw_stack_overflow(),
         Fault::ReceiverCheck => crate::link::wrong_receiver(t, class_of(b), class(c)),
         Fault::IllegalMonitorState => t.throw_bare(ILLEGAL_MONITOR_STATE),
     }

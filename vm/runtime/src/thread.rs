@@ -8,7 +8,7 @@ use roya_gc::Mutator;
 use roya_threads::{StackBounds, ThreadControl};
 
 use crate::handles::HandleStack;
-use crate::{LoaderRef, Local, PlatformThread, Res, known, vm};
+use crate::{Local, PlatformThread, Res, known, vm};
 
 /// Stack that Java frames leave for the VM's own code and for native libraries.
 const NATIVE_ZONE: usize = 96 << 10;
@@ -41,8 +41,6 @@ pub struct Thread {
     /// An exception that another thread has asked this one to throw.
     pub asynchronous_exception: Cell<Option<roya_gc::Obj>>,
     pub(crate) handles: HandleStack,
-    /// The classes whose superclasses this thread is loading.
-    pub(crate) defining: RefCell<Vec<(LoaderRef, &'static [u8])>>,
     pub(crate) making_error: Cell<bool>,
     /// Whether young pauses must scan the thread even if it has not run since the last one.
     pub(crate) holds_young: Cell<bool>,
@@ -82,7 +80,6 @@ impl Thread {
             awaited: Cell::new(None),
             asynchronous_exception: Cell::new(None),
             handles: HandleStack::default(),
-            defining: RefCell::default(),
             making_error: Cell::new(false),
             holds_young: Cell::new(true),
             native_locks: RefCell::default(),

@@ -195,6 +195,7 @@ impl Blueprint {
             b"Ljdk/internal/reflect/CallerSensitive;" => MethodFlags::CALLER_SENSITIVE,
             b"Ljava/lang/invoke/LambdaForm$Compiled;" => MethodFlags::LAMBDA_FORM,
             b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => MethodFlags::SCOPED,
+            b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => MethodFlags::RESERVED_STACK,
             _ => MethodFlags::empty(),
         });
         flags.chain(self.hidden.then_some(MethodFlags::HIDDEN)).collect()

@@ -49,8 +49,8 @@ impl Definition<'_> {
         }
     }
 
-    /// `bytes` must not be in the Java heap. The handle is to the class's mirror: an unloadable hidden class lasts
-    /// only while something holds that.
+    /// `bytes` must not be in the Java heap, nor change meanwhile. The handle is to the class's mirror: an unloadable
+    /// hidden class lasts only while something holds that.
     pub fn define(&self, t: &Thread, bytes: &[u8]) -> Res<(ClassRef, Local)> {
         make_room(t, bytes.len())?;
         let space = match self.hidden {
@@ -62,7 +62,7 @@ impl Definition<'_> {
             space.hold(self.loader.object());
         }
         let checked = self.loader.must_verify() && !self.privileged;
-        let result = t.scope(|| self.derive(t, space, space.arena.copy(bytes), checked));
+        let result = t.scope(|| self.derive(t, space, bytes, None, checked));
         let result =
             result.and_then(
                 |(class, is_new)| {
@@ -77,37 +77,49 @@ impl Definition<'_> {
     pub(crate) fn define_from_boot_path(&self, t: &Thread, bytes: &'static [u8], trusted: bool) -> Res<ClassRef> {
         let flags = &vm().options.runtime;
         let checked = flags.bytecode_verification_local || (!trusted && flags.bytecode_verification_remote);
-        Ok(self.derive(t, self.loader.space, bytes, checked)?.0)
+        Ok(self.derive(t, self.loader.space, bytes, Some(bytes), checked)?.0)
     }
 
-    /// Returns the class that now has the name, and whether that is the new one.
-    fn derive(&self, t: &Thread, space: &'static Space, bytes: &'static [u8], checked: bool) -> Res<(ClassRef, bool)> {
+    /// Returns the class that now has the name, and whether that is the new one. `kept` is `bytes` if the arena has them.
+    fn derive(
+        &self,
+        t: &Thread,
+        space: &'static Space,
+        bytes: &[u8],
+        kept: Option<&'static [u8]>,
+        checked: bool,
+    ) -> Res<(ClassRef, bool)> {
         let vm = vm();
         let transformer = TRANSFORMER.get().filter(|_| self.hidden.is_none());
         let transformed = transformer.map(|transform| transform(t, self, bytes)).transpose()?.flatten();
-        let bytes = transformed.as_ref().map_or(bytes, |transformed| space.arena.copy(&transformed.bytes));
+        let (bytes, kept) = transformed.as_ref().map_or((bytes, kept), |transformed| (&transformed.bytes, None));
         let checked = checked || (transformed.is_some() && vm.options.runtime.bytecode_verification_remote);
         let record = VerifiedClasses::get().filter(|_| checked).map(|record| (record, verified::digest(bytes)));
         let is_well_formed = record.is_some_and(|(record, digest)| record.has_passed_format_checks(&digest));
         let options = parse_options(checked && !is_well_formed, self.name.filter(|_| self.hidden.is_none()));
         let file = ClassFile::parse(bytes, options).map_err(|error| t.throw(error.kind.class_name(), error.message))?;
-        let view = ClassView::new(bytes, space.arena.copy(file.offsets()));
+        let view = file.view();
         if let Some(expected) = options.name.filter(|&expected| expected != view.name()) {
             let message = format_args!("{} (wrong name: {})", text(expected), text(view.name()));
             return Err(t.throw(NO_CLASS_DEF_FOUND_ERROR, message));
         }
-        let name = match self.hidden {
-            Some(_) => {
-                let suffix = format!("+{:#018x}", bytes.as_ptr() as usize);
-                space.arena.copy(&[self.name.unwrap_or(view.name()), suffix.as_bytes()].concat())
-            }
-            None => view.name(),
-        };
+        let name = self.name.unwrap_or(view.name());
         let is_jdk = matches!(self.loader.kind, LoaderKind::Boot | LoaderKind::Platform);
         if !is_jdk && name.starts_with(b"java/") {
             return Err(t.throw(SECURITY, format_args!("Prohibited package name: {}", mutf8::dotted(package_of(name)))));
         }
-        let (superclass, interfaces) = self.load_parents(t, name, view)?;
+        let (superclass, interfaces) = self.load_parents(t, view)?;
+
+        // The arena never shrinks, so it gets nothing before the failures that a program may repeat at will.
+        let bytes = kept.unwrap_or_else(|| space.arena.copy(bytes));
+        let view = ClassView::new(bytes, space.arena.copy(file.offsets()));
+        let name = match self.hidden {
+            Some(_) => {
+                let suffix = format!("+{:#018x}", bytes.as_ptr() as usize);
+                space.arena.copy(&[name, suffix.as_bytes()].concat())
+            }
+            None => view.name(),
+        };
         let is_early = self.loader.is_boot() && vm.java_base.object().is_none();
         let module = self
             .loader
@@ -146,25 +158,14 @@ impl Definition<'_> {
         Ok((winner, winner == class))
     }
 
-    fn load_parents(
-        &self,
-        t: &Thread,
-        name: &'static [u8],
-        view: ClassView<'static>,
-    ) -> Res<(Option<ClassRef>, Vec<ClassRef>)> {
-        t.check_stack()?;
-        if t.defining.borrow().contains(&(self.loader, name)) {
-            return Err(t.throw(CLASS_CIRCULARITY_ERROR, text(name)));
-        }
-        t.defining.borrow_mut().push((self.loader, name));
-        let load = |parent| {
-            // A loader need not be able to find the class that it is defining.
-            if parent == name { Err(t.throw(CLASS_CIRCULARITY_ERROR, text(name))) } else { self.loader.load(t, parent) }
+    fn load_parents(&self, t: &Thread, view: ClassView) -> Res<(Option<ClassRef>, Vec<ClassRef>)> {
+        // Nothing can name a hidden class, so it is in no cycle.
+        let load = |parent| match self.hidden {
+            Some(_) => self.loader.load(t, parent),
+            None => self.loader.load_parent(t, view.name(), parent),
         };
-        let interfaces = view.interfaces().map(|index| load(view.pool().class_name(index))).collect::<Res<Vec<_>>>();
-        let parents = interfaces.and_then(|interfaces| Ok((view.super_name().map(load).transpose()?, interfaces)));
-        t.defining.borrow_mut().pop();
-        parents
+        let interfaces = view.interfaces().map(|index| load(view.pool().class_name(index))).collect::<Res<_>>()?;
+        Ok((view.super_name().map(load).transpose()?, interfaces))
     }
 
     fn publish(&self, t: &Thread, class: ClassRef, overridden: &[super::MethodRef]) -> Result<ClassRef, Problem> {

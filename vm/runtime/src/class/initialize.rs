@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
+use hashbrown::HashSet;
 use roya_classfile::Constant;
 use roya_log::log;
 use roya_sync::{InitStatus, InitStep};
@@ -73,7 +74,7 @@ impl Class {
             return Ok(());
         }
         self.superclass.map_or(Ok(()), |parent| parent.initialize_linked(t))?;
-        initialize_interfaces(t, self.interfaces, &mut Vec::new())
+        initialize_interfaces(t, self.interfaces, &mut HashSet::new())
     }
 
     fn run_initializer(&self, t: &Thread) -> Res<()> {
@@ -123,14 +124,12 @@ fn check_depth(t: &Thread) -> Res<()> {
 }
 
 /// Initialises the interfaces that declare default methods, each after its own superinterfaces.
-fn initialize_interfaces(t: &Thread, interfaces: &[ClassRef], seen: &mut Vec<ClassRef>) -> Res<()> {
+fn initialize_interfaces(t: &Thread, interfaces: &[ClassRef], seen: &mut HashSet<ClassRef>) -> Res<()> {
     for &interface in interfaces {
-        if seen.contains(&interface) {
-            continue;
+        if !interface.interfaces.is_empty() && seen.insert(interface) {
+            check_depth(t)?;
+            initialize_interfaces(t, interface.interfaces, seen)?;
         }
-        seen.push(interface);
-        check_depth(t)?;
-        initialize_interfaces(t, interface.interfaces, seen)?;
         if !interface.is_initialized()
             && interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static())
         {

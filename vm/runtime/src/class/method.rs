@@ -142,10 +142,6 @@ impl Method {
         self.block.cache_hash = subtype::cache_hash(self.address());
     }
 
-    pub(super) fn is_object_constructor(&self) -> bool {
-        self.holder().superclass.is_none() && self.name() == b"<init>"
-    }
-
     /// Lets a method of a class that is being linked be called.
     pub(super) fn open(&'static self) {
         let stubs = vm().stubs();
@@ -158,10 +154,6 @@ impl Method {
             _ = self.block.native.compare_exchange(0, unbound, Ordering::Relaxed, Ordering::Relaxed);
             stubs.native_stub
         } else {
-            if self.is_object_constructor() {
-                // Its entry sends finalizable objects here (JLS 12.6.1).
-                self.bind(natives::native(|t, args| t.register_finalizer(args.this())));
-            }
             stubs.prepare_stub
         };
         let is_candidate = self.has(MethodFlags::INTRINSIC_CANDIDATE) && self.holder().loader.is_boot();

@@ -13,7 +13,7 @@ use roya_classfile::{Access, ClassFile, ClassView, ErrorKind, MethodInfo};
 
 use super::define::parse_options;
 use super::{Class, ClassRef, Definition, Method, MethodRef};
-use crate::{Res, Thread, Vm, vm};
+use crate::{Res, Thread, Vm, known, vm};
 
 /// A class file as agents have changed it.
 pub struct Transformed {
@@ -128,7 +128,7 @@ impl Method {
         // Acquire: pairs with the release in `redefine`, which publishes the successor.
         match self.block.native.load(Ordering::Acquire) {
             0 => self,
-            _ if self.code().is_none() || self.is_object_constructor() => self,
+            _ if self.code().is_none() => self,
             // SAFETY: no other method with code keeps anything else there, and its successors are freed with it.
             successor => unsafe { Method::at(successor as u32) },
         }
@@ -142,7 +142,8 @@ impl Vm {
         for (class, transformed) in changes {
             pairs.extend(class.successors(t, &transformed.bytes).map_err(|refusal| (*class, refusal))?);
         }
-        pairs.retain(|(method, _)| !method.is_object_constructor());
+        // No bytecode can do the work of `Object`'s constructor, which registers finalizers.
+        pairs.retain(|(method, _)| !(method.is_constructor() && method.holder() == known().object));
         let _hierarchy = self.hierarchy.lock();
         for (class, Transformed { bytes, base }) in changes {
             class.set_base_class_file(base.as_ref().unwrap_or(bytes));

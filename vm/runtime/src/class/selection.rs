@@ -1,5 +1,6 @@
 //! Finding members by name (JVMS 5.4.3), and selecting the method that a receiver runs (JVMS 5.4.6).
 
+use hashbrown::HashSet;
 use smallvec::SmallVec;
 
 use super::member_index::MAX_SCANNED;
@@ -59,11 +60,19 @@ impl Class {
         let hash = member_hash(name, descriptor);
         let declared =
             self.all_interfaces.iter().filter_map(|interface| interface.declared_with_hash(hash, name, descriptor));
-        let all: SmallVec<[MethodRef; 4]> =
+        let mut all: SmallVec<[MethodRef; 4]> =
             declared.filter(|method| !method.is_private() && !method.is_static()).collect();
-        let is_overridden =
-            |method: MethodRef| all.iter().any(|other| other.holder().all_interfaces.contains(&method.holder()));
-        all.iter().copied().filter(|&method| !is_overridden(method)).collect()
+        if all.len() > 1 {
+            // Subinterfaces tend to come first, and then those above them add nothing.
+            let mut overridden = HashSet::<ClassRef>::new();
+            for holder in all.iter().map(|method| method.holder()) {
+                if !overridden.contains(holder) {
+                    overridden.extend(holder.all_interfaces);
+                }
+            }
+            all.retain(|method| !overridden.contains(method.holder()));
+        }
+        all
     }
 
     /// Whether any superinterface has a default for `resolved`, even if another has made it abstract again.

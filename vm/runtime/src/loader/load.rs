@@ -115,7 +115,7 @@ impl Loader {
             Ok(class.inspect(|class| Loader::note_package_of(class)))
         };
         let is_parallel = object.get_ref(t, known().fields.loader_parallel_lock_map).is_some();
-        let Some(class) = (if is_parallel { ask() } else { t.synchronized(object, ask) })? else { return Ok(None) };
+        let Some(class) = (if is_parallel { ask() } else { self.serially(t, object, ask) })? else { return Ok(None) };
         self.space.depend_on(class);
         self.record(class).map(Some).map_err(|problem| problem.throw(t))
     }

@@ -7,6 +7,7 @@ mod guard;
 mod image;
 mod load;
 mod modules;
+mod pending;
 mod space;
 
 use std::fmt;
@@ -55,6 +56,7 @@ pub struct Loader {
     /// The protection domains that a security manager has allowed to use each class.
     cleared_domains: Mutex<HashMap<ClassRef, Vec<Slot>>>,
     known_before_guard: OnceLock<hashbrown::HashSet<ClassRef>>,
+    pending: pending::Pending,
     unnamed_module: Module,
     modules: Mutex<Vec<ModuleRef>>,
     packages: RwLock<HashMap<Vec<u8>, Package>>,
@@ -88,6 +90,7 @@ impl Loader {
             dictionary: RwLock::default(),
             cleared_domains: Mutex::default(),
             known_before_guard: OnceLock::new(),
+            pending: pending::Pending::default(),
             unnamed_module: Module::new(None),
             modules: Mutex::default(),
             packages: RwLock::default(),

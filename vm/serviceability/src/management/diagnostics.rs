@@ -109,7 +109,7 @@ pub struct ParameterRecord {
 
 /// As in HotSpot, a remote client cannot use these to write files or to open a port.
 fn is_exported(name: &str) -> bool {
-    !["GC.heap_dump", "ManagementAgent.start_local"].contains(&name)
+    !["GC.heap_dump", "ManagementAgent.start_local", "Profiler.start", "Profiler.stop"].contains(&name)
 }
 
 /// The set of commands never changes, so there is nothing to announce.

@@ -90,8 +90,12 @@ pub type Stack = Vec<Option<MethodRef>>;
 
 /// The calling thread's pending sample, and how many it stands for.
 pub fn take(t: &Thread) -> Option<(Stack, u32)> {
+    if PENDING.with(|pending| pending.load(Ordering::Relaxed)) == 0 {
+        return None;
+    }
+    // The handler runs between two instructions of this thread, and leaves the note alone until the count is reset.
+    compiler_fence(Ordering::SeqCst);
     let note = NOTE.take()?;
-    // The handler runs between two instructions of this thread.
     compiler_fence(Ordering::SeqCst);
     let count = PENDING.with(|pending| pending.swap(0, Ordering::Relaxed));
     let is_readable = note.classes_unloaded == vm().classes_unloaded.load(Ordering::Relaxed);

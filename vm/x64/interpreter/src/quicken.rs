@@ -66,7 +66,7 @@ fn quick_form(opcode: u8, small: u16, resolved: Resolved, words: &[SharedWord], 
             Word::new(LINKED_CALL, handler, place(LinkedCall { method, appendix, receiver_check }, allocate))
         }
         Resolved::New { hub, size } => match u16::try_from(size) {
-            Ok(size @ 1..) => Word::new(NEW_INLINE, size, hub),
+            Ok(size) => Word::new(NEW_INLINE, size, hub),
             _ => Word::new(NEW_IN_RUNTIME, 0, hub),
         },
         Resolved::Class { hub } => {

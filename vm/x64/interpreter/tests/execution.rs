@@ -26,6 +26,8 @@ fn generate(barriers: Barriers, counts: bool) -> Interpreter {
         frame_unlock: no_runtime,
         frame_release: no_runtime,
         raise: no_runtime,
+        overflow: no_runtime,
+        register_finalizer: no_runtime,
         poll: no_runtime,
         new_instance: no_runtime,
         new_array: no_runtime,

@@ -7,7 +7,7 @@
 use std::mem::offset_of;
 use std::sync::OnceLock;
 
-use roya_abi::{Entries, Fault, ThreadBlock};
+use roya_abi::{Entries, ThreadBlock};
 
 use crate::layout::*;
 use crate::*;
@@ -23,7 +23,7 @@ pub struct Stubs {
     pub call_vm: usize,
     /// The same for `Entries::raise`.
     pub throw: usize,
-    /// A method jumps here instead of building its frame.
+    /// A method jumps here instead of building its frame, with `METHOD` and its arguments as it got them.
     pub stack_overflow: usize,
 
     /// What makes a register-preserving stub of any `VmEntry`: `enter; push rax; mov rax, entry; jmp preserving`.
@@ -96,7 +96,10 @@ impl Stubs {
         let a = &mut Assembler::with_capacity(2048);
         let [stack_overflow, throw, call_vm, preserving, leaf, deopt_trap, deopt_return] = a.labels();
         a.bind(stack_overflow);
-        a.mov(D, RSI, Fault::StackOverflow as u32);
+        JAVA_ARGS.into_iter().enumerate().for_each(|(slot, reg)| a.mov(Q, extra_arg(slot), reg));
+        a.mov(Q, RSI, METHOD);
+        a.mov(Q, RAX, entries.overflow as usize);
+        a.jmp_short(call_vm);
         a.bind(throw);
         a.mov(Q, RAX, entries.raise as usize);
         a.bind(call_vm);

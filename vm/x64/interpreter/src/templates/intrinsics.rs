@@ -47,9 +47,15 @@ impl Generator<'_> {
             g.identity_hash(RAX, RDI, native);
         });
         add(&[["java/lang/Object", "<init>", "("]], &|g| {
+            let (register, call_vm) = (g.config.entries.register_finalizer, g.a.stubs.call_vm);
+            let finalizable = g.defer(move |a| {
+                a.mov(Q, RSI, RDI);
+                a.mov(Q, RAX, register as usize);
+                a.jmp_address(call_vm);
+            });
             g.load_hub(RAX, RDI);
             g.test(B, RAX.at(HUB_FLAGS), HubFlags::FINALIZABLE.bits());
-            g.jcc(Cond::NE, native);
+            g.jcc(Cond::NE, finalizable);
         });
         add(&[["java/lang/Object", "getClass", "("]], &|g| {
             g.load_hub(RAX, RDI);
