@@ -17,6 +17,8 @@ pub enum Relocation {
 #[derive(Default)]
 pub struct Assembly {
     pub code: Vec<u8>,
+    /// The offset at which the instructions end, and constants and tables follow.
+    pub data_start: u32,
     pub relocations: Vec<Relocation>,
     pub metadata: Metadata,
 }

@@ -8,6 +8,9 @@ use std::sync::Arc;
 use crate::ir::{Kind, Reason, Target};
 use crate::profile::Profile;
 
+/// No smaller constant comes near an address of metadata, even as a scaled index.
+pub const LARGE_NUMBER: u64 = 1 << 20;
+
 /// The address of a class's hub.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct ClassId(pub u32);
@@ -254,6 +257,9 @@ pub trait Host {
     fn object_slot(&self, object: ObjectId) -> u32;
 
     fn helper(&self, helper: Helper) -> usize;
+    /// Told each constant of at least [`LARGE_NUMBER`] in magnitude that is not an address, so that the two can be told
+    /// apart in the finished code.
+    fn note_number(&self, _bits: i64) {}
 
     /// Whether code was ever thrown away for deoptimising at this bytecode for this reason.
     fn has_trapped(&self, method: MethodId, bci: u32, reason: Reason) -> bool;

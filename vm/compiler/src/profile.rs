@@ -14,17 +14,24 @@ pub const TYPE_CELL_WORDS: u32 = 2 * TYPE_ROWS + 1;
 
 /// A method as inlined at one place of a tier-1 compilation. The compiled method itself is `Context::ROOT`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Context(u32);
+pub struct Context(pub u32);
 
 impl Context {
     pub const ROOT: Context = Context(0);
+}
+
+/// The counters of one bytecode.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub address: u32,
+    pub words: u32,
 }
 
 /// The counters of a method's tier-1 code, by calling context and bytecode. Each compilation extends the last one's.
 #[derive(Clone, Default, Debug)]
 pub struct Profile {
     contexts: HashMap<(Context, u32, MethodId), Context>,
-    sites: HashMap<(Context, u32), u32>,
+    sites: HashMap<(Context, u32), Site>,
 }
 
 impl Profile {
@@ -40,10 +47,22 @@ impl Profile {
 
     /// The address of a bytecode's counters.
     pub fn site(&self, context: Context, bci: u32) -> Option<u32> {
-        self.sites.get(&(context, bci)).copied()
+        self.sites.get(&(context, bci)).map(|site| site.address)
     }
 
-    pub fn add_site(&mut self, context: Context, bci: u32, allocate: impl FnOnce() -> u32) -> u32 {
-        *self.sites.entry((context, bci)).or_insert_with(allocate)
+    pub fn add_site(&mut self, context: Context, bci: u32, words: u32, allocate: impl FnOnce() -> u32) -> u32 {
+        self.sites.entry((context, bci)).or_insert_with(|| Site { address: allocate(), words }).address
+    }
+
+    /// The caller, the bci and the method of each context after the root, by ascending number.
+    pub fn callees(&self) -> Vec<(Context, u32, MethodId)> {
+        let mut callees = vec![(Context::ROOT, 0, MethodId(0)); self.contexts.len()];
+        self.contexts.iter().for_each(|(&call, context)| callees[context.0 as usize - 1] = call);
+        callees
+    }
+
+    /// Each site with its context and its bci.
+    pub fn sites(&self) -> impl Iterator<Item = (Context, u32, Site)> {
+        self.sites.iter().map(|(&(context, bci), &site)| (context, bci, site))
     }
 }

@@ -217,6 +217,9 @@ impl Builder<'_> {
             Op::Object(object) => {
                 let class = self.host.class_of(object);
                 let is_mirror = offset == self.layout.mirror_hub && class == self.host.known_class(KnownClass::Class);
+                if let Some(mirrored) = is_mirror.then(|| self.host.mirrored_class(object)).flatten() {
+                    return Some(self.hub(mirrored));
+                }
                 let is_array = offset == self.layout.array_length && self.host.class(class).element.is_some();
                 (is_mirror || is_array).then(|| self.constant(self.host.read(object, offset as u32, Kind::Int)))
             }

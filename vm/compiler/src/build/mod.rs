@@ -276,7 +276,7 @@ impl<'h> Builder<'h> {
     /// Adds a node that is neither a guard nor a terminator, or finds a value that will do instead.
     pub fn emit(&mut self, op: Op, ty: Type, args: &[Value], state: Option<StateId>) -> Value {
         match op {
-            Op::Const(bits) => self.bits(ty, bits),
+            Op::Const(bits) => self.intern(ty, bits),
             Op::Object(object) => self.object(object),
             Op::Binary(op) => self.binary(op, args[0], args[1]),
             Op::Unary(op) => self.unary(op, ty, args[0]),
@@ -323,6 +323,13 @@ impl<'h> Builder<'h> {
             Type::Float => i64::from(bits as u32),
             _ => bits,
         };
+        if bits.unsigned_abs() >= crate::host::LARGE_NUMBER {
+            self.host.note_number(bits);
+        }
+        self.intern(ty, bits)
+    }
+
+    fn intern(&mut self, ty: Type, bits: i64) -> Value {
         *self.constants.entry((ty, bits)).or_insert_with(|| {
             let value = self.graph.add_node(Op::Const(bits), ty, &[], None);
             self.graph.facts[value.index()] = match ty {
@@ -347,7 +354,11 @@ impl<'h> Builder<'h> {
     }
 
     pub fn hub(&mut self, class: crate::ClassId) -> Value {
-        self.int(class.0 as i32)
+        self.intern(Type::Int, class.0.into())
+    }
+
+    pub fn method(&mut self, method: crate::MethodId) -> Value {
+        self.intern(Type::Int, method.0.into())
     }
 
     pub fn object(&mut self, object: ObjectId) -> Value {

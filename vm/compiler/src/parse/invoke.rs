@@ -139,7 +139,7 @@ impl Parser<'_> {
     fn test_for_method(&mut self, site: &CallSite, receiver: Value, method: MethodId) -> Option<Test> {
         let hub = self.b.hub_of(receiver);
         if let Target::Virtual { offset } = site.target {
-            return Some(Test(Cond::Eq, self.b.load_immutable(hub, offset as i32), self.b.int(method.0 as i32)));
+            return Some(Test(Cond::Eq, self.b.load_immutable(hub, offset as i32), self.b.method(method)));
         }
         let holder = self.host.method(method).holder;
         let is_inherited_by_all = !self.b.is_interface(holder)

@@ -75,7 +75,7 @@ impl Parser<'_> {
 
     fn site_to_write(&mut self, words: u32) -> Option<u32> {
         let Source::Writing(context) = self.scope.source else { return None };
-        Some(self.profile.add_site(context, self.scope.bci, || self.host.allocate_counters(words)))
+        Some(self.profile.add_site(context, self.scope.bci, words, || self.host.allocate_counters(words)))
     }
 
     fn site_to_read(&self, bci: u32) -> Option<u32> {

@@ -24,8 +24,9 @@ pub(super) fn empty_cache() -> LowAddress {
 }
 
 /// A key's hash, a multiple of 8. It derives from the address, so that a cache can be rebuilt from its keys alone.
+/// No cache uses its high bits, which let it be recognised in code that is to be saved.
 pub(super) fn cache_hash(key: LowAddress) -> u32 {
-    (key.wrapping_mul(0x9E37_79B1) >> 16) << 3
+    key.wrapping_mul(0x9E37_79B1).rotate_left(19) & 0x1fff_fff8 | 0x4000_0000
 }
 
 impl Class {

@@ -5,13 +5,14 @@
 //! those loads, each with a digest of all that the verifier could learn from it. Replaying stops at the first digest
 //! that differs, up to which it has done just what the verifier would have.
 
+use std::hash::BuildHasher;
 use std::sync::{LazyLock, OnceLock};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use sha2::{Digest as _, Sha256};
 
-use super::ClassRef;
+use super::{Class, ClassRef};
 use crate::{Res, Thread};
 
 /// A program that generates classes without end stops adding to the record here.
@@ -101,6 +102,27 @@ pub(super) fn digest(bytes: &[u8]) -> Digest {
 
 fn file_digest(class: ClassRef) -> Digest {
     *class.state.file_digest.get_or_init(|| digest(class.pool().bytes()))
+}
+
+impl Class {
+    /// Stands for the class file. A hidden class's name is left out, since it often holds a serial number.
+    pub fn content_hash(&'static self) -> u64 {
+        let Some(view) = self.view else { return 0 };
+        let bytes = view.pool().bytes();
+        let parts = if self.is_hidden() {
+            let name = view.name().as_ptr() as usize - bytes.as_ptr() as usize;
+            [&bytes[..name - size_of::<u16>()], &bytes[name + view.name().len()..]]
+        } else {
+            [bytes, &[]]
+        };
+        let hasher = foldhash::quality::FixedState::default();
+        match (self.untrusted, self.is_hidden()) {
+            // Whoever can define an unchecked class has no need to forge a hash.
+            (false, _) => hasher.hash_one(parts),
+            (true, false) => hasher.hash_one(file_digest(self)),
+            (true, true) => hasher.hash_one(parts.map(digest)),
+        }
+    }
 }
 
 /// Takes down what one verification can learn of other classes.

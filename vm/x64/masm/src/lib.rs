@@ -15,7 +15,7 @@ mod stubs;
 mod subtyping;
 
 pub use assembler::{Assembler, Label};
-pub use disassembler::disassemble;
+pub use disassembler::{FieldKind, disassemble, wide_fields};
 pub use iced_x86::{Code, Register};
 pub use instructions::{Alu, Shift};
 pub use layout::STUB_RESULT;

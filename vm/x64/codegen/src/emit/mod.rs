@@ -119,8 +119,9 @@ pub(crate) fn emit(
         emitter.block(block);
     }
     emitter.out_of_line();
+    let data = emitter.asm.here();
     emitter.data();
-    emitter.finish()
+    emitter.finish(data)
 }
 
 impl<'a> Emitter<'a> {
@@ -316,7 +317,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn finish(mut self) -> Assembly {
+    fn finish(mut self, data: Label) -> Assembly {
         self.asm.relax();
         let code = self.asm.finish(0);
         let relocation = |(at, target): (u32, Option<usize>)| match target {
@@ -334,6 +335,7 @@ impl<'a> Emitter<'a> {
         }
         Assembly {
             code,
+            data_start: offset(data),
             relocations: self.asm.relocations().map(relocation).collect(),
             metadata: recorder.builder.finish(),
         }
