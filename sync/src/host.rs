@@ -1,6 +1,7 @@
 //! What locking needs from threads and from objects.
 
 use crate::facade::AtomicU32;
+use crate::queue::Waiter;
 use crate::{ClassBias, Locks, word};
 use std::mem::offset_of;
 use std::num::NonZeroU32;
@@ -28,6 +29,12 @@ impl OwnerId {
     #[inline]
     pub fn index(self) -> usize {
         self.get() as usize
+    }
+}
+
+impl From<OwnerId> for Waiter {
+    fn from(thread: OwnerId) -> Waiter {
+        Waiter(thread.0)
     }
 }
 
@@ -93,4 +100,7 @@ pub trait Lockable: Sync {
     /// Reports that a thread now waits to enter this object's monitor (`Thread.State.BLOCKED`).
     /// `thread` is the context given to [`Locks::adopt`]: the caller's, or that of a thread it has notified.
     fn blocks(&self, _thread: usize) {}
+
+    /// The same for a virtual thread that has been notified. `thread` is the context of its [`Proxy`](crate::Proxy).
+    fn notified_unmounted(&self, _thread: usize) {}
 }

@@ -19,6 +19,7 @@ mod monitor;
 mod parker;
 mod queue;
 mod spin;
+pub mod unmounted;
 pub mod word;
 
 pub use bias::ClassBias;
@@ -27,7 +28,8 @@ pub use contention::{Contention, Tally};
 pub use deflation::deflate_idle;
 pub use event::Event;
 pub use host::{LockWords, Lockable, Locker, OwnerId};
-pub use locking::{LockError, enter, exit, holds_lock, identity_hash, notify, notify_all, wait};
+pub use locking::{LockError, enter, exit, holds_lock, identity_hash, notify, notify_all, try_enter, wait};
 pub use locks::{LockStats, Locks};
 pub use parker::{park, sleep};
 pub use spin::{set_processors, spin_until};
+pub use unmounted::Proxy;

@@ -37,6 +37,22 @@ fn load(locks: &Locks, object: &impl Lockable) -> (u32, State) {
 
 /// Locks the object. May reach a safepoint.
 pub fn enter<O: Lockable>(thread: &impl Locker, object: &O) {
+    while let Some(monitor) = contend(thread, object) {
+        match monitor.block_to_enter(thread, object) {
+            Ok(()) => return,
+            Err(Deflated) => yield_now(),
+        }
+    }
+}
+
+/// Locks the object, unless the thread would have to queue. May reach a safepoint.
+pub fn try_enter(thread: &impl Locker, object: &impl Lockable) -> bool {
+    contend(thread, object).is_none()
+}
+
+/// Locks the object, or returns the monitor to queue at.
+#[inline]
+fn contend<'a, O: Lockable>(thread: &'a impl Locker, object: &O) -> Option<&'a Monitor> {
     let (locks, words) = (thread.locks(), thread.lock_words());
     let me = words.id();
     let mut contended = false;
@@ -47,11 +63,12 @@ pub fn enter<O: Lockable>(thread: &impl Locker, object: &O) {
                 let locked = words.bias.load(Relaxed) | word & THIN | object.class_bias().tag() | COUNT_ONE;
                 // Acquire: pairs with the store in `exit`, for the guarded data.
                 if object.word().compare_exchange(word, locked, Acquire, Relaxed).is_ok() {
-                    return;
+                    return None;
                 }
             }
             State::Owned { owner, count, .. } if owner == me && count < MAX_COUNT => {
-                return object.word().store(word + COUNT_ONE, Relaxed);
+                object.word().store(word + COUNT_ONE, Relaxed);
+                return None;
             }
             State::Owned { owner, .. } if owner != me => {
                 let thin = word & THIN != 0;
@@ -61,17 +78,14 @@ pub fn enter<O: Lockable>(thread: &impl Locker, object: &O) {
                     contended |= thin;
                 }
             }
-            State::Inflated(index) => match locks.monitor(index).enter(thread, object) {
-                Ok(()) => return,
-                Err(Deflated) => yield_now(),
-            },
+            State::Inflated(index) => return Some(locks.monitor(index)).filter(|monitor| !monitor.try_enter(me)),
             _ => inflate(thread, object),
         }
     }
 }
 
 /// Tries once to inflate a word that names no other thread. May reach a safepoint.
-fn inflate<O: Lockable>(thread: &impl Locker, object: &O) {
+pub(crate) fn inflate<O: Lockable>(thread: &impl Locker, object: &O) {
     let locks = thread.locks();
     let spare = Spare::new::<O>(thread);
     let installed = match load(locks, object) {
@@ -128,13 +142,13 @@ fn retire_biases(locks: &Locks, words: &LockWords) {
 }
 
 /// How the current thread holds a lock.
-enum Held<'a> {
+pub(crate) enum Held<'a> {
     InWord { word: u32, count: u32 },
     InMonitor(&'a Monitor),
 }
 
 #[inline]
-fn held<'a>(thread: &'a impl Locker, object: &impl Lockable) -> Result<Held<'a>, LockError> {
+pub(crate) fn held<'a>(thread: &'a impl Locker, object: &impl Lockable) -> Result<Held<'a>, LockError> {
     let (locks, me) = (thread.locks(), thread.lock_words().id());
     let word = object.word().load(Acquire);
     match word::decode(word) {

@@ -4,9 +4,12 @@ use crate::deflation::Pool;
 use crate::facade::{AtomicU32, Mutex, Ordering::*, Table, weakened};
 use crate::monitor::Monitor;
 use crate::parker::Parker;
+use crate::queue::{Seat, Waiter};
+use crate::unmounted::Proxies;
 use crate::word::{self, State};
 use crate::{Contention, LockWords, OwnerId};
-use std::sync::atomic::{self, AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::OnceLock;
+use std::sync::atomic::{self, AtomicU64};
 
 const MAX_MONITORS: usize = 1 << 24;
 
@@ -20,13 +23,8 @@ pub(crate) struct Slot {
     pub wakeup: Parker,
     /// Biases of any other generation are retired. It only grows, and only in a handshake.
     pub generation: AtomicU32,
-    /// The thread's place at a monitor. It and the next three change under that monitor's queue lock.
-    pub place: AtomicU32,
-    pub next: atomic::AtomicU32,
-    pub previous: atomic::AtomicU32,
-    pub starving: AtomicBool,
+    pub seat: Seat,
     pub hash_state: atomic::AtomicU32,
-    pub context: AtomicUsize,
     pub contention: Contention,
 }
 
@@ -43,6 +41,7 @@ pub struct Locks {
     slots: Table<Slot>,
     pub(crate) monitors: Table<Monitor>,
     pub(crate) pool: Mutex<Pool>,
+    proxies: OnceLock<Proxies>,
     pub stats: LockStats,
 }
 
@@ -52,6 +51,7 @@ impl Default for Locks {
             slots: Table::new(OwnerId::LIMIT as usize),
             monitors: Table::new(MAX_MONITORS),
             pool: Mutex::default(),
+            proxies: OnceLock::new(),
             stats: LockStats::default(),
         }
     }
@@ -66,7 +66,7 @@ impl Locks {
         slot.permit.reset();
         slot.contention.blocked.reset();
         slot.contention.waited.reset();
-        slot.context.store(context, Relaxed);
+        slot.seat.context.store(context, Relaxed);
         words.id.store(id.get(), Relaxed);
         words.bias.store(word::biased(id, slot.generation.load(Relaxed)), Relaxed);
         words.monitors.store(self.monitors.address() - word::INFLATED as usize, Relaxed);
@@ -107,6 +107,15 @@ impl Locks {
     #[inline]
     pub(crate) fn slot(&self, id: OwnerId) -> &Slot {
         self.slots.get(id.index())
+    }
+
+    #[inline]
+    pub(crate) fn seat(&self, waiter: Waiter) -> &Seat {
+        waiter.thread().map_or_else(|| self.proxies().seat(waiter), |thread| &self.slot(thread).seat)
+    }
+
+    pub(crate) fn proxies(&self) -> &Proxies {
+        self.proxies.get_or_init(Proxies::default)
     }
 
     #[inline]

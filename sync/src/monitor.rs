@@ -11,13 +11,17 @@
 //! queue has threads and there is no heir; an exit that sees it wakes the first. An heir that has
 //! kept losing for too long is marked starving, and the next exit hands it the lock directly.
 //!
+//! Threads and the [proxies](crate::unmounted) of unmounted virtual threads queue in two lines, each with its own heir.
+//! A proxy that is woken may wait long for a carrier, even for that of a thread which is blocked on this monitor.
+//!
 //! An exit stores to `owner` and then loads `wake` with no fence, so it can miss a `wake` that is
 //! being set. The thread that set it therefore sleeps with a timeout at first, and issues the heavy
 //! half of the fence before it sleeps for good.
 
 use crate::facade::{AtomicU32, MODEL, Mutex, Ordering::*, heavy_fence, light_fence, ordered, weakened};
-use crate::queue::Queue;
+use crate::queue::{Queue, Waiter};
 use crate::spin::back_off_until;
+use crate::unmounted::UNMOUNTED;
 use crate::{LockError, Lockable, Locker, Locks, OwnerId};
 use std::sync::atomic::{self, AtomicU8};
 use std::time::{Duration, Instant};
@@ -29,14 +33,14 @@ const WAITING: u32 = 1;
 const QUEUED: u32 = 2;
 const HEIR: u32 = 3;
 
-const MISSED_EXIT_TIMEOUT: Duration = Duration::from_millis(10);
+pub(crate) const MISSED_EXIT_TIMEOUT: Duration = if MODEL { Duration::ZERO } else { Duration::from_millis(10) };
 const STARVATION: Duration = if MODEL { Duration::ZERO } else { Duration::from_millis(1) };
 const MAX_SPINS: u8 = 6;
 
 #[derive(Default)]
 #[repr(C, align(64))]
 pub(crate) struct Monitor {
-    /// An owner id, 0 or `DEFLATED`.
+    /// An owner id, 0, `UNMOUNTED` or `DEFLATED`.
     pub owner: AtomicU32,
     /// Entries beyond the first. Only the owner touches it.
     pub recursions: atomic::AtomicU32,
@@ -48,12 +52,36 @@ pub(crate) struct Monitor {
 }
 
 #[derive(Default)]
-struct Queues {
+struct Line {
     entry: Queue,
+    heir: Option<Waiter>,
+}
+
+#[derive(Default)]
+struct Queues {
+    threads: Line,
+    proxies: Line,
     waiters: Queue,
-    heir: Option<OwnerId>,
     /// Threads that hold on to the monitor across safepoints. They keep it from being deflated.
     users: u32,
+}
+
+impl Line {
+    fn needs_wake(&self) -> bool {
+        self.heir.is_none() && !self.entry.is_empty()
+    }
+
+    fn choose_heir(&mut self, locks: &Locks) -> Option<Waiter> {
+        self.heir.is_none().then_some(())?;
+        self.heir = self.entry.pop_front(locks);
+        self.heir.inspect(|&heir| locks.seat(heir).place.store(HEIR, Relaxed))
+    }
+}
+
+impl Queues {
+    fn line(&mut self, waiter: Waiter) -> &mut Line {
+        if waiter.thread().is_some() { &mut self.threads } else { &mut self.proxies }
+    }
 }
 
 /// The monitor was deflated first: read the lock word again.
@@ -96,49 +124,69 @@ impl Monitor {
         acquired
     }
 
-    pub fn enter(&self, thread: &impl Locker, object: &impl Lockable) -> Result<(), Deflated> {
-        let (locks, me) = (thread.locks(), thread.lock_words().id());
-        if self.is_held_by(me) {
+    /// Takes a lock that `me` does not hold, unless that needs more than spinning.
+    pub fn acquire_promptly(&self, me: OwnerId) -> bool {
+        self.try_acquire(me) || self.spin(me)
+    }
+
+    pub fn try_enter(&self, me: OwnerId) -> bool {
+        let is_nested = self.is_held_by(me);
+        if is_nested {
             self.recursions.store(self.recursions.load(Relaxed) + 1, Relaxed);
-        } else if !self.try_acquire(me) && !self.spin(me) {
-            let mut queues = self.queues.lock();
-            if self.owner.load(Relaxed) == DEFLATED && !weakened("deflation-recheck") {
-                return Err(Deflated);
-            }
-            queues.users += 1;
-            let unfenced = self.enqueue(&mut queues, locks, me);
-            drop(queues);
-            self.block_until_acquired(thread, object, unfenced);
         }
+        is_nested || self.acquire_promptly(me)
+    }
+
+    pub fn block_to_enter(&self, thread: &impl Locker, object: &impl Lockable) -> Result<(), Deflated> {
+        let unfenced = self.join(thread.locks(), thread.lock_words().id().into())?;
+        self.block_until_acquired(thread, object, unfenced);
         Ok(())
     }
 
-    /// Returns whether this set `wake`, which an exit in progress may miss.
-    fn enqueue(&self, queues: &mut Queues, locks: &Locks, me: OwnerId) -> bool {
-        if queues.heir.take_if(|heir| *heir == me).is_some() {
-            queues.entry.push_front(locks, me);
-        } else {
-            queues.entry.push_back(locks, me);
+    /// Queues a new user. The result is that of `enqueue`.
+    pub fn join(&self, locks: &Locks, me: Waiter) -> Result<bool, Deflated> {
+        let mut queues = self.queues.lock();
+        if self.owner.load(Relaxed) == DEFLATED && !weakened("deflation-recheck") {
+            return Err(Deflated);
         }
-        locks.slot(me).place.store(QUEUED, Relaxed);
-        queues.heir.is_none() && self.wake.swap(1, SeqCst) == 0
+        queues.users += 1;
+        Ok(self.enqueue(&mut queues, locks, me))
+    }
+
+    /// Returns whether this set `wake`, which an exit in progress may miss.
+    fn enqueue(&self, queues: &mut Queues, locks: &Locks, me: Waiter) -> bool {
+        let line = queues.line(me);
+        if line.heir.take_if(|heir| *heir == me).is_some() {
+            line.entry.push_front(locks, me);
+        } else {
+            line.entry.push_back(locks, me);
+        }
+        locks.seat(me).place.store(QUEUED, Relaxed);
+        line.heir.is_none() && self.wake.swap(1, SeqCst) == 0
+    }
+
+    /// Queues `me` again if it is the heir. The result is that of `enqueue`.
+    pub fn requeue_heir(&self, locks: &Locks, me: Waiter) -> bool {
+        let mut queues = self.queues.lock();
+        locks.seat(me).place.load(Relaxed) == HEIR && self.enqueue(&mut queues, locks, me)
     }
 
     /// Takes the lock for a user that is queued or the heir, and ends its use.
     fn block_until_acquired(&self, thread: &impl Locker, object: &impl Lockable, mut unfenced: bool) {
         let (locks, me) = (thread.locks(), thread.lock_words().id());
         let slot = locks.slot(me);
-        object.blocks(slot.context.load(Relaxed));
+        object.blocks(slot.seat.context.load(Relaxed));
         let acquire = || {
             let mut first_loss = None;
             while !self.try_acquire(me) {
-                if slot.place.load(Relaxed) == HEIR {
+                if slot.seat.place.load(Relaxed) == HEIR {
                     if self.spin(me) {
                         break;
                     }
                     let mut queues = self.queues.lock();
-                    slot.starving.store(first_loss.get_or_insert_with(Instant::now).elapsed() >= STARVATION, Relaxed);
-                    unfenced = self.enqueue(&mut queues, locks, me);
+                    let is_starving = first_loss.get_or_insert_with(Instant::now).elapsed() >= STARVATION;
+                    slot.seat.starving.store(is_starving, Relaxed);
+                    unfenced = self.enqueue(&mut queues, locks, me.into());
                 } else if !unfenced {
                     slot.wakeup.park(None);
                 } else if !slot.wakeup.park(Some(Instant::now() + MISSED_EXIT_TIMEOUT)) {
@@ -149,20 +197,26 @@ impl Monitor {
                     unfenced = false;
                 }
             }
-            let mut queues = self.queues.lock();
-            if queues.heir.take_if(|heir| *heir == me).is_none() {
-                queues.entry.remove(locks, me);
-            }
-            slot.starving.store(false, Relaxed);
-            queues.users -= 1;
-            self.update_wake(&queues);
+            self.leave_queue(locks, me.into());
         };
         slot.contention.blocked.record(|| thread.blocked(acquire));
     }
 
+    /// Ends the use of one that was queued or the heir, and has taken the lock.
+    pub fn leave_queue(&self, locks: &Locks, me: Waiter) {
+        let mut queues = self.queues.lock();
+        let line = queues.line(me);
+        if line.heir.take_if(|heir| *heir == me).is_none() {
+            line.entry.remove(locks, me);
+        }
+        locks.seat(me).starving.store(false, Relaxed);
+        queues.users -= 1;
+        self.update_wake(&queues);
+    }
+
     /// For the owner, whose own exit is the next to read `wake`.
     fn update_wake(&self, queues: &Queues) {
-        self.wake.store(u32::from(queues.heir.is_none() && !queues.entry.is_empty()), Relaxed);
+        self.wake.store(u32::from(queues.threads.needs_wake() || queues.proxies.needs_wake()), Relaxed);
     }
 
     pub fn exit(&self, locks: &Locks, me: OwnerId) {
@@ -184,23 +238,47 @@ impl Monitor {
         self.release_and_wake(locks);
     }
 
+    /// Does the waking that the last exit has left undone, if any.
+    pub fn wake_if_free(&self, locks: &Locks) {
+        // Acquire: takes over from the last exit, so that ours can pass the guarded data on.
+        if self.wake.load(Relaxed) != 0 && self.owner.compare_exchange(0, UNMOUNTED, Acquire, Relaxed).is_ok() {
+            self.release_and_wake(locks);
+        }
+    }
+
     fn release_and_wake(&self, locks: &Locks) {
         let mut queues = self.queues.lock();
-        let woken = if queues.heir.is_none() { queues.entry.pop_front(locks) } else { None };
-        let mut next_owner = 0;
-        if let Some(heir) = woken {
-            queues.heir = woken;
-            locks.slot(heir).place.store(HEIR, Relaxed);
-            if locks.slot(heir).starving.load(Relaxed) {
-                next_owner = heir.get();
-            }
-        }
+        let thread = queues.threads.choose_heir(locks).and_then(Waiter::thread);
+        let proxy = queues.proxies.choose_heir(locks);
+        let next_owner = thread.filter(|&heir| locks.slot(heir).seat.starving.load(Relaxed));
         self.update_wake(&queues);
-        self.owner.store(next_owner, Release);
+        self.owner.store(next_owner.map_or(0, OwnerId::get), Release);
         drop(queues);
-        if let Some(heir) = woken {
-            locks.slot(heir).wakeup.unpark();
-        }
+        thread.inspect(|&heir| locks.slot(heir).wakeup.unpark());
+        proxy.inspect(|&heir| locks.proxies().wake(heir));
+    }
+
+    /// Puts `waiter` in the wait set and releases the lock of `me`. Returns the entries beyond the first.
+    pub fn release_to_wait(&self, locks: &Locks, me: OwnerId, waiter: Waiter) -> u32 {
+        let mut queues = self.queues.lock();
+        queues.users += 1;
+        queues.waiters.push_back(locks, waiter);
+        locks.seat(waiter).place.store(WAITING, Relaxed);
+        drop(queues);
+        let recursions = self.recursions.swap(0, Relaxed);
+        self.release(locks, me);
+        recursions
+    }
+
+    /// Moves `me` to the entry queue, unless `notify` has. Returns whether it did, and the result of `enqueue`.
+    pub fn stop_waiting(&self, locks: &Locks, me: Waiter) -> (bool, bool) {
+        let mut queues = self.queues.lock();
+        let gave_up = locks.seat(me).place.load(Relaxed) == WAITING;
+        let unfenced = gave_up && {
+            queues.waiters.remove(locks, me);
+            self.enqueue(&mut queues, locks, me)
+        };
+        (gave_up, unfenced)
     }
 
     /// A thread that is both notified and interrupted returns normally, so no notification is lost.
@@ -213,25 +291,13 @@ impl Monitor {
     ) -> Result<(), LockError> {
         let (locks, me) = (thread.locks(), thread.lock_words().id());
         let slot = locks.slot(me);
-        let mut queues = self.queues.lock();
-        queues.users += 1;
-        queues.waiters.push_back(locks, me);
-        slot.place.store(WAITING, Relaxed);
-        drop(queues);
-        let recursions = self.recursions.swap(0, Relaxed);
-        self.release(locks, me);
+        let recursions = self.release_to_wait(locks, me, me.into());
 
-        let waiting = || slot.place.load(Relaxed) == WAITING;
+        let waiting = || slot.seat.place.load(Relaxed) == WAITING;
         let sleep = || while waiting() && !interrupted() && thread.blocked(|| slot.wakeup.park(deadline)) {};
         slot.contention.waited.record(sleep);
 
-        let mut queues = self.queues.lock();
-        let gave_up = waiting();
-        let unfenced = gave_up && {
-            queues.waiters.remove(locks, me);
-            self.enqueue(&mut queues, locks, me)
-        };
-        drop(queues);
+        let (gave_up, unfenced) = self.stop_waiting(locks, me.into());
         self.block_until_acquired(thread, object, unfenced);
         self.recursions.store(recursions, Relaxed);
         if gave_up && interrupted() { Err(LockError::Interrupted) } else { Ok(()) }
@@ -242,9 +308,13 @@ impl Monitor {
         let mut queues = self.queues.lock();
         for _ in 0..limit {
             let Some(waiter) = queues.waiters.pop_front(locks) else { break };
-            queues.entry.push_back(locks, waiter);
-            locks.slot(waiter).place.store(QUEUED, Relaxed);
-            object.blocks(locks.slot(waiter).context.load(Relaxed));
+            queues.line(waiter).entry.push_back(locks, waiter);
+            let seat = locks.seat(waiter);
+            seat.place.store(QUEUED, Relaxed);
+            match waiter.thread() {
+                Some(_) => object.blocks(seat.context.load(Relaxed)),
+                None => object.notified_unmounted(seat.context.load(Relaxed)),
+            }
         }
         if !weakened("notify-arms-exit") {
             self.update_wake(&queues);
