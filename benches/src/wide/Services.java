@@ -6,6 +6,9 @@ import harness.Kernel;
 import harness.Rng;
 import java.io.File;
 import java.lang.ref.Cleaner;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.StandardOpenOption;
@@ -20,6 +23,19 @@ import java.util.zip.Deflater;
 final class Services {
     private static long below(int depth, Rng rng, Kernel action) throws Exception {
         return depth == 0 ? action.step(rng) : below(depth - 1, rng, action) + 1;
+    }
+
+    static Kernel sockets() throws Exception {
+        try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            Socket near = new Socket(server.getInetAddress(), server.getLocalPort());
+            Socket far = server.accept();
+            near.setTcpNoDelay(true);
+            byte[] message = new byte[200];
+            return times(10, rng -> {
+                near.getOutputStream().write(message);
+                return far.getInputStream().readNBytes(message, 0, message.length);
+            });
+        }
     }
 
     static void addTo(Map<String, Kernel> all) throws Exception {
@@ -43,6 +59,13 @@ final class Services {
         String[] words = new Rng(1).words(20_000);
         all.put("intern", times(1000, rng -> (words[rng.below(words.length)] + "!").intern().length()));
         all.put("identity-hash", times(5000, rng -> System.identityHashCode(new Object()) == 0 ? 0 : 1));
+        all.put("hashed-locks", times(1000, rng -> {
+            Object lock = new Object();
+            int hash = lock.hashCode();
+            synchronized (lock) {
+                return hash == lock.hashCode() ? 1 : 0;
+            }
+        }));
         Map<Object, Object> weak = new WeakHashMap<>();
         Cleaner cleaner = Cleaner.create();
         all.put("references", times(300, rng -> {
