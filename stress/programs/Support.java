@@ -16,7 +16,11 @@ public abstract class Support {
 
     interface Marked {}
 
-    static class Cell implements Shape {
+    static final class Cursor {
+        int at;
+    }
+
+    static class Cell implements Shape, Cloneable {
         int i;
         long l;
         float f;
@@ -35,6 +39,18 @@ public abstract class Support {
         @Override
         public int size(int scale) {
             return i * scale;
+        }
+
+        Cell itself() {
+            return this;
+        }
+
+        Cell copy() {
+            try {
+                return (Cell) super.clone();
+            } catch (CloneNotSupportedException impossible) {
+                throw new AssertionError(impossible);
+            }
         }
 
         synchronized int bump(int by) {
@@ -84,7 +100,7 @@ public abstract class Support {
         }
     }
 
-    static final int ROUNDS = Integer.getInteger("rounds", 400);
+    static final int ROUNDS = Integer.getInteger("rounds", 200);
 
     static final VarHandle INTS = MethodHandles.arrayElementVarHandle(int[].class);
     static final VarHandle LONGS = MethodHandles.arrayElementVarHandle(long[].class);
@@ -110,6 +126,10 @@ public abstract class Support {
     static char[] chars;
     static boolean[] flags;
     static Cell[] cells;
+    static Cursor cursor;
+    /** Sometimes the same as {@link #cursor}. */
+    static Cursor alias;
+    static String text;
 
     abstract void run(int input);
 
@@ -133,6 +153,77 @@ public abstract class Support {
         mix(thrown instanceof Failure failure ? failure.code : thrown.getClass().getName().length());
     }
 
+    static String label(int number, boolean flag) {
+        return "n" + number + flag;
+    }
+
+    static int halve(int value) {
+        return value % 2 == 0 ? value / 2 : 3 * value + 1;
+    }
+
+    static long halve(long value) {
+        return value % 4 != 0 ? value / 4 - 1 : value / 4;
+    }
+
+    static int total(int... values) {
+        int total = 0;
+        for (int value : values) {
+            total = total * 3 + value;
+        }
+        return total;
+    }
+
+    static int weigh(Shape... shapes) {
+        for (int i = shapes.length - 1; i >= 0; i--) {
+            if (shapes[i] instanceof Marked) {
+                return shapes[i].size(1 + i);
+            }
+        }
+        return -1;
+    }
+
+    static int word(byte[] from, int at) {
+        return from[at] & 255 | (from[at + 1] & 255) << 8 | (from[at + 2] & 255) << 16 | from[at + 3] << 24;
+    }
+
+    static int swappedWord(byte[] from, int at) {
+        return (from[at] & 255) << 8 | from[at + 1] & 255;
+    }
+
+    static int search(int[] values, int key) {
+        int low = 0;
+        int high = values.length - 1;
+        while (low <= high) {
+            int middle = low + high >>> 1;
+            if (values[middle] < key) {
+                low = middle + 1;
+            } else if (values[middle] > key) {
+                high = middle - 1;
+            } else {
+                return middle;
+            }
+        }
+        return ~low;
+    }
+
+    static int orElse(Cell value, int otherwise) {
+        return value == null ? otherwise : value.i;
+    }
+
+    static int depth(int levels, int value) {
+        return levels == 0 ? value : depth(levels - 1, value * 3) - depth(levels / 2, ~value);
+    }
+
+    static Cell chain(int value, int links) {
+        return links == 0 ? new Cell(value) : new Fragile(value, chain(value + 1, links - 1));
+    }
+
+    static int[] spliced(int[] from, int start, int count) {
+        int[] to = new int[72];
+        System.arraycopy(from, 0, to, start, count);
+        return to;
+    }
+
     private static void reset(int input) {
         int length = 64 + (input & 15);
         si = input;
@@ -144,6 +235,9 @@ public abstract class Support {
         cell.next = new Wide(3, sl);
         object = cell.next;
         operator = Math::max;
+        cursor = new Cursor();
+        alias = input % 3 == 0 ? cursor : new Cursor();
+        text = "The quick brown fox jumps over the lazy dog, ".concat(input % 5 == 0 ? "5 \u20ac" : "twice");
         ints = new int[length];
         longs = new long[length];
         floats = new float[length];
@@ -184,7 +278,7 @@ public abstract class Support {
             Support program = (Support) Class.forName(name).getDeclaredConstructor().newInstance();
             sum = 0;
             for (round = 0; round < ROUNDS; round++) {
-                if (round % 16 == 0) {
+                if (round % 25 == 0) {
                     reset(round * 37);
                 }
                 try {
@@ -192,7 +286,7 @@ public abstract class Support {
                 } catch (RuntimeException thrown) {
                     mix(thrown);
                 }
-                if (round % 16 == 15) {
+                if (round % 25 == 24) {
                     mixState();
                 }
             }

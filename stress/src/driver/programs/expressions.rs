@@ -85,7 +85,14 @@ impl Type {
                 "Float.floatToIntBits($F)", "Integer.valueOf($I).intValue()", "$C.size($I | 1)", "$C.bump($I)",
                 "((Shape) $C).twice(1 + $k)", "($Z ? $C : new Pair($I, $L)).size(3)", "new Pair($I, $L).left()",
                 "operator.applyAsInt($I, $I)", "+\"generated\\u20ac\".charAt($I & 7)", "+\"programs\".charAt($I & 7)",
-                "(int) INTS.getAndAdd($A, $x, $I)", "(int) WORDS.get(bytes, $k)", "(\"n\" + $I + $Z).length()",
+                "(int) INTS.getAndAdd($A, $x, $I)", "(int) WORDS.get(bytes, $k)", "label($I, $Z).length()",
+                "$I % 2", "$I / 4", "$I % 8 == 0 ? $I : 1", "halve($I)", "java.util.Objects.hash($I, $Z)", "total($I, $I, $I)",
+                "weigh($C, $C)", "$Z ? $C.i : $C.shared", "word(bytes, $x)", "swappedWord(bytes, $x)", "search($A, $I)",
+                "text.substring($I & 7, 7 + ($I & 31)).hashCode()", "text.substring($I & 15).compareTo(text)",
+                "java.util.Arrays.hashCode(java.util.Arrays.copyOf(bytes, $I & 127))",
+                "java.util.Arrays.hashCode(java.util.Arrays.copyOfRange(chars, $k, 40 + ($I & 63)))",
+                "java.util.Optional.ofNullable($Z ? null : $C).map(Cell::itself).isPresent() ? 3 : 4",
+                "orElse($Z ? null : new Cell($I), $I)", "depth($I & 3, $I)", "Integer.compare($I, $I)", "Integer.signum($I)",
                 "new int[] {$I, $I, $I}[$I & 1]", "new byte[$I & 63].length", "new long[2][$I & 3][1].length",
             ],
             Type::Long => &[
@@ -94,7 +101,8 @@ impl Type {
                 "(long) $I", "$I & 0xffffffffL", "$L + $I", "(long) $F", "(long) $D", "Math.min($L, $L)",
                 "Math.max($L, $L)", "Math.abs($L)", "Math.multiplyHigh($L, $L)", "Math.subtractExact($L >> 1, $L >> 1)",
                 "Math.round($D)", "Long.rotateLeft($L, $I)", "Long.reverseBytes($L)", "Double.doubleToLongBits($D)",
-                "Long.valueOf($L).longValue()", "new Wide($I, $L).extent", "(long) LONGS.getAndSet(longs, $x, $L)",
+                "Long.valueOf($L).longValue()", "new Wide($I, $L).extent",
+                "$L % 2", "$L / 8", "halve($L)", "java.util.Objects.checkIndex($L & 63, $R ? 5 : 64L)", "(long) LONGS.getAndSet(longs, $x, $L)",
             ],
             Type::Float => &[
                 "$F + $F", "$F - $F", "$F * $F", "$F / $F", "$F % 7.5f", "- $F", "(float) $I", "(float) $L",
@@ -113,10 +121,12 @@ impl Type {
                 "$O instanceof int[]", "$O instanceof Shape[]", "$C instanceof Wide",
                 "CELLS.compareAndSet(cells, $x, (Cell) $C, (Cell) $C)", "INTS.compareAndSet($A, $x, $I, $I)",
                 "$O.getClass() == Cell.class",
+                "$I % 2 == 0", "$L % 4 != 0", "$I % 2 == 1", "$I $c $I || $I $c $I",
             ],
             Type::Cell => &[
                 "new Cell($I)", "new Cell($I)", "new Wide($I, $L)", "new Fragile($I, $C)", "$R ? null : $C",
-                "$R ? (Cell) $O : $C", "$O instanceof Wide $n ? $m : $C",
+                "$R ? (Cell) $O : $C", "$O instanceof Wide $n ? $m : $C", "$C.copy()", "new Fragile($I, new Fragile($I, new Cell($I)))",
+                "chain($I, $I & 3)",
                 "(Cell) CELLS.getAndSet(cells, $x, (Cell) $C)",
                 "(Cell) CELLS.compareAndExchange(cells, 3, cells[3], (Cell) $C)",
             ],
@@ -125,6 +135,7 @@ impl Type {
             ],
             Type::IntArray => &[
                 "new int[64 + ($I & 31)]", "$A.clone()", "java.util.Arrays.copyOf($A, 70)", "$R ? null : $A",
+                "java.util.Arrays.copyOfRange($A, $I & 3, 68)", "spliced($A, $I & 7, $I & 63)",
             ],
         }
     }
@@ -168,7 +179,11 @@ impl Writer {
                 ('K', _) => (self.random.u32(..1 << 31) >> self.random.u32(..24)).to_string(),
                 ('c', _) => self.pick(&["<", "<=", ">", ">=", "==", "!="]).to_owned(),
                 // Rare and late, so that compiled code meets what its profile has not seen.
-                ('R', _) => format!("(round % 400 == {})", self.random.u32(150..400)),
+                // Some come back often enough for the code to be replaced.
+                ('R', _) if self.random.u8(..5) == 0 => {
+                    format!("(round > {} && round % 2 == 0)", self.random.u32(80..120))
+                }
+                ('R', _) => format!("(round == {})", self.random.u32(80..200)),
                 ('x', _) => self.index(depth),
                 ('n', _) => {
                     name = self.fresh_name();

@@ -18,6 +18,15 @@ const SIMPLE: &[&str] = &[
     "INTS.setRelease($A, $x, $I);", "for (long $n = $I & 3; $m < 6; $m++) sl += longs[(int) $m] * $m;",
     "for (Cell $n = $C; $m != null && ++si % 4 != 0; $m = $m.next) sl += $m.i;",
     "mix(new StringBuilder().append($I).append('x').length());",
+    "cells = java.util.Arrays.copyOf(cells, cells.length);", "cells = cells.clone();", "bytes = bytes.clone();",
+    "{ Cell $n = $C; $m.bump($I); $m.bump($k); if ($Z) $m.i++; $m.bump($k); }",
+    "{ Cell $n = $C; if ($Z) $m.i = $I; else $m.i += $k; mix($m.i); }",
+    "{ Cell $n = $C; if ($m.next == null) $m.next = new Cell($I); mix($m.next.i); }",
+    "{ Cell $n = new Cell($I); $m.next = new Wide($I, $L); $m.next.next = $Z ? $m : $C; cell = $m; }",
+    "{ int $n = $I & 63; while (ints[$m] % 3 != 0 && $m < 63) $m++; mix($m); }",
+    "{ int $n = $I & 255; do { $m >>>= 3; si += $m; } while ($m != 0); }",
+    "for (Cell $n : new Cell[] {$C, new Cell($I)}) si += $m.size($k + 1);",
+    "for (int $n = 0; $m < 2; $m++) synchronized (cell) { cell.i += $m; }",
 ];
 
 #[rustfmt::skip]
@@ -37,6 +46,7 @@ const LOOPS: &[(&str, u32)] = &[
     ("int # = $I & 7; # >= 0; #--", 8), ("int # = 0, $n = $I & 15; # != $m; #++", 16), ("int # = 1; # < 60; # *= 2", 6),
     ("int # = 0; # < ints.length - 4; #++", 80), ("int # = 0, $n = $R ? 90 : $I & 63; # < $m; #++", 64),
     ("int # = bytes.length - 4; # > 0; # -= 3", 26), ("int # = $R ? -1 : $k; # < 60; # += 5", 13),
+    ("int # = -1; # <= 1; #++", 3), ("int # = 2; # > 0; #--", 2), ("int # = 0; # < (round % 7 == 0 ? 2 : round & 1); #++", 2),
 ];
 
 /// Bodies of loops that invite vectorising, unrolling and unswitching.
@@ -52,6 +62,24 @@ const KERNELS: &[&str] = &[
     "doubles[#] += doubles[# + 1] / @;", "sd += doubles[#];", "flags[#] = sz;", "if (ints[#] > @) ^^++;",
     "if (ints[#] == @) break;", "if (bytes[#] == $k) continue;", "if (@ > $k) %[#] += 2; else ^^ -= ints[#];",
     "if (flags[#]) ^^ += ints[#]; else %[#]--;", "floats[#] = -Math.abs(floats[#]);", "%[#] = -ints[# + 2];",
+    "bytes[#] = (byte) (%[#] >> $k);", "chars[#] = (char) (ints[#] + @);", "sl += ints[#] * @ + 1;", "longs[#] = %[#];",
+    "cell.i += %[#];", "cell.next.i -= cell.i;", "cell.l ^= #;", "ints[3] += %[#];", "%[@ & 7] += ints[#];",
+    "cell.b += #;", "if (ints[#] > cell.i) cell.i = ints[#];", "if (flags[#]) cell = cells[#];", "si++; ^^ += si;",
+    "^^ += ints[#] < @ ? cell.i : si;", "sd = doubles[#] > sd ? doubles[#] : sd * 0.5;", "sf += flags[#] ? floats[#] : 1;",
+    "if (ints[#] < %[#]) ints[#] = @; else ints[#] = ^^++;", "^^ += word(bytes, #);", "^^ += ints[# * (@ & 1)];",
+    "if (ints[#] < @) ^^ += 2; else if (ints[#] > @) ^^ ^= #; else break;", "^^ = halve(^^ + #);",
+    "doubles[#] = ints[#] * 0.5;", "ints[#] = Math.abs(%[#]);", "^^ += cell.bump(#);",
+];
+
+/// The openings of those loops, where `~` is the limit.
+#[rustfmt::skip]
+const KERNEL_LOOPS: &[&str] = &[
+    "for (int # = $k; # < ~; #++) { ", "for (int # = $k; # < ~; #++) { ", "for (int # = 0; # <= ~; #++) { ",
+    "for (int # = ~; # >= $k; #--) { ", "for (int # = 0; # + 3 < ~; # += 4) { ", "for (int # = $k; # < ~; # += 1 + (@ & 3)) { ",
+    "for (long $n = $k; $m < ~; $m++) { int # = (int) $m; sl += $m; ",
+    "for (long $n = 0; $m < ~ + 1L; $m += 2) { int # = (int) (java.util.Objects.checkIndex($m * 4, 256L) >> 2); ",
+    "for (cursor.at = $k; cursor.at < ~; cursor.at++) { int # = cursor.at; ",
+    "cursor.at = 0; while (cursor.at < ~) { int # = cursor.at++; if (alias.at == 77) alias.at++; ",
 ];
 
 struct Variable {
@@ -94,7 +122,7 @@ pub fn program(name: &str, seed: u64) -> String {
         statements_left: 0,
     };
     let mut text = format!("class {name} extends Support {{\n");
-    for _ in 0..writer.random.u8(2..7) {
+    for _ in 0..writer.random.u8(2..5) {
         text += &writer.method();
     }
     text += "void run(int input) {\n";
@@ -159,7 +187,8 @@ impl Writer {
     }
 
     fn method(&mut self) -> String {
-        (self.result, self.work, self.statements_left) = (self.pick(&Type::COMMON), 1, self.pick(&[1, 3, 10, 25, 50]));
+        (self.result, self.work, self.statements_left) =
+            (self.pick(&Type::COMMON), 1, self.pick(&[1, 2, 3, 3, 6, 10, 10, 30]));
         self.variables.clear();
         let most = self.pick(&[3, 3, 12]);
         let parameters: Vec<Type> = (0..self.random.u8(..most)).map(|_| self.pick(&Type::COMMON)).collect();
@@ -205,13 +234,13 @@ impl Writer {
         let may_nest = depth > 0 && self.statements_left > 0;
         match self.random.u8(..if may_nest { 27 } else { 17 }) {
             0 | 1 => self.declaration(),
-            2..=10 => self.assignment(),
-            11..=13 => {
+            2..=8 => self.assignment(),
+            9..=12 => {
                 let template = self.pick(SIMPLE);
                 self.fill(template, 1)
             }
-            14 => self.jump(),
-            15 | 16 => self.kernel(),
+            13 => self.jump(),
+            14..=16 => self.kernel(),
             17..=22 => {
                 let template = self.pick(COMPOUND);
                 self.fill(template, depth - 1)
@@ -268,8 +297,8 @@ impl Writer {
         let start = self
             .fill(&format!("int {invariant} = $I, {total} = $I, {end} = $R ? 99 : 61 - $k; int[] {array} = $A;"), 1);
         let body: String = (0..self.random.u8(1..3)).map(|_| self.pick(KERNELS)).collect();
-        let header = self.pick(&["int # = $k; # < ~; #++", "int # = 0; # <= ~; #++", "int # = ~; # >= $k; #--"]);
-        let text = self.fill(&format!("for ({}) {{ {body} }}", header.replace('~', &end)), 0);
+        let text = self.pick(KERNEL_LOOPS).replace('~', &end) + &body + " }";
+        let text = self.fill(&text, 0);
         let text = text.replace("^^", &total).replace('#', &counter).replace('@', &invariant).replace('%', &array);
         format!("{{ {start}\n{text}\nmix({total} + {array}[9]); }}")
     }
