@@ -82,9 +82,12 @@ pub struct ClassInfo<'a> {
     pub element: Option<Kind>,
     /// The class of the elements, if it is an array of references.
     pub component: Option<ClassId>,
-    /// The size of an instance in bytes, or `None` if only the VM may allocate one (it has a finalizer, is abstract
-    /// or is very large).
+    /// The size of an instance in bytes, or `None` if only the VM may allocate one (it is abstract or very large).
     pub instance_size: Option<u32>,
+    /// Whether `Object`'s constructor and `clone` must register an instance for finalization.
+    pub is_finalizable: bool,
+    /// Whether instances have fields of the VM's own, which [`Host::field_at`] does not find.
+    pub has_hidden_fields: bool,
     /// Whether it is a `java.lang.ref.Reference`.
     pub is_reference: bool,
 }

@@ -9,6 +9,7 @@
 mod lanes;
 mod op;
 mod print;
+mod reason;
 mod state;
 mod validate;
 
@@ -18,6 +19,7 @@ use smallvec::SmallVec;
 
 pub use lanes::Lanes;
 pub use op::*;
+pub use reason::Reason;
 pub use state::*;
 pub(crate) use validate::Dominance;
 

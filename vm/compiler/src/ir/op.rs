@@ -1,6 +1,6 @@
 //! The operations of the IR. `[a, b]` in a comment lists a node's arguments.
 
-use super::Lanes;
+use super::{Lanes, Reason};
 use crate::host::{ClassId, MethodId, ObjectId};
 
 /// The type of a value. Only the low half of an `Int` has meaning; metadata addresses are `Int`s.
@@ -261,51 +261,6 @@ pub enum Atomic {
     Exchange,
     /// `[base, index, delta]`, giving the old value.
     Add,
-}
-
-/// Why compiled code hands its frame to the interpreter. The VM counts these at the innermost method and bytecode of
-/// the state, and answers [`Host::has_trapped`](crate::Host::has_trapped) from the counts.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[repr(u8)]
-pub enum Reason {
-    NullCheck,
-    BoundsCheck,
-    DivisionByZero,
-    /// A `checkcast` or an array store fails.
-    TypeCheck,
-    /// A call threw into a handler that was left out ([`OnThrow::Deoptimize`]).
-    Exception,
-    /// The constant-pool entry was not resolved when the code was compiled.
-    Unresolved,
-    /// The profile had never seen this path.
-    Untaken,
-    /// The profile had never seen this class, or null.
-    TypeProfile,
-    /// A check that was moved in front of a loop fails.
-    Hoisted,
-    /// An intrinsic met a case that it leaves to the method's own code.
-    Intrinsic,
-    /// As `Hoisted`, for a check that the loop might well have skipped.
-    HoistedEagerly,
-}
-
-impl Reason {
-    pub const ALL: [Reason; 11] = {
-        use Reason::*;
-        [
-            NullCheck,
-            BoundsCheck,
-            DivisionByZero,
-            TypeCheck,
-            Exception,
-            Unresolved,
-            Untaken,
-            TypeProfile,
-            Hoisted,
-            Intrinsic,
-            HoistedEagerly,
-        ]
-    };
 }
 
 /// A VM function that may stop at a safepoint, run Java code and throw.

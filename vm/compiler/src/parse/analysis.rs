@@ -6,7 +6,7 @@
 use roya_classfile::op::*;
 use roya_classfile::{Instruction, Instructions};
 
-use crate::host::{Handler, MethodInfo};
+use crate::host::{Handler, Host, MethodId};
 use crate::ir::Type;
 
 /// The types of the `iload`..`aload` family, in the order of the opcodes.
@@ -59,11 +59,8 @@ fn loaded_type(instruction: &Instruction) -> Option<Type> {
 
 impl<'h> Analysis<'h> {
     /// Gives up on a method that would take too long to analyse.
-    pub fn new(
-        method: &MethodInfo<'h>,
-        handlers: Vec<Handler>,
-        watched: &[(std::ops::Range<u32>, u16)],
-    ) -> Option<Self> {
+    pub fn new(host: &'h dyn Host, method: MethodId) -> Option<Self> {
+        let (handlers, watched, method) = (host.handlers(method), &host.watched_locals(method), host.method(method));
         let (code, words) = (method.code, usize::from(method.max_locals).div_ceil(64).max(1));
         let work = code.len().max(1) * (words + handlers.len() / 16);
         if work > MAX_WORK {

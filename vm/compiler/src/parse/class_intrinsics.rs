@@ -1,5 +1,7 @@
 //! Intrinsics that ask about classes, or that need to know one.
 
+use roya_classfile::op::INVOKESPECIAL;
+
 use super::objects::field_access;
 use super::{Outcomes, Parser};
 use crate::build::{Ended, Flow, Test};
@@ -7,7 +9,7 @@ use crate::host::{ClassId, FieldInfo, Helper, InlineHint, KnownClass, MethodId};
 use crate::ir::*;
 
 /// The largest instance that is cloned field by field.
-const MAX_CLONE_SIZE: u32 = 96;
+const MAX_CLONE_SIZE: u32 = 128;
 
 impl Parser<'_> {
     pub(super) fn constant_class(&self, mirror: Value) -> Option<ClassId> {
@@ -162,19 +164,50 @@ impl Parser<'_> {
         is_plain.then(|| self.b.object(self.host.mirror(caller.holder)))
     }
 
-    /// `Object.clone` of a small instance whose class is known. The JDK's own classes may have hidden fields.
-    pub(super) fn clone_instance(&mut self, method: MethodId, object: Value) -> Option<Value> {
+    /// `Object.clone` of a small instance whose class is known, or is in the profile. Adds the copies of the profile's
+    /// classes to `outcomes`, and goes on in the block where it is none of them.
+    pub(super) fn clone_instance(
+        &mut self,
+        method: MethodId,
+        object: Value,
+        outcomes: &mut Outcomes,
+    ) -> Flow<Option<Value>> {
         let fact = self.b.fact(object);
-        let class = fact.class?;
-        let size = self.host.class(class).instance_size.filter(|&size| size <= MAX_CLONE_SIZE)?;
-        let mut ancestry =
-            std::iter::successors(Some(self.host.class(class)), |info| Some(self.host.class(info.superclass?)));
-        let cloneable = self.host.loaded_class(method, b"java/lang/Cloneable")?;
-        let is_plain =
-            ancestry.all(|info| !info.is_boot || info.superclass.is_none()) && self.host.is_subtype(class, cloneable);
-        if !is_plain || !(fact.is_exact || self.host.assume_unique_class(class) == Some(class)) {
-            return None;
+        if let Some(class) = fact.class.filter(|&class| self.is_cloned_by_fields(method, class))
+            && (fact.is_exact || self.host.assume_unique_class(class) == Some(class))
+        {
+            return Ok(Some(self.copy_fields(object, class)));
         }
+        // A virtual call has the same cell, and has filled it already.
+        if self.scope.info.code[self.scope.bci as usize] != INVOKESPECIAL {
+            return Ok(None);
+        }
+        self.profile_type(object, 0);
+        let mut remaining = 1.0f32;
+        for (class, share) in self.types(0).classes {
+            if self.is_cloned_by_fields(method, class) {
+                let test = Test(Cond::Eq, self.b.hub_of(object), self.b.hub(class));
+                let [same, other] = self.b.branch(test, (share / remaining).min(0.999));
+                remaining = (remaining - share).max(1e-3);
+                if self.go_on_in(same).is_ok() {
+                    let copy = self.copy_fields(object, class);
+                    outcomes.push((self.b.block(), [copy]));
+                }
+                self.go_on_in(other)?;
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_cloned_by_fields(&self, clone: MethodId, class: ClassId) -> bool {
+        let (info, cloneable) = (self.host.class(class), self.host.loaded_class(clone, b"java/lang/Cloneable"));
+        info.instance_size.is_some_and(|size| size <= MAX_CLONE_SIZE)
+            && !(info.is_finalizable || info.has_hidden_fields || info.is_reference)
+            && cloneable.is_some_and(|cloneable| self.host.is_subtype(class, cloneable))
+    }
+
+    fn copy_fields(&mut self, object: Value, class: ClassId) -> Value {
+        let size = self.host.class(class).instance_size.unwrap_or(0);
         let fields: Vec<FieldInfo> = (0..size).filter_map(|offset| self.host.field_at(class, offset)).collect();
         let copy = self.new_instance(class);
         for field in fields {
@@ -182,6 +215,6 @@ impl Parser<'_> {
             let value = self.b.load(access, object, None);
             self.b.store(access, value, copy, None);
         }
-        Some(copy)
+        copy
     }
 }

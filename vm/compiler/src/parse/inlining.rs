@@ -37,10 +37,7 @@ const MAX_DEPTH: usize = 40;
 
 impl<'h> Parser<'h> {
     fn analysis(&mut self, method: MethodId) -> Option<Rc<Analysis<'h>>> {
-        let host = self.host;
-        let analyse =
-            || Analysis::new(&host.method(method), host.handlers(method), &host.watched_locals(method)).map(Rc::new);
-        self.analyses.entry(method).or_insert_with(analyse).clone()
+        self.analyses.entry(method).or_insert_with(|| Analysis::new(self.host, method).map(Rc::new)).clone()
     }
 
     /// Why a method is not to be inlined at a call of this frequency.

@@ -38,9 +38,10 @@ impl Parser<'_> {
             (b"java/lang/Object", b"hashCode", _) | (b"java/lang/System", b"identityHashCode", _) => {
                 Some(self.identity_hash(method, arguments[0])?)
             }
-            (b"java/lang/Object", b"clone", &[object]) => {
-                self.clone_array(object).or_else(|| self.clone_instance(method, object))
-            }
+            (b"java/lang/Object", b"clone", &[object]) => match self.clone_array(object) {
+                None => self.clone_instance(method, object, outcomes)?,
+                copy => copy,
+            },
             (b"java/lang/reflect/Array", b"getLength", &[array]) => self.reflect_length(array)?,
             (b"jdk/internal/reflect/Reflection", b"getCallerClass", _) => self.caller_class(),
             (b"java/lang/System", b"arraycopy", _) => self.array_copy(method, arguments)?,
@@ -204,7 +205,7 @@ impl Parser<'_> {
     fn object_constructor(&mut self, method: MethodId, object: Value) -> Flow<Value> {
         let fact = self.b.fact(object);
         match fact.class.filter(|_| fact.is_exact) {
-            Some(class) if self.host.class(class).instance_size.is_some() => {}
+            Some(class) if !self.host.class(class).is_finalizable => {}
             None if self.is_optimizing() && !self.has_trapped(Reason::Intrinsic) => {
                 let hub = self.b.hub_of(object);
                 let is_finalizable = self.has_flag(hub, self.b.layout.finalizable_flag);

@@ -88,8 +88,7 @@ pub fn parse(host: &dyn Host, request: &Request) -> Result<Compiled, Bailout> {
     if info.code.is_empty() {
         return Err(Bailout("it has no bytecode"));
     }
-    let analysis =
-        Analysis::new(&info, host.handlers(method), &host.watched_locals(method)).ok_or(Bailout("it is too large"))?;
+    let analysis = Analysis::new(host, method).ok_or(Bailout("it is too large"))?;
     let source = match request.tier {
         Tier::Baseline => Source::None,
         Tier::Profiling { .. } => Source::Writing(Context::ROOT),

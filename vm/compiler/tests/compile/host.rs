@@ -93,6 +93,8 @@ impl Library {
             element,
             component,
             instance_size: Some(start + 8 * fields.len() as u32),
+            is_finalizable: false,
+            has_hidden_fields: false,
             is_reference: false,
         };
         let methods = (first..all.len() as u32).map(MethodId).collect();

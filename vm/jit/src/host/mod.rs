@@ -132,10 +132,7 @@ impl Host for RuntimeHost {
         let class = class_at(class.0);
         // A class keeps its parents and its component loaded.
         let id = |class: ClassRef| ClassId(class.hub.address());
-        let plain = !class.is_abstract()
-            && class.view.is_some()
-            && class != known().class
-            && !class.hub.flags.contains(HubFlags::FINALIZABLE);
+        let plain = !class.is_abstract() && class.view.is_some() && class != known().class;
         ClassInfo {
             name: class.name,
             flags: class.access.bits(),
@@ -145,6 +142,8 @@ impl Host for RuntimeHost {
             element: class.component.map(|component| facts::kind(component.basic)),
             component: class.component.filter(|component| !component.is_primitive()).map(id),
             instance_size: Some(class.layout.instance_size()).filter(|&size| plain && size <= LARGEST_INLINE_INSTANCE),
+            is_finalizable: class.hub.flags.contains(HubFlags::FINALIZABLE),
+            has_hidden_fields: class.ancestry().any(|ancestor| !ancestor.hidden_fields.is_empty()),
             is_reference: class.ancestry().any(|ancestor| ancestor == known().reference),
         }
     }

@@ -91,7 +91,7 @@ pub struct Class {
     pub module: ModuleRef,
     /// In class-file order, as `methods` are.
     pub fields: &'static [Field],
-    hidden_fields: &'static [Field],
+    pub hidden_fields: &'static [Field],
     pub methods: &'static [Method],
     method_hashes: &'static [u32],
     pub layout: layout::Layout,
