@@ -7,13 +7,14 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::java::classes;
-use crate::run::{Outcome, Run, java_home, tool, vm};
+use crate::run::{Outcome, Run, java_home, jdk_tool, release, tool, vm};
 
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         tools_and_children_run_on_roya,
         other_directories_are_left_alone,
         a_changed_jdk_is_reported,
+        a_linked_runtime_brings_its_options,
         the_cache_is_listed_and_cleared,
         help_is_complete
     ]
@@ -28,7 +29,7 @@ fn tools_and_children_run_on_roya() -> Outcome {
     make_home(home.path())?.expect(0, &["export JAVA_HOME"])?;
     make_home(home.path())?.expect(0, &[])?;
     Run::of(Command::new(home.path().join("bin/jar")).args(["-J-showversion", "--version"]))?
-        .expect(0, &["roya", "jar 17"])?;
+        .expect(0, &["roya", &format!("jar {}", release())])?;
     Run::of(Command::new(home.path().join("bin/jps")).arg("-J-showversion"))?.expect(0, &["roya"])?;
     let mut java = Command::new(home.path().join("bin/java"));
     java.env("JAVA_HOME", java_home()?).arg("-cp").arg(classes()?).args(["Child", "Hello"]);
@@ -52,7 +53,7 @@ fn imitate_jdk() -> Outcome<tempfile::TempDir> {
     ["bin", "conf", "lib"]
         .iter()
         .try_for_each(|name| std::os::unix::fs::symlink(real.join(name), jdk.path().join(name)))?;
-    fs::write(jdk.path().join("release"), "JAVA_VERSION=\"17.0.1\"\n")?;
+    fs::write(jdk.path().join("release"), format!("JAVA_VERSION=\"{}.0.1\"\n", release()))?;
     Ok(jdk)
 }
 
@@ -60,10 +61,21 @@ fn a_changed_jdk_is_reported() -> Outcome {
     let (jdk, home) = (imitate_jdk()?, tempfile::tempdir()?);
     let version = || Run::of(Command::new(home.path().join("bin/java")).arg("-version"));
     Run::of(tool().arg("home").arg(home.path()).arg("--jdk").arg(jdk.path()))?.expect(0, &[])?;
-    fs::write(jdk.path().join("release"), "JAVA_VERSION=\"17.0.2\"\n")?;
-    version()?.expect(0, &["from 17.0.1 to 17.0.2. Run: roya-tool home"])?;
+    fs::write(jdk.path().join("release"), format!("JAVA_VERSION=\"{}.0.2\"\n", release()))?;
+    version()?.expect(0, &[&format!("from {0}.0.1 to {0}.0.2. Run: roya-tool home", release())])?;
     jdk.close()?;
     version()?.expect(1, &["is gone. Run: roya-tool home"]).map(drop)
+}
+
+fn a_linked_runtime_brings_its_options() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    let runtime = scratch.path().join("runtime");
+    let mut jlink = jdk_tool("jlink");
+    jlink.args(["--add-modules=java.base", "--add-options=-Dfirst=linked -Dsecond=linked", "--output"]).arg(&runtime);
+    Run::of(&mut jlink)?.expect(0, &[])?;
+    Run::of(vm().env("JAVA_HOME", runtime).args(["-Dsecond=given", "-XshowSettings:properties", "-version"]))?
+        .expect(0, &["first = linked", "second = given"])
+        .map(drop)
 }
 
 fn the_cache_is_listed_and_cleared() -> Outcome {

@@ -45,7 +45,7 @@ public class Bootstraps {
         Check.that(constant() == constant(), "a lambda that captures nothing is made once");
         Class<?> type = constant().getClass();
         Check.that(type.isHidden() && type.isSynthetic() && type.getNestHost() == Bootstraps.class, "a hidden nestmate");
-        Check.that(type.getName().startsWith("Bootstraps$$Lambda$"), type.getName());
+        Check.that(type.getName().startsWith("Bootstraps$$Lambda" + (Runtime.version().feature() < 21 ? "$" : "/")), type.getName());
         Check.equal(Bootstraps.class.getProtectionDomain(), type.getProtectionDomain());
 
         long big = 1L << 40 + one;

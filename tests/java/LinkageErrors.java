@@ -75,7 +75,7 @@ public class LinkageErrors {
         expect(UnsupportedClassVersionError.class, "more recent version", sample(99, "java/lang/Object", code -> {}));
         expect(ClassCircularityError.class, "Sample", sample(V17, "Sample", code -> {}));
         expect(IncompatibleClassChangeError.class, "final class", sample(V17, "java/lang/String", code -> {}));
-        expect(IllegalAccessError.class, "superclass", sample(V17, "java/lang/AbstractStringBuilder", code -> {}));
+        expect(IllegalAccessError.class, "superclass", sample(V17, "java/util/stream/AbstractPipeline", code -> {}));
         expect(VerifyError.class, "Operand stack underflow", sample(code -> code.visitInsn(POP)));
         expect(NoClassDefFoundError.class, "Missing", calling(INVOKESTATIC, "Missing", "isEmpty"));
         expect(NoSuchMethodError.class, "'boolean java.lang.String.isFull()'", calling(INVOKEVIRTUAL, "java/lang/String", "isFull"));

@@ -1,3 +1,4 @@
+// until: 17
 // modes: -Xint -Xmixed
 // flags: --add-modules=jdk.incubator.foreign
 

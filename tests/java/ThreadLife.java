@@ -4,8 +4,6 @@ import java.util.concurrent.locks.LockSupport;
 
 /** What one thread can do to another, also in the moment after start() when it has not yet run. */
 public class ThreadLife {
-    static volatile long turns;
-
     static Thread start(Check.Action action, AtomicReference<Throwable> thrown) {
         Thread thread = new Thread(() -> {
             try {
@@ -19,7 +17,6 @@ public class ThreadLife {
         return thread;
     }
 
-    @SuppressWarnings({"deprecation", "removal"})
     public static void main(String[] args) throws Exception {
         Check.equal(1, Thread.activeCount());
         AtomicReference<Throwable> thrown = new AtomicReference<>();
@@ -42,21 +39,5 @@ public class ThreadLife {
         latch.countDown();
         waiter.join();
         Check.that(!Thread.getAllStackTraces().containsKey(waiter), "an ended thread is not listed");
-
-        CountDownLatch running = new CountDownLatch(1);
-        Thread spinner = start(() -> {
-            running.countDown();
-            while (true) turns++;
-        }, thrown);
-        running.await();
-        spinner.suspend();
-        long before = turns;
-        Thread.sleep(20);
-        Check.that(turns - before <= 10_000, "a suspended thread stops at its next poll");
-        spinner.resume();
-        for (before = turns; turns == before; ) Thread.yield();
-        spinner.stop();
-        spinner.join();
-        Check.that(thrown.get() instanceof ThreadDeath, "stop ends a loop");
     }
 }

@@ -4,7 +4,7 @@
 use roya_classfile::{Access, BasicType, Constant, MethodDescriptor, op};
 use roya_runtime::class::{Definition, Hidden};
 use roya_runtime::link::CallLink;
-use roya_runtime::{ClassRef, vm};
+use roya_runtime::{ClassRef, Release, release, vm};
 
 use crate::writer::{ClassWriter, CodeWriter, slots};
 use crate::{Attempt, Site, Stop, expect, require};
@@ -128,10 +128,16 @@ impl Body<'_, '_> {
         self.code.op(op::DUP2);
         self.call("newArray", "(J)[B")?;
         let buffer = self.code.keep(BasicType::Reference);
-        for part in parts.iter().rev() {
+        while let Some(part) = parts.pop() {
             self.code.load(BasicType::Reference, buffer);
-            let kind = self.push(part);
-            self.call("prepend", &format!("(J[B{kind})J"))?;
+            let kind = self.push(&part);
+            // From JDK 25 each value goes with the text before it.
+            let prefix = if release() >= Release::Jdk25 {
+                self.push(&parts.pop_if(|part| matches!(part, Part::Text(_))).unwrap_or(Part::Text(Vec::new())))
+            } else {
+                ""
+            };
+            self.call("prepend", &format!("(J[B{kind}{prefix})J"))?;
         }
         let end = self.code.keep(BasicType::Long);
         self.code.load(BasicType::Reference, buffer);

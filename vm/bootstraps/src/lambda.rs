@@ -4,9 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use roya_abi::MethodFlags;
 use roya_classfile::{Access, BasicType, Constant, FieldType, MethodDescriptor, RefKind, Tag, op};
-use roya_runtime::class::{Definition, Hidden};
 use roya_runtime::link::{CallLink, Linker};
-use roya_runtime::{ClassRef, MethodRef, known};
+use roya_runtime::{ClassRef, MethodRef, Release, known, release};
 
 use crate::conversion::{cast, check_adaptable, convert, wrap};
 use crate::writer::{ClassWriter, CodeWriter, OBJECT, slots};
@@ -50,16 +49,7 @@ struct Lambda<'a> {
 pub fn link(site: &Site, has_flags: bool) -> Attempt<CallLink> {
     let lambda = Lambda::read(site, has_flags)?;
     lambda.validate()?;
-    let (t, bytes) = (site.t, lambda.write()?);
-    let definition = Definition {
-        protection_domain: site.caller.mirror().get_ref(t, known().fields.class_protection_domain),
-        source: Some(&site.caller.to_string()),
-        hidden: Some(Hidden { nest_host: Some(site.caller.nest_host(t)?), strong: true }),
-        privileged: true,
-        ..Definition::new(site.caller.loader)
-    };
-    let (class, _) = definition.define(t, &bytes)?;
-    class.initialize(t)?;
+    let (t, class) = (site.t, site.define_nestmate(&lambda.write()?)?);
     if !lambda.factory.parameters.is_empty() {
         return Ok(CallLink {
             method: expect(class.declared_method(FACTORY, site.dynamic.descriptor))?,
@@ -188,9 +178,8 @@ impl<'a> Lambda<'a> {
 
     fn write(&self) -> Attempt<Vec<u8>> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let suffix = format!("$$Lambda${}", COUNT.fetch_add(1, Ordering::Relaxed) + 1);
-        let name = [self.site.caller.name, suffix.as_bytes()].concat();
-        require(name.len() < 60_000)?;
+        let number = (release() < Release::Jdk21).then(|| format!("${}", COUNT.fetch_add(1, Ordering::Relaxed) + 1));
+        let name = self.site.class_name(&format!("$$Lambda{}", number.unwrap_or_default()))?;
         let mut class = ClassWriter::new(name.clone());
         self.interfaces.iter().for_each(|interface| class.implement(interface.name));
         self.fields().for_each(|(name, field)| class.field(Access::PRIVATE | Access::FINAL, &name, field.0));

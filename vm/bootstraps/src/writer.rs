@@ -1,4 +1,4 @@
-//! Just enough of a class-file writer for straight-line code.
+//! Just enough of a class-file writer for code that only branches forwards.
 
 use hashbrown::HashMap;
 use roya_classfile::{Access, BasicType, FieldType, MethodDescriptor, Tag, op};
@@ -105,6 +105,10 @@ pub struct CodeWriter<'a> {
     locals: usize,
 }
 
+/// A branch whose target is still to come, by its position.
+#[must_use]
+pub struct Jump(usize);
+
 /// How far the opcode for this type is from that for `int`, among the loads, the stores and the returns.
 fn variant(basic: BasicType) -> u8 {
     match basic {
@@ -157,6 +161,23 @@ impl CodeWriter<'_> {
 
     pub fn leave(&mut self, basic: BasicType) {
         self.op(op::IRETURN + variant(basic));
+    }
+
+    /// Returns an `int`.
+    pub fn answer(&mut self, value: i16) {
+        self.number(value);
+        self.leave(BasicType::Int);
+    }
+
+    pub fn jump(&mut self, opcode: u8) -> Jump {
+        self.with_index(opcode, [0; 2]);
+        Jump(self.code.len() - 3)
+    }
+
+    /// Makes the next instruction the branch's target.
+    pub fn land(&mut self, Jump(from): Jump) {
+        let distance = i16::try_from(self.code.len() - from).expect("callers bound the size of their code");
+        self.code[from + 1..from + 3].copy_from_slice(&distance.to_be_bytes());
     }
 
     pub fn number(&mut self, value: i16) {

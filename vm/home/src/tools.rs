@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
 /// Each tool, its main class and the options that it needs.
-const TOOLS: [(&str, &str, &[&str]); 24] = [
+const TOOLS: [(&str, &str, &[&str]); 26] = [
     ("jar", "jdk.jartool/sun.tools.jar.Main", &[]),
     ("jarsigner", "jdk.jartool/sun.security.tools.jarsigner.Main", &[]),
     ("javac", "jdk.compiler/com.sun.tools.javac.Main", &["--add-modules=ALL-DEFAULT"]),
@@ -21,11 +21,13 @@ const TOOLS: [(&str, &str, &[&str]); 24] = [
     ("jlink", "jdk.jlink/jdk.tools.jlink.internal.Main", &["--add-modules=ALL-DEFAULT"]),
     ("jmap", "jdk.jcmd/sun.tools.jmap.JMap", &[]),
     ("jmod", "jdk.jlink/jdk.tools.jmod.Main", &[]),
+    ("jnativescan", "jdk.jdeps/com.sun.tools.jnativescan.Main", &[]),
     ("jps", "jdk.jcmd/sun.tools.jps.Jps", &[]),
     ("jrunscript", "java.scripting/com.sun.tools.script.shell.Main", &["--add-modules=ALL-DEFAULT"]),
     ("jshell", "jdk.jshell/jdk.internal.jshell.tool.JShellToolProvider", &[]),
     ("jstack", "jdk.jcmd/sun.tools.jstack.JStack", &[]),
     ("jstat", "jdk.jcmd/sun.tools.jstat.Jstat", &[]),
+    ("jwebserver", "jdk.httpserver/sun.net.httpserver.simpleserver.JWebServer", &[]),
     ("keytool", "java.base/sun.security.tools.keytool.Main", &[]),
     ("rmiregistry", "java.rmi/sun.rmi.registry.RegistryImpl", &[]),
     ("serialver", "jdk.compiler/sun.tools.serialver.SerialVer", &[]),

@@ -28,7 +28,7 @@ pub(crate) const LEAVES: &[Leaf] = &[
             multiply(x.range(0, len)?, x.range(0, len)?, square.range(0, square_len)?)
         }),
     // Callers use the array that is returned, and rarely offer one.
-    leaf!(BIG_INTEGER, "implMultiplyToLen", "([II[II[I)[I", WritesArrays, ["bmi2"],
+    leaf!(BIG_INTEGER, "multiplyToLen", "([II[II[I)[I", WritesArrays, ["bmi2"],
         &[Param(0), Param(1), Param(2), Param(3), NewInts(1, 3)] => Output::Arg(4),
         |x: Words, x_len: i32, y: Words, y_len: i32, product: Words| {
             multiply(x.range(0, x_len)?, y.range(0, y_len)?, product.all()?)

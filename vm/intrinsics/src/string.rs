@@ -8,10 +8,27 @@ use crate::{Leaf, scan};
 
 pub(crate) const LATIN1: &str = "java/lang/StringLatin1";
 pub(crate) const UTF16: &str = "java/lang/StringUTF16";
+pub(crate) const CODING: &str = "java/lang/StringCoding";
+pub(crate) const SUPPORT: &str = "jdk/internal/util/ArraysSupport";
 pub(crate) const ARRAYS: &str = "java/util/Arrays";
 
 pub(crate) type Bytes = Array<u8>;
 pub(crate) type Chars = Array<u16>;
+
+macro_rules! hash_leaf {
+    ($name:literal, $descriptor:literal, $element:ty, $hash:ident) => {
+        leaf!(
+            SUPPORT,
+            $name,
+            $descriptor,
+            ReadsArrays,
+            ["avx2"],
+            |first: i32, array: Array<$element>, at: i32, len: i32| {
+                array.range(at, len).map(|span| continued(first, span, $hash(span)))
+            }
+        )
+    };
+}
 
 #[rustfmt::skip]
 pub(crate) const LEAVES: &[Leaf] = &[
@@ -36,19 +53,25 @@ pub(crate) const LEAVES: &[Leaf] = &[
             let needle = needle.range(0, needle_len).filter(|needle| needle.len() > 0)?;
             Some(position(from, scan::substring(text.range(0, len)?.between(from.min(len), len)?, needle)))
         }),
-    leaf!("java/lang/StringCoding", "hasNegatives", "([BII)Z", ReadsArrays, ["avx2"],
+    leaf!(CODING, "hasNegatives", "([BII)Z", ReadsArrays, ["avx2"],
         |bytes: Bytes, offset: i32, len: i32| Some(scan::negative(bytes.range(offset, len)?).is_some())),
-    leaf!(LATIN1, "hashCode", "([B)I", ReadsArrays, ["avx2"], |text: Bytes| {
-        let text = text.all()?;
-        Some(polynomial(text.len(), |at| _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(text.load::<u64>(at) as i64))))
-    }),
+    leaf!(CODING, "countPositives", "([BII)I", ReadsArrays, ["avx2"],
+        |bytes: Bytes, offset: i32, len: i32| Some(scan::negative(bytes.range(offset, len)?).map_or(len, |at| at as i32))),
+    leaf!(LATIN1, "hashCode", "([B)I", ReadsArrays, ["avx2"], |text: Bytes| Some(hash_latin1(text.all()?))),
     leaf!(UTF16, "hashCode", "([B)I", ReadsArrays, ["avx2"], |text: Bytes| Some(hash_chars(text.all()?.chars()))),
-    leaf!(ARRAYS, "hashCode", "([B)I", ReadsArrays, ["avx2"], |bytes: Bytes| Some(bytes.all().map_or(0, |bytes| {
-        let widen = |at| _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bytes.load::<u64>(at) as i64));
-        power(bytes.len()).wrapping_add(polynomial(bytes.len(), widen))
-    }))),
+    leaf!(ARRAYS, "hashCode", "([B)I", ReadsArrays, ["avx2"],
+        |bytes: Bytes| Some(bytes.all().map_or(0, |bytes| continued(1, bytes, hash_bytes(bytes))))),
     leaf!(ARRAYS, "hashCode", "([C)I", ReadsArrays, ["avx2"],
-        |chars: Chars| Some(chars.all().map_or(0, |chars| power(chars.len()).wrapping_add(hash_chars(chars))))),
+        |chars: Chars| Some(chars.all().map_or(0, |chars| continued(1, chars, hash_chars(chars))))),
+    leaf!(ARRAYS, "hashCode", "([I)I", ReadsArrays, ["avx2"],
+        |ints: Array<i32>| Some(ints.all().map_or(0, |ints| hash_ints(1, ints)))),
+    // What `vectorizedHashCode` calls for each type of element. JDK 21 misnames the one for Latin-1.
+    hash_leaf!("signedHashCode", "(I[BII)I", u8, hash_latin1),
+    hash_leaf!("unsignedHashCode", "(I[BII)I", u8, hash_latin1),
+    hash_leaf!("hashCode", "(I[BII)I", u8, hash_bytes),
+    hash_leaf!("hashCode", "(I[CII)I", u16, hash_chars),
+    leaf!(SUPPORT, "hashCode", "(I[III)I", ReadsArrays, ["avx2"],
+        |first: i32, ints: Array<i32>, at: i32, len: i32| Some(hash_ints(first, ints.range(at, len)?))),
 ];
 
 fn position(from: i32, found: Option<usize>) -> i32 {
@@ -78,6 +101,35 @@ fn compare<T: Copy + Into<i32>>(a: Span<T>, b: Span<T>) -> i32 {
 
 const fn power(exponent: usize) -> i32 {
     31i32.wrapping_pow(exponent as u32)
+}
+
+/// The hash of elements that follow others whose hash is `first`, given their own.
+#[inline]
+fn continued<T: Copy>(first: i32, elements: Span<T>, hash: i32) -> i32 {
+    if first == 0 { hash } else { first.wrapping_mul(power(elements.len())).wrapping_add(hash) }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn hash_latin1(text: Span<u8>) -> i32 {
+    polynomial(text.len(), |at| _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(text.load::<u64>(at) as i64)))
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn hash_bytes(bytes: Span<u8>) -> i32 {
+    polynomial(bytes.len(), |at| _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bytes.load::<u64>(at) as i64)))
+}
+
+/// Eight of these are wider than an array's header, so the odd ones are taken singly.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn hash_ints(first: i32, ints: Span<i32>) -> i32 {
+    let odd = ints.len() % 8;
+    let first = (0..odd).fold(first, |hash, at| hash.wrapping_mul(31).wrapping_add(ints.get(at)));
+    ints.between(odd as i32, ints.len() as i32)
+        .filter(|rest| rest.len() > 0)
+        .map_or(first, |rest| continued(first, rest, polynomial(rest.len(), |at| rest.load(at.max(0)))))
 }
 
 #[inline]

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::array::HEADER;
-use crate::string::{ARRAYS, LATIN1, UTF16};
+use crate::string::{ARRAYS, CODING, LATIN1, SUPPORT, UTF16};
 use crate::{DECLINED, find};
 
 /// A Java array with noise in its header and after its end.
@@ -106,7 +106,13 @@ fn strings_are_searched() {
         let expected = (from..chars.len()).find(|&at| chars[at] == CHARS[2]).map_or(-1, |at| at as i64);
         assert_eq!(call(&[utf16(&chars).at(), CHARS[2].into(), from as i64, chars.len() as i64]), expected);
     });
-    trials("java/lang/StringCoding", "hasNegatives", "([BII)Z", |call, rng| {
+    trials(CODING, "countPositives", "([BII)I", |call, rng| {
+        let bytes = text(rng, BYTES);
+        let from = rng.usize(..=bytes.len());
+        let expected = bytes[from..].iter().take_while(|byte| byte.is_ascii()).count();
+        assert_eq!(call(&[Java::new(&bytes).at(), from as i64, (bytes.len() - from) as i64]), expected as i64);
+    });
+    trials(CODING, "hasNegatives", "([BII)Z", |call, rng| {
         let (bytes, at, len) = (text(rng, BYTES), rng.i64(-1..20), rng.i64(-1..80));
         let range = usize::try_from(at).ok().zip(usize::try_from(len).ok());
         let part = range.and_then(|(at, len)| bytes.get(at..at + len));
@@ -123,6 +129,21 @@ fn hashes_match_the_specified_polynomial() {
     trials(ARRAYS, "hashCode", "([B)I", |call, rng| {
         let bytes = text(rng, BYTES);
         assert_eq!(call(&[Java::new(&bytes).at()]), hash(1, bytes.iter().map(|&byte| (byte as i8).into())));
+    });
+    for (name, mask) in [("hashCode", -1), ("signedHashCode", 0xff), ("unsignedHashCode", 0xff)] {
+        trials(SUPPORT, name, "(I[BII)I", |call, rng| {
+            let (bytes, first) = (text(rng, BYTES), rng.i32(-1..3));
+            let from = rng.usize(..=bytes.len());
+            let expected = hash(first, bytes[from..].iter().map(|&byte| i32::from(byte as i8) & mask));
+            assert_eq!(
+                call(&[first.into(), Java::new(&bytes).at(), from as i64, (bytes.len() - from) as i64]),
+                expected
+            );
+        });
+    }
+    trials(ARRAYS, "hashCode", "([I)I", |call, rng| {
+        let ints: Vec<i32> = (0..rng.usize(..100)).map(|_| rng.i32(..)).collect();
+        assert_eq!(call(&[Java::new(&ints).at()]), hash(1, ints.iter().copied()));
     });
     trials(UTF16, "hashCode", "([B)I", |call, rng| {
         let chars = text(rng, CHARS);
@@ -141,7 +162,8 @@ fn transcoding_writes_exactly_its_range() {
     });
     for (class, name, limit) in [
         ("sun/nio/cs/ISO_8859_1$Encoder", "implEncodeISOArray", 0xff),
-        ("java/lang/StringCoding", "implEncodeAsciiArray", 0x7f),
+        (CODING, "implEncodeAsciiArray", 0x7f),
+        (UTF16, "compress", 0xff),
     ] {
         trials(class, name, "([CI[BII)I", |call, rng| {
             let chars = text(rng, CHARS);
@@ -256,7 +278,7 @@ fn big_products_match_wide_arithmetic() {
         let product = product.elements::<u32>().iter().fold(0, |sum, &word| sum << 32 | u128::from(word));
         assert_eq!((product << 64) % u128::from(modulus), u128::from(a) * u128::from(b) % u128::from(modulus));
     });
-    trials("java/math/BigInteger", "implMultiplyToLen", "([II[II[I)[I", |call, rng| {
+    trials("java/math/BigInteger", "multiplyToLen", "([II[II[I)[I", |call, rng| {
         const PRIME: u128 = (1 << 61) - 1;
         let residue = |words: &[u32]| words.iter().fold(0, |sum, &word| (sum << 32 | u128::from(word)) % PRIME);
         let [x, y] = [(); 2].map(|()| (0..rng.usize(1..80)).map(|_| rng.u32(..)).collect::<Vec<_>>());

@@ -5,9 +5,8 @@ use std::arch::x86_64::*;
 use crate::Leaf;
 use crate::array::Span;
 use crate::leaf::leaf;
-use crate::string::{Bytes, Chars, LATIN1, UTF16};
+use crate::string::{Bytes, CODING, Chars, LATIN1, UTF16};
 
-const CODING: &str = "java/lang/StringCoding";
 const LATIN1_MAX: u16 = 0xff;
 const ASCII_MAX: u16 = 0x7f;
 
@@ -19,11 +18,14 @@ pub(crate) const LEAVES: &[Leaf] = &[
         |from: Bytes, at: i32, to: Bytes, to_at: i32, len: i32| {
             widen(from.range(at, len)?, to.all()?.chars().range(to_at, len)?)
         }),
+    // JDK 17's own code says 0 if it stops short, but its callers only ask whether all was done.
     leaf!(UTF16, "compress", "([CI[BII)I", WritesArrays, ["avx2"],
-        |from: Chars, at: i32, to: Bytes, to_at: i32, len: i32| compress(from.range(at, len)?, to.range(to_at, len)?)),
+        |from: Chars, at: i32, to: Bytes, to_at: i32, len: i32| {
+            narrow_prefix(from.range(at, len)?, to.range(to_at, len)?, LATIN1_MAX)
+        }),
     leaf!(UTF16, "compress", "([BI[BII)I", WritesArrays, ["avx2"],
         |from: Bytes, at: i32, to: Bytes, to_at: i32, len: i32| {
-            compress(from.all()?.chars().range(at, len)?, to.range(to_at, len)?)
+            narrow_prefix(from.all()?.chars().range(at, len)?, to.range(to_at, len)?, LATIN1_MAX)
         }),
     leaf!(UTF16, "getChars", "([BII[CI)V", WritesArrays, [],
         |from: Bytes, begin: i32, end: i32, to: Chars, to_at: i32| {
@@ -110,10 +112,4 @@ fn narrow_prefix(from: Span<u16>, to: Span<u8>, limit: u16) -> Option<i32> {
         done += 1;
     }
     Some(done as i32)
-}
-
-#[inline]
-#[target_feature(enable = "avx2")]
-fn compress(from: Span<u16>, to: Span<u8>) -> Option<i32> {
-    narrow_prefix(from, to, LATIN1_MAX).map(|len| if len as usize == from.len() { len } else { 0 })
 }

@@ -160,6 +160,20 @@ fn initialize_modules(t: &Thread) -> Res<()> {
         // It has printed the reason.
         shutdown::halt(1);
     }
-    cache.inspect(|entry| entry.save(t));
+    if let Some(entry) = cache {
+        offer_boot_layer(t)?;
+        entry.save(t);
+    }
+    Ok(())
+}
+
+/// JDK 25 leaves its layer where the cache looks only if HotSpot is writing an archive.
+fn offer_boot_layer(t: &Thread) -> Res<()> {
+    if release() >= Release::Jdk25 {
+        let layer =
+            t.invoke_static(t.boot_class("java/lang/ModuleLayer")?, "boot", "()Ljava/lang/ModuleLayer;", &[])?;
+        let archive = t.boot_class("jdk/internal/module/ArchivedBootLayer")?;
+        t.invoke_static(archive, "archive", "(Ljava/lang/ModuleLayer;)V", &[layer])?;
+    }
     Ok(())
 }

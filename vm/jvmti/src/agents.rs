@@ -37,6 +37,11 @@ pub fn load_at_start(t: &Thread) -> Result<(), String> {
 
 /// Runs `Agent_OnAttach`, and returns its code.
 pub fn load_into_running_vm(t: &Thread, library: &str, is_path: bool, options: &str) -> Result<i32, String> {
+    if !vm().options.service.enable_dynamic_agent_loading {
+        return Err(
+            "Dynamic agent loading is not enabled. Use -XX:+EnableDynamicAgentLoading to launch target VM.".into()
+        );
+    }
     if library == "instrument" {
         let load = || {
             let (modules, name) = (t.boot_class("jdk/internal/module/Modules")?, strings::new(t, "java.instrument")?);

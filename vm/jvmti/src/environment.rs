@@ -16,7 +16,11 @@ use crate::threads::{self, ThreadId};
 
 const INTERFACE_MASK: i32 = 0x7000_0000;
 const JVMTI_INTERFACE: i32 = 0x3000_0000;
-pub const VERSION: i32 = JVMTI_INTERFACE | 17 << 16;
+
+/// The interface's major version is the JDK's.
+pub fn newest_version() -> i32 {
+    JVMTI_INTERFACE | i32::from(roya_runtime::release().number()) << 16
+}
 
 /// What an environment has for one thread.
 #[derive(Default)]
@@ -47,7 +51,7 @@ static ENABLED_ANYWHERE: AtomicU64 = AtomicU64::new(0);
 
 /// `GetEnv`: a new environment, if `version` is one of JVMTI's that the JDK has.
 pub fn create(version: i32) -> Option<*mut c_void> {
-    if version & INTERFACE_MASK != JVMTI_INTERFACE || version >> 16 > VERSION >> 16 {
+    if version & INTERFACE_MASK != JVMTI_INTERFACE || version >> 16 > newest_version() >> 16 {
         return None;
     }
     let (capabilities, events, callbacks, storage, threads, breakpoints, tags) = Default::default();

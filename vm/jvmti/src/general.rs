@@ -8,12 +8,12 @@ use roya_jni::JObject;
 use roya_runtime::{strings, vm};
 
 use crate::call::{Error, Out, Text, functions, running};
-use crate::environment::VERSION;
+use crate::environment::newest_version;
 use crate::events::{current_phase, require_live};
 
 functions! {
     fn version(_, result: Out<i32>) {
-        result.set(VERSION)
+        result.set(newest_version())
     }
 
     fn phase(_, result: Out<i32>) {

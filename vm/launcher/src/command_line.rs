@@ -5,6 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use roya_home::Home;
+
 use crate::argument_file;
 
 /// Why a command line was refused.
@@ -79,7 +81,11 @@ const MODULE_OPTIONS: [&str; 9] = [
     "--enable-native-access",
 ];
 
-const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
+/// The main class that compiles and runs a source file. A missing JDK is reported later.
+fn source_launcher() -> OsString {
+    let class = Home::find().map_or("Main", |home| home.release.pick(["Main", "Main", "SourceLauncher"]));
+    format!("jdk.compiler/com.sun.tools.javac.launcher.{class}").into()
+}
 
 /// The words that are left, with argument files expanded as they are reached.
 struct Words {
@@ -260,7 +266,7 @@ impl CommandLine {
                     }
                 }
                 MainKind::Source => {
-                    self.arguments.insert(0, std::mem::replace(&mut name, SOURCE_LAUNCHER.into()));
+                    self.arguments.insert(0, std::mem::replace(&mut name, source_launcher()));
                     self.vm_options.push("--add-modules=ALL-DEFAULT".into());
                 }
             }
@@ -338,7 +344,7 @@ mod tests {
     #[test]
     fn a_source_file_is_an_argument_of_the_source_launcher() {
         let line = parse("--source 17 script x").unwrap();
-        assert_eq!(line.main, Some((MainKind::Source, SOURCE_LAUNCHER.into())));
+        assert_eq!(line.main, Some((MainKind::Source, source_launcher())));
         assert_eq!(line.arguments, ["script", "x"]);
     }
 }

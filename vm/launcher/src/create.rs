@@ -3,14 +3,18 @@
 use roya_home::Home;
 use roya_options::{Options, options};
 use roya_runtime::Thread;
+use roya_runtime::loader::linked_options;
 
 /// Parses and installs the options, starts the log, and finds the JDK.
 pub fn prepare(arguments: &[String], ignore_unrecognized: bool) -> Result<Home, String> {
     roya_log::uptime();
     // This is quick only while the process has one thread.
     roya_threads::register_membarrier();
-    let options =
-        Options::with_environment(arguments, ignore_unrecognized).map_err(|error| error.to_string())?.install();
+    let home = Home::find();
+    let linked = home.as_ref().ok().and_then(|home| linked_options(&home.path)).unwrap_or_default();
+    let options = Options::with_environment(&linked, arguments, ignore_unrecognized)
+        .map_err(|error| error.to_string())?
+        .install();
     let warn = |warning: &String| eprintln!("{} warning: {warning}", roya_jdk::VM_NAME);
     options.warnings.iter().for_each(warn);
     for option in &options.log {
@@ -20,7 +24,7 @@ pub fn prepare(arguments: &[String], ignore_unrecognized: bool) -> Result<Home, 
         }
         roya_log::configure(option).map_err(|error| format!("Invalid -Xlog option '-Xlog:{option}': {error}"))?;
     }
-    let home = Home::find().map_err(|error| format!("Error: {error}"))?;
+    let home = home.map_err(|error| format!("Error: {error}"))?;
     home.upgrade_notice().iter().for_each(warn);
     Ok(home)
 }

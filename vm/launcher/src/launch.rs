@@ -131,8 +131,6 @@ fn platform_string(t: &Thread, word: &OsStr) -> Res<Option<Local>> {
 }
 
 fn run_main(t: &Thread, kind: MainKind, name: &OsStr, line: &CommandLine) -> Res<()> {
-    let is_renamed = kind == MainKind::Source && release() >= Release::Jdk25;
-    let name = if is_renamed { "jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher".as_ref() } else { name };
     let arguments = [true.into(), (kind as i32).into(), platform_string(t, name)?.into()];
     let class = helper(t, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;", &arguments)?;
     let class = Class::of_mirror(t.non_null(class.obj())?);

@@ -3,7 +3,8 @@
 /// Flags that ask for what the VM does anyway, or that only unlock others. They are accepted silently.
 pub(crate) const REDUNDANT: &str = "UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseContainerSupport \
     UseCompressedClassPointers PreserveFramePointer PrintGCTimeStamps ParallelRefProcEnabled UseCountedLoopSafepoints \
-    CMSParallelRemarkEnabled CMSParallelInitialMarkEnabled CMSClassUnloadingEnabled PrintGCCause OmitStackTraceInFastThrow";
+    CMSParallelRemarkEnabled CMSParallelInitialMarkEnabled CMSClassUnloadingEnabled PrintGCCause OmitStackTraceInFastThrow \
+    UseCompactObjectHeaders UseSystemMemoryBarrier";
 
 /// Flags that tune parts of HotSpot that roya lacks, by group. They are accepted with a warning.
 pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
@@ -11,7 +12,7 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
         "The permanent generation and class data sharing",
         "PermSize MaxPermSize CMSPermGenSweepingEnabled CompressedClassSpaceSize MinMetaspaceFreeRatio \
          MaxMetaspaceFreeRatio SharedArchiveFile SharedClassListFile ArchiveClassesAtExit \
-         AutoCreateSharedArchive VerifySharedSpaces",
+         AutoCreateSharedArchive VerifySharedSpaces AOTCache AOTCacheOutput AOTClassLinking AOTConfiguration AOTMode",
     ),
     (
         "Tuning of C1 and C2",
@@ -22,7 +23,8 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
          NonProfiledCodeHeapSize OptimizeStringConcat ProfiledCodeHeapSize PrintInlining SegmentedCodeCache \
          Tier3CompileThreshold Tier3InvocationThreshold Tier4CompileThreshold TypeProfileLevel \
          TypeProfileWidth UseAES UseAESIntrinsics UseAVX UseCodeCacheFlushing UseFastAccessorMethods UseSSE UseSuperWord \
-         UseCondCardMark PerMethodRecompilationCutoff PerBytecodeRecompilationCutoff TrustFinalNonStaticFields",
+         UseCondCardMark PerMethodRecompilationCutoff PerBytecodeRecompilationCutoff TrustFinalNonStaticFields \
+         EnableJVMCI EnableVectorSupport UseSecondarySupersCache UseSecondarySupersTable UseVectorCmov",
     ),
     (
         "Tuning of HotSpot's collectors",
@@ -34,21 +36,23 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
          GCPauseIntervalMillis GCTimeLimit InitialSurvivorRatio InitialTenuringThreshold LargePageSizeInBytes \
          MaxHeapFreeRatio MinHeapFreeRatio MinHeapSize ObjectAlignmentInBytes OldSize ParGCCardsPerStrideChunk ResizePLAB \
          ResizeTLAB ScavengeBeforeFullGC SoftMaxHeapSize TLABSize UseLargePages UseNUMA \
-         UseStringDeduplication",
+         UseStringDeduplication G1NumCollectionsKeepPinned G1UsePreventiveGC GCCardSizeInBytes TrimNativeHeapInterval \
+         ZGenerational",
     ),
     (
         "Logs and diagnosis",
         "AlwaysActAsServerClassMachine CheckJNICalls CreateCoredumpOnCrash DisplayVMOutputToStderr DisplayVMOutputToStdout \
-         EnableDynamicAgentLoading FlightRecorder FlightRecorderOptions GCLogFileSize LogFile LogVMOutput \
+         FlightRecorder FlightRecorderOptions GCLogFileSize LogFile LogVMOutput \
          NativeMemoryTracking NumberOfGCLogFiles OnError PrintClassHistogram PrintConcurrentLocks PrintFLSStatistics \
          PrintGCApplicationConcurrentTime PrintPromotionFailure PrintSafepointStatistics PrintVMOptions PrintWarnings \
-         StartFlightRecording UseGCLogFileRotation",
+         StartFlightRecording UseGCLogFileRotation FullGCHeapDumpLimit ShowCarrierFrames",
     ),
     (
         "Threads and tables",
         "BiasedLockingStartupDelay CompilerThreadStackSize ContendedPaddingWidth GuaranteedSafepointInterval MaxFDLimit \
          StackShadowPages StringTableSize ThreadPriorityPolicy UseCGroupMemoryLimitForHeap UseMembar \
-         UseSplitVerifier UseSpinning UseThreadPriorities VMThreadStackSize",
+         UseSplitVerifier UseSpinning UseThreadPriorities VMThreadStackSize AlwaysPreTouchStacks \
+         DoJVMTIVirtualThreadTransitions LockingMode UseObjectMonitorTable",
     ),
 ];
 

@@ -7,7 +7,7 @@ use crate::table::{parse_size, rows};
 use crate::{Agent, AssertionRule, Mode, OptionError, Options, split_words};
 
 /// Options that only set flags.
-const SHORTHANDS: [(&str, &[(&str, &str)]); 13] = [
+const SHORTHANDS: [(&str, &[(&str, &str)]); 15] = [
     ("-Xshare:off", &[("UseSharedSpaces", "false")]),
     ("-Xshare:auto", &[("UseSharedSpaces", "true")]),
     ("-Xshare:on", &[("UseSharedSpaces", "true")]),
@@ -16,6 +16,8 @@ const SHORTHANDS: [(&str, &[(&str, &str)]); 13] = [
     ("-Xprof", &[("Profile", "true")]),
     ("-Xnoclassgc", &[("ClassUnloading", "false")]),
     ("--enable-preview", &[("EnablePreview", "true")]),
+    ("--finalization=enabled", &[("Finalization", "true")]),
+    ("--finalization=disabled", &[("Finalization", "false")]),
     ("-Xverify", &[("BytecodeVerificationLocal", "true"), ("BytecodeVerificationRemote", "true")]),
     ("-Xverify:all", &[("BytecodeVerificationLocal", "true"), ("BytecodeVerificationRemote", "true")]),
     ("-Xverify:remote", &[("BytecodeVerificationLocal", "false"), ("BytecodeVerificationRemote", "true")]),
@@ -40,6 +42,12 @@ const MODULE_OPTIONS: [(&str, &str, bool); 9] = [
     ("--enable-native-access", "jdk.module.enable.native.access", true),
 ];
 
+/// Options that take one of a few words, and the property through which JDK 25 reads each.
+const CHOICES: [(&str, &str, &[&str]); 2] = [
+    ("--illegal-native-access", "jdk.module.illegal.native.access", &["allow", "warn", "deny"]),
+    ("--sun-misc-unsafe-memory-access", "sun.misc.unsafe.memory.access", &["allow", "warn", "debug", "deny"]),
+];
+
 const SMALLEST_STACK: u64 = 136 << 10;
 
 #[derive(Default)]
@@ -55,8 +63,13 @@ struct Parser {
 }
 
 impl Options {
-    /// Parses `JAVA_TOOL_OPTIONS`, then the arguments, then `_JAVA_OPTIONS`, announcing the variables that are set.
-    pub fn with_environment(arguments: &[String], ignore_unrecognized: bool) -> Result<Options, OptionError> {
+    /// Parses the options that are `linked` into the runtime, `JAVA_TOOL_OPTIONS`, the arguments and `_JAVA_OPTIONS`, and
+    /// announces the variables that are set.
+    pub fn with_environment(
+        linked: &str,
+        arguments: &[String],
+        ignore_unrecognized: bool,
+    ) -> Result<Options, OptionError> {
         let variable = |name: &str| match std::env::var_os(name) {
             None => Ok(Vec::new()),
             Some(text) => {
@@ -64,7 +77,13 @@ impl Options {
                 split_words(&text.to_string_lossy(), name)
             }
         };
-        let all = [variable("JAVA_TOOL_OPTIONS")?, arguments.to_vec(), variable("_JAVA_OPTIONS")?].concat();
+        let all = [
+            split_words(linked, "the run-time image")?,
+            variable("JAVA_TOOL_OPTIONS")?,
+            arguments.to_vec(),
+            variable("_JAVA_OPTIONS")?,
+        ]
+        .concat();
         Options::parse(&all, ignore_unrecognized)
     }
 
@@ -205,6 +224,10 @@ impl Parser {
         if name == "--illegal-access" {
             self.no_effect(option);
             return Ok(());
+        }
+        if let Some((_, property, words)) = CHOICES.iter().find(|(known, ..)| *known == name) {
+            let refusal = || bad_value(option, format!("choose one of {}", words.join(", ")));
+            return words.contains(&value).then(|| self.property(property, value)).ok_or_else(refusal);
         }
         let index = MODULE_OPTIONS.iter().position(|(known, ..)| *known == name);
         let index = index.ok_or_else(|| OptionError::Unrecognized(option.into()))?;

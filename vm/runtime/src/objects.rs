@@ -40,6 +40,9 @@ impl Thread {
     }
 
     pub(crate) fn register_finalizer(&self, object: Local) -> Res<()> {
+        if !vm().options.runtime.finalization {
+            return Ok(());
+        }
         self.invoke_static(known().finalizer, "register", "(Ljava/lang/Object;)V", &[object.into()]).map(drop)
     }
 

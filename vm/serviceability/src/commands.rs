@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::path::Path;
 
 use roya_gc::Cause;
-use roya_runtime::{Problem, Thread, Thrown, exceptions, vm};
+use roya_runtime::{Problem, Release, Thread, Thrown, exceptions, release, strings, vm};
 
 use crate::{flags, heap, management, memory_map, pools, threads};
 
@@ -19,6 +19,8 @@ pub struct Command {
     run: fn(&Thread, &Arguments) -> Reply,
 }
 
+/// The one option that takes a word.
+pub const FORMAT: &CStr = c"-format";
 const ALL: (&CStr, &CStr) = (c"-all", c"Do not collect first");
 
 macro_rules! commands {
@@ -41,6 +43,8 @@ commands! {
         |_, _| Ok(if crate::profiler::start() { "Started\n" } else { "It is running already\n" }.into());
     c"Profiler.stop", c"Print a flat profile, and write a flame graph to a new file.", [(c"filename", c"The file")],
         |_, arguments| Ok(crate::profiler::stop(arguments.positional.first().copied()).unwrap_or("It is not running\n".into()));
+    c"Thread.dump_to_file", c"Write the stacks of all threads, virtual ones too, to a file. It needs JDK 21.",
+        [(c"filepath", c"The file"), (c"-overwrite", c"Replace the file if it exists"), (FORMAT, c"plain or json")], dump_to_file;
     c"Thread.print", c"Print the stacks and locks of all threads, and any deadlocks.",
         [(c"-l", c"Include the locks of java.util.concurrent"), (c"-e", c"Accepted, with no effect")],
         |t, arguments| Ok(threads::dump(t, arguments.has("-l")));
@@ -62,6 +66,7 @@ commands! {
 struct Arguments<'a> {
     options: Vec<&'a str>,
     positional: Vec<&'a str>,
+    format: Option<&'a str>,
 }
 
 impl<'a> Arguments<'a> {
@@ -72,6 +77,7 @@ impl<'a> Arguments<'a> {
         for &word in words {
             let (name, value) = word.split_once('=').unwrap_or((word, "true"));
             match (options.contains(&name), value) {
+                (true, _) if name == text(FORMAT) => arguments.format = Some(value),
                 (true, "true") => arguments.options.push(name),
                 (true, "false") => {}
                 _ if !word.starts_with('-') && arguments.positional.len() < positional.len() => {
@@ -145,6 +151,19 @@ fn help(t: &Thread, arguments: &Arguments) -> Reply {
 fn collect(_: &Thread, _: &Arguments) -> Reply {
     vm().heap.collect(Cause::DiagnosticCommand);
     Ok(String::new())
+}
+
+fn dump_to_file(t: &Thread, arguments: &Arguments) -> Reply {
+    let method = match arguments.format {
+        _ if release() < Release::Jdk21 => return Err(illegal("Thread.dump_to_file needs JDK 21 or later").throw(t)),
+        None | Some("plain") => "dumpThreads",
+        Some("json") => "dumpThreadsToJson",
+        Some(other) => return Err(illegal(format_args!("Unknown format '{other}': choose plain or json")).throw(t)),
+    };
+    let given = [strings::new(t, arguments.required(t, 0)?)?.into(), arguments.has("-overwrite").into()];
+    let reply =
+        t.invoke_static(t.boot_class("jdk/internal/vm/ThreadDumper")?, method, "(Ljava/lang/String;Z)[B", &given)?;
+    Ok(String::from_utf8_lossy(&t.non_null(reply.obj())?.to_vec::<u8>()).into())
 }
 
 pub fn set_flag(t: &Thread, name: &str, value: &str) -> Reply {

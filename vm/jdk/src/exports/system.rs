@@ -114,7 +114,7 @@ extern "C" fn JVM_SupportsCX8() -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsContainerized() -> bool {
-    false
+    roya_runtime::heap::is_confined()
 }
 
 #[unsafe(no_mangle)]
@@ -129,7 +129,7 @@ extern "C" fn JVM_IsForeignLinkerSupported() -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsFinalizationEnabled() -> bool {
-    true
+    vm().options.runtime.finalization
 }
 
 /// Only Flight Recorder counts finalizers.
@@ -138,7 +138,7 @@ extern "C" fn JVM_ReportFinalizationComplete() {}
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
-    true
+    !vm().options.is_given("EnableDynamicAgentLoading")
 }
 
 /// Nothing is due before the shutdown hooks run.

@@ -19,6 +19,8 @@ flags! {
     BytecodeVerificationLocal bytecode_verification_local: bool = false;
     /// Accept classes that use preview features (`--enable-preview`).
     EnablePreview enable_preview: bool = false;
+    /// Run `finalize` methods (`--finalization=disabled` turns it off).
+    Finalization finalization: bool = true;
     /// Use and fill the start-up cache (`-Xshare:off` turns it off).
     UseSharedSpaces use_shared_spaces: bool = true;
     /// Pad `@Contended` fields only in the JDK's own classes.

@@ -14,6 +14,8 @@ flags! {
     ProfileFile profile_file: String = "profile-%p.svg".into();
     /// Refuse `jcmd`, `jstack` and `jmap`.
     DisableAttachMechanism disable_attach_mechanism: bool = false;
+    /// Let tools load agents into the running VM. From JDK 21 that prints a warning, unless this flag is given.
+    EnableDynamicAgentLoading enable_dynamic_agent_loading: bool = true;
     /// Dump the heap at the first `OutOfMemoryError`.
     HeapDumpOnOutOfMemoryError heap_dump_on_out_of_memory_error: bool = false;
     /// File or directory for that dump.

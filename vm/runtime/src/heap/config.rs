@@ -20,8 +20,17 @@ fn physical_memory() -> u64 {
 
 /// The memory that is the process's alone and that it must not exceed: `MaxRAM`, or its container's limit.
 fn memory_limit(options: &Options) -> Option<u64> {
-    let of_container = || super::container::memory_limit(Path::new("/")).filter(|&limit| limit < physical_memory());
-    options.gc.max_ram.map(|bytes| bytes as u64).or_else(of_container)
+    options.gc.max_ram.map(|bytes| bytes as u64).or_else(container_limit)
+}
+
+fn container_limit() -> Option<u64> {
+    super::container::memory_limit(Path::new("/")).filter(|&limit| limit < physical_memory())
+}
+
+/// Whether the process has less than the machine's memory or processors.
+pub fn is_confined() -> bool {
+    // SAFETY: `sysconf` has no preconditions.
+    container_limit().is_some() || (num_cpus::get() as i64) < unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }
 }
 
 /// What direct buffers may take by default, when the VM has sized the heap to fill a limit.

@@ -11,7 +11,7 @@ use roya_gc::{Cause, Heap, ReferenceLayout, Roots, SlotSet};
 use roya_options::Options;
 use roya_threads::{Condvar, Mutex};
 
-pub use config::{direct_memory_budget, processors};
+pub use config::{direct_memory_budget, is_confined, processors};
 pub(crate) use roots::FrameMaps;
 pub use roots::scan_thread;
 

@@ -43,6 +43,16 @@ pub(super) struct Image {
     library: OnceLock<Option<Library>>,
 }
 
+/// The VM options that `jlink --add-options` has stored in a run-time image.
+pub fn linked_options(java_home: &Path) -> Option<String> {
+    let (image, mut buffer) = (Image::open(java_home).ok()?, Vec::new());
+    let bytes = image.read("java.base", b"jdk/internal/vm/options", |size| {
+        buffer.resize(size, 0);
+        &mut buffer
+    });
+    bytes.map(|bytes| String::from_utf8_lossy(bytes).into())
+}
+
 fn word(table: &[u8], index: usize) -> Option<u32> {
     table.get(4 * index..)?.first_chunk().copied().map(u32::from_ne_bytes)
 }

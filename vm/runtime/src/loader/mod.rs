@@ -21,6 +21,7 @@ use roya_gc::{Heap, Slot};
 pub use boot_path::BootPath;
 pub use constraints::agree_on;
 pub(crate) use constraints::{Constraints, names_user_class};
+pub use image::linked_options;
 pub use modules::{Audience, Module, ModuleDetails, ModuleRef, describe_lineage, describe_origins};
 pub use space::Space;
 pub(crate) use space::unload;

@@ -109,7 +109,8 @@ pub struct ParameterRecord {
 
 /// As in HotSpot, a remote client cannot use these to write files or to open a port.
 fn is_exported(name: &str) -> bool {
-    !["GC.heap_dump", "ManagementAgent.start_local", "Profiler.start", "Profiler.stop"].contains(&name)
+    !["GC.heap_dump", "Thread.dump_to_file", "ManagementAgent.start_local", "Profiler.start", "Profiler.stop"]
+        .contains(&name)
 }
 
 /// The set of commands never changes, so there is nothing to announce.
@@ -161,11 +162,12 @@ entries! {
     pub fn describe_parameters(t, name: Local, records: *mut ParameterRecord) -> () {
         for (index, (name, description)) in commands::find(t, &strings::to_rust(name))?.parameters.iter().enumerate() {
             let is_option = text(name).starts_with('-');
+            let is_switch = is_option && *name != commands::FORMAT;
             let record = ParameterRecord {
                 name: name.as_ptr(),
                 description: description.as_ptr(),
-                kind: if is_option { c"BOOLEAN" } else { c"STRING" }.as_ptr(),
-                default: if is_option { c"false".as_ptr() } else { null() },
+                kind: if is_switch { c"BOOLEAN" } else { c"STRING" }.as_ptr(),
+                default: if is_switch { c"false".as_ptr() } else { null() },
                 is_mandatory: false,
                 is_option,
                 may_repeat: false,

@@ -10,12 +10,14 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use roya_jni::{Env, FromC, JObject, entries};
-use roya_runtime::{Local, Res, Thread, exceptions, strings, vm};
+use roya_runtime::{Local, Release, Res, Thread, exceptions, release, strings, vm};
 
 pub use threads::thread_ending;
 
-/// The layout of JDK 14 to 17.
-const VERSION: i32 = 0x2003_0000;
+/// The version of the table that the JDK's libraries ask for.
+fn version() -> i32 {
+    release().pick([0x2003_0000, 0x2004_0000, 0x2004_0000])
+}
 
 static STARTED_AT: OnceLock<SystemTime> = OnceLock::new();
 
@@ -32,16 +34,21 @@ pub fn call_agent(t: &Thread, method: &str) -> Res<()> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn JVM_GetManagement(version: i32) -> *const usize {
+extern "C" fn JVM_GetManagement(wanted: i32) -> *const usize {
     macro_rules! table {
         ($($slot:literal: $function:path,)+) => {{
             let mut table = [0; 40];
             $(table[$slot] = $function as *const () as usize;)+
+            let mut table = table.to_vec();
+            // The slots are numbered as in JDK 17. Later the one for all threads' allocation comes before the others.
+            if release() >= Release::Jdk21 {
+                table.insert(9, table[32]);
+            }
             table
         }};
     }
     // The JDK's libraries call no other slot.
-    static TABLE: LazyLock<[usize; 40]> = LazyLock::new(|| {
+    static TABLE: LazyLock<Vec<usize>> = LazyLock::new(|| {
         table! {
             2: get_version,
             3: optional_support,
@@ -81,7 +88,7 @@ extern "C" fn JVM_GetManagement(version: i32) -> *const usize {
             39: diagnostics::watch_commands,
         }
     });
-    if version == VERSION { TABLE.as_ptr() } else { std::ptr::null() }
+    if wanted == version() { TABLE.as_ptr() } else { std::ptr::null() }
 }
 
 /// JNI's `jvalue`. Which member it holds depends on the other arguments.
@@ -136,7 +143,7 @@ fn millis(time: Duration) -> i64 {
 }
 
 extern "C" fn get_version(_: Env) -> i32 {
-    VERSION
+    version()
 }
 
 /// One bit for each optional feature, all nine of which are there.
