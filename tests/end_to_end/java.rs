@@ -42,6 +42,8 @@ fn compile() -> Outcome<PathBuf> {
         javac
             .args(previews)
             .args(INTERNAL_PACKAGES.map(|package| format!("--add-exports=java.base/{package}=ALL-UNNAMED")));
+        javac.arg("--add-modules=jdk.incubator.vector");
+        javac.args((release() == 17).then_some("--add-modules=jdk.incubator.foreign"));
         Run::of(javac.arg("-d").arg(&classes).arg("-cp").arg(&classes).args(stale))?.expect(0, &[])?;
     }
     Ok(classes)

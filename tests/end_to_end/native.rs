@@ -1,4 +1,4 @@
-//! C code on either side of the VM: JNI libraries, embedding, the stock launcher, and crashes.
+//! C code on either side of the VM: JNI libraries, foreign calls, embedding, the stock launcher, and crashes.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,16 +8,20 @@ use std::sync::LazyLock;
 use libtest_mimic::Trial;
 
 use crate::java::classes;
-use crate::run::{Outcome, Run, java_home, jdk_tool, repository, vm};
+use crate::run::{Outcome, Run, java_home, jdk_tool, release, repository, vm};
 
 pub fn trials() -> Vec<Trial> {
-    crate::trials![
+    let mut trials = crate::trials![
         jni_works_in_every_mode,
         a_crash_in_native_code_is_reported,
         the_stock_launcher_loads_the_library,
         a_c_program_embeds_the_library,
         everything_that_the_jdk_imports_is_exported,
-    ]
+    ];
+    if release() >= 21 {
+        trials.extend(crate::trials![foreign_calls_work_in_every_mode, a_forbidden_upcall_ends_the_process]);
+    }
+    trials
 }
 
 /// The directory of libjvm.so, which `cargo test` does not build by itself.
@@ -54,6 +58,30 @@ fn jni_works_in_every_mode() -> Outcome {
         Run::of(&mut natives(options)?)?.expect(0, &["Dynamic-linking native method Natives.weigh", "passed"])?;
     }
     Ok(())
+}
+
+fn foreign(options: &str) -> Outcome<Command> {
+    static LIBRARY: LazyLock<Outcome<PathBuf>> = LazyLock::new(|| compile("foreign.c", &["-shared", "-fPIC"]));
+    let mut command = vm();
+    command.args(["--enable-preview", "--enable-native-access=ALL-UNNAMED"]).args(options.split(' '));
+    command.arg("-cp").arg(classes()?).arg("Foreign").arg(LIBRARY.clone()?);
+    Ok(command)
+}
+
+fn foreign_calls_work_in_every_mode() -> Outcome {
+    for options in ["-Xint -XX:+UseSerialGC", "-Xcomp", "-XX:+UseConcMarkSweepGC -XX:-UseCompressedOops"] {
+        Run::of(&mut foreign(options)?)?.expect(0, &["passed"])?;
+    }
+    Ok(())
+}
+
+fn a_forbidden_upcall_ends_the_process() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    Run::of(foreign("-Xmixed")?.arg("throwing"))?.expect(1, &["IndexOutOfBoundsException"])?;
+    let mut critical = foreign("-XX:ErrorFile=report")?;
+    Run::of(critical.arg("critical").current_dir(scratch.path()))?
+        .prints(&["linked as critical", "at Foreign.main"])
+        .map(drop)
 }
 
 fn a_crash_in_native_code_is_reported() -> Outcome {

@@ -52,6 +52,13 @@ public class Natives {
     static native ByteBuffer buffers(ByteBuffer buffer);
     static native Object[] reflect(Method method, Field field);
     static native void attach();
+    static native Object untidy(Object object, int depth);
+    static native void rebind();
+    static native void unbind();
+    static native byte aByte();
+    static native char aChar();
+    static native short aShort();
+    static native boolean aBoolean();
     static native void crash();
 
     public static void main(String[] args) throws Exception {
@@ -84,6 +91,13 @@ public class Natives {
         synchronized (Natives.class) {
             Check.equal(1, total);
         }
+        Check.that(untidy(object, 3) == object, "a weak reference is returned as its object");
+        rebind();
+        Check.equal(new long[] {-0x80, 0xff80, -0x80, 0x8765ff80}, new long[] {aByte(), aChar(), aShort(), registered()});
+        Check.that(!aBoolean(), "only a jboolean's own byte counts");
+        unbind();
+        Check.raises(UnsatisfiedLinkError.class, Natives::registered);
+        Check.equal(8, over(7));
         System.out.println("passed");
     }
 }

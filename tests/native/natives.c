@@ -176,4 +176,38 @@ NATIVE(void, attach) {
     assert(!pthread_create(&thread, NULL, visit, NULL) && !pthread_join(thread, NULL));
 }
 
+/* Frames left open, and references left deleted, do not outlast the call. */
+NATIVE(jobject, untidy, jobject object, jint depth) {
+    jobject kept = J(NewLocalRef, object), deleted = J(NewLocalRef, object);
+    assert(J(GetObjectRefType, object) == JNILocalRefType && J(GetObjectRefType, class) == JNILocalRefType);
+    J(DeleteLocalRef, deleted);
+    J(DeleteLocalRef, class);
+    assert(J(PushLocalFrame, 1) == JNI_OK);
+    jclass own = J(FindClass, "Natives");
+    if (depth > 0) {
+        jmethodID untidy = J(GetStaticMethodID, own, "untidy", "(Ljava/lang/Object;I)Ljava/lang/Object;");
+        jobject inner = J(CallStaticObjectMethod, own, untidy, kept, depth - 1);
+        assert(!J(ExceptionCheck));
+        inner = J(PopLocalFrame, inner);
+        assert(inner == deleted && J(IsSameObject, inner, kept));
+        return inner;
+    }
+    collect(env);
+    J(DeleteLocalRef, own);
+    return J(NewWeakGlobalRef, kept);
+}
+
+/* Each returns a value with other bits set above it. */
+static long dirty(void) { return 0x123456788765ff80; }
+
+static long dirty_false(void) { return 0x100; }
+
+NATIVE(void, rebind) {
+    JNINativeMethod methods[] = {{"aByte", "()B", dirty}, {"aChar", "()C", dirty}, {"aShort", "()S", dirty},
+                                 {"registered", "()I", dirty}, {"aBoolean", "()Z", dirty_false}};
+    assert(J(RegisterNatives, class, methods, 5) == JNI_OK);
+}
+
+NATIVE(void, unbind) { assert(J(UnregisterNatives, class) == JNI_OK); }
+
 NATIVE(void, crash) { *(volatile int *) 8 = 0; }

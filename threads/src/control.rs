@@ -52,6 +52,9 @@ impl ThreadControl {
     /// Offset of the 32-bit poll word. Generated code calls [`poll`](Self::poll) when it is not 0.
     /// Every request is in its first byte.
     pub const POLL: usize = offset_of!(Self, poll);
+    /// Offsets of the 32-bit state and of the byte that [`take_ran`](Self::take_ran) reads.
+    pub const STATE: usize = offset_of!(Self, state);
+    pub const RAN: usize = offset_of!(Self, ran);
     /// Offsets of the thread's [`LockWords`].
     pub const LOCK_BIAS: usize = offset_of!(Self, lock_words) + LockWords::BIAS;
     pub const LOCK_ID: usize = offset_of!(Self, lock_words) + LockWords::ID;
@@ -148,6 +151,12 @@ impl ThreadControl {
         self.state.store(state as u32, ordered("safe-state-publish", Release));
         // Without it a stopper could go to sleep on our old state while we miss its request.
         light_fence();
+        self.announce_safe();
+    }
+
+    /// Wakes whoever waits for the thread, which has just left the running state.
+    #[inline]
+    pub fn announce_safe(&self) {
         let requests = self.poll.load(Relaxed);
         if requests & (SAFEPOINT | HANDSHAKE) != 0 {
             self.registry().announce_safe(self, requests);

@@ -34,11 +34,17 @@ pub fn register_membarrier() -> bool {
     registered
 }
 
+/// Whether [`light_fence`] needs no instruction. Once true, it stays so.
+#[inline(always)]
+pub fn light_fence_is_free() -> bool {
+    // Acquire: a heavy side that still saw `false` made its stores before the flag changed.
+    ASYMMETRIC.load(Ordering::Acquire)
+}
+
 /// The frequent side of a store-load fence. It orders only against [`heavy_fence`].
 #[inline(always)]
 pub fn light_fence() {
-    // Acquire: a heavy side that still saw `false` made its stores before the flag changed.
-    if ASYMMETRIC.load(Ordering::Acquire) {
+    if light_fence_is_free() {
         compiler_fence(Ordering::SeqCst);
     } else {
         fence(Ordering::SeqCst);

@@ -48,6 +48,8 @@ pub struct Identity {
     pub tier: u8,
     /// The loop header at which on-stack replacement enters.
     pub osr_bci: Option<u32>,
+    /// Whether it contains a `@Scoped` method, and so may rely on an earlier check that an arena is open.
+    pub has_scoped_access: bool,
 }
 
 /// Machine code in the cache. It is never modified.

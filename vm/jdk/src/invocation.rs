@@ -50,7 +50,7 @@ pub fn java_vm() -> usize {
 }
 
 /// The calling thread, attached if it was not, in the native state.
-fn attached(name: Option<&str>, group: JObject, is_daemon: bool) -> Option<&'static Thread> {
+pub(crate) fn attached(name: Option<&str>, group: JObject, is_daemon: bool) -> Option<&'static Thread> {
     Thread::current().or_else(|| {
         let t = Thread::attach().ok()?;
         if t.scope(|| threads::adopt(t, group.resolve(t), name, is_daemon)).is_err() {
@@ -79,7 +79,7 @@ unsafe extern "C" fn attach<const DAEMON: bool>(_: usize, env: *mut Env, argumen
     OK
 }
 
-extern "C" fn detach(_: usize) -> i32 {
+pub(crate) extern "C" fn detach(_: usize) -> i32 {
     match Thread::current() {
         Some(t) if t.block.last_fp.get() != 0 => return FAILED,
         Some(t) => {

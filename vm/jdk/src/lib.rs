@@ -1,5 +1,5 @@
 //! The VM as one release of the JDK expects it: booting and shutting down, the life of a Java thread, signals,
-//! the native methods that the VM supplies (`natives/`) and the C functions that the JDK's libraries import
+//! the native methods that the VM supplies (`natives/`, `foreign/`) and the C functions that the JDK's libraries import
 //! (`exports/`).
 //!
 //! This crate does not know the compiler or the tools that watch a VM: they come as arguments of [`boot`].
@@ -8,6 +8,7 @@ mod boot;
 mod crash;
 mod exports;
 mod faults;
+mod foreign;
 mod invocation;
 mod natives;
 mod properties;

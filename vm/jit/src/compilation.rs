@@ -69,8 +69,13 @@ pub(crate) fn next_id() -> u32 {
 
 pub(crate) fn run(task: Task) {
     let Task { method, level, osr_bci } = task;
-    let identity =
-        Identity { id: IDS.fetch_add(1, Ordering::Relaxed), method: method.address(), tier: level as u8, osr_bci };
+    let identity = Identity {
+        id: IDS.fetch_add(1, Ordering::Relaxed),
+        method: method.address(),
+        tier: level as u8,
+        osr_bci,
+        has_scoped_access: false,
+    };
     report::started(identity, method);
     match BACKEND.as_ref().ok_or(Failure::Lasting("no code cache")).and_then(|backend| backend.compile(task, identity))
     {
@@ -112,7 +117,7 @@ fn request(task: Task, ledger: &mut Ledger) -> Request {
 }
 
 impl Backend {
-    fn compile(&self, task: Task, identity: Identity) -> Result<(), Failure> {
+    fn compile(&self, task: Task, mut identity: Identity) -> Result<(), Failure> {
         let start = Instant::now();
         if !self.has_room() {
             return Err(Failure::Lasting("the code cache is full"));
@@ -128,6 +133,7 @@ impl Backend {
         if ledger.counters.exhausted {
             return Err(Failure::Lasting("no room for a profile"));
         }
+        identity.has_scoped_access = ledger.parsed.iter().any(|method| method.has(roya_abi::MethodFlags::SCOPED));
         let size = assembly.code.len();
         let Some(code) = self.cache.install(identity, assembly, &ledger.slot_sets()) else {
             if size > self.cache.range().len() / 32 {

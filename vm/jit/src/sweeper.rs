@@ -70,21 +70,10 @@ pub(crate) fn sweep(cache: &CodeCache) {
     }
     let unreachable = std::mem::take(&mut *UNREACHABLE.lock());
     if !unreachable.is_empty() {
-        serialize_cores();
+        roya_code::serialize_cores();
         // SAFETY: nothing leads to the code, no frame was in it after that, and the cores have been serialised since.
         unreachable.iter().for_each(|&code| unsafe { cache.free(code) });
         log!(Info, [Codecache], "Freed {} compiled methods, {} bytes remain in use", unreachable.len(), cache.used());
-    }
-}
-
-/// Makes every thread drop the instructions that it has fetched. A kernel without this call leaves it to x86's own
-/// coherence of instruction caches, which is enough for code that no thread is executing.
-fn serialize_cores() {
-    for command in
-        [libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE]
-    {
-        // SAFETY: the call takes no pointer.
-        unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) };
     }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 
 use roya_gc::Obj;
 use roya_runtime::exceptions::NULL_POINTER;
-use roya_runtime::{Class, ClassRef, FieldRef, HandleMark, Local, MethodRef, Res, Thread};
+use roya_runtime::{Class, ClassRef, FieldRef, HandleMark, Local, MethodRef, Res, Thread, obj_from_bits};
 
 use crate::JObject;
 
@@ -43,6 +43,9 @@ macro_rules! from_c {
 from_c! {
     bool: u8 = |_, value| Ok(value != 0);
     Option<Local>: JObject = |t, value| Ok(value.resolve(t));
+    // For a body that is done with the object before it can reach a safepoint.
+    Obj: JObject = |t, value| value.object().ok_or_else(|| t.throw_bare(NULL_POINTER));
+    Option<Obj>: JObject = |_, value| Ok(value.object());
     Local: JObject = |t, value| t.non_null(value.resolve(t));
     ClassRef: JObject = |t, value| t.non_null(value.resolve(t)).map(Class::of_mirror);
     Option<ClassRef>: JObject = |t, value| Ok(value.resolve(t).map(Class::of_mirror));
@@ -81,7 +84,9 @@ macro_rules! plain {
 
 plain! {
     () = ();
+    i8 = 0;
     u8 = 0;
+    i16 = 0;
     u16 = 0;
     i32 = 0;
     i64 = 0;
@@ -135,22 +140,27 @@ macro_rules! objects {
 }
 
 objects! {
+    Option<Obj> = |object| object;
     Local = |object| Some(object.raw());
     Option<Local> = |object| object.map(Local::raw);
     ClassRef = |class| Some(class.mirror().raw());
     Option<ClassRef> = |class| class.map(|class| class.mirror().raw());
 }
 
-/// A Java value in both of C's result registers, so that one function serves for every result type.
-impl IntoC for roya_runtime::Value {
+/// The bits that a Java method has just returned. They go into both of C's result registers, so that one function
+/// serves for every result type.
+pub(crate) struct Returned(pub MethodRef, pub u64);
+
+impl IntoC for Returned {
     type C = crate::x64::Results;
     const FAILURE: Self::C = crate::x64::Results::both(0);
 
     #[inline]
     fn into_c(self, t: &Thread, mark: HandleMark) -> Self::C {
-        Self::C::both(match self {
-            Self::Ref(object) => object.into_c(t, mark).0 as u64,
-            primitive => primitive.bits().into_c(t, mark),
+        let Returned(method, bits) = self;
+        Self::C::both(match method.result.is_reference() {
+            true => obj_from_bits(bits).into_c(t, mark).0 as u64,
+            false => bits.into_c(t, mark),
         })
     }
 }

@@ -57,11 +57,11 @@ pub fn enter<R: IntoC>(env: Env, body: impl FnOnce(&Thread) -> Res<R>) -> R::C {
 /// caller's scope ends, and it may leave an exception pending.
 #[inline]
 pub fn in_native<R>(t: &Thread, call: impl FnOnce(Env) -> R) -> R {
-    let depth = t.open_native_frame();
+    let outer = t.open_native_frame();
     t.control().enter_native();
     let result = call(Env::of(t));
     t.control().leave_native();
-    t.close_native_frames(depth);
+    t.close_native_frame(outer);
     result
 }
 

@@ -1,5 +1,6 @@
-//! `jobject`: the address of a handle, or of a root slot with a tag in its low bits.
+//! `jobject`: the address of a handle, or, with a tag in its low bits, of an argument slot or a root slot.
 
+use roya_bridges::{BORROWED_TAG, TAG_MASK};
 use roya_gc::{Obj, Slot};
 use roya_runtime::{Local, Thread, vm};
 
@@ -11,8 +12,6 @@ pub(crate) enum Kind {
     Global = 2,
     Weak = 3,
 }
-
-const TAG_MASK: usize = 3;
 
 /// A reference as C code holds it. Only this module makes them, and C is trusted to pass back ones that are valid.
 #[derive(Clone, Copy)]
@@ -38,7 +37,7 @@ impl JObject {
     pub(crate) fn kind(self) -> Kind {
         match self.0 & TAG_MASK {
             0 if self.0 == 0 => Kind::Null,
-            0 => Kind::Local,
+            0 | BORROWED_TAG => Kind::Local,
             2 => Kind::Global,
             _ => Kind::Weak,
         }
@@ -47,17 +46,32 @@ impl JObject {
     /// The root slot of a global or weak global reference.
     #[inline]
     pub(crate) fn slot(self) -> Option<Slot> {
-        // SAFETY: a tagged reference came from `global`, and C code may not use it after deleting it.
-        (self.0 & TAG_MASK != 0).then(|| unsafe { Slot::from_address((self.0 & !TAG_MASK) as u32) })?
+        // SAFETY: such a reference came from `global`, and C code may not use it after deleting it.
+        matches!(self.kind(), Kind::Global | Kind::Weak)
+            .then(|| unsafe { Slot::from_address((self.0 & !TAG_MASK) as u32) })?
     }
 
     /// The object, good until the next safepoint. The thread must be running.
     #[inline]
     pub(crate) fn object(self) -> Option<Obj> {
-        match self.slot() {
-            Some(slot) => slot.get_weak(),
-            // SAFETY: an untagged reference is null or the address of a live handle or argument slot.
-            None => unsafe { (self.0 as *const Option<Obj>).as_ref() }.copied()?,
+        if self.0 & TAG_MASK == Kind::Weak as usize {
+            return self.weak_object();
+        }
+        // SAFETY: without its tag a reference is null or the address of a root, which only pauses change.
+        unsafe { ((self.0 & !TAG_MASK) as *const Option<Obj>).as_ref() }.copied()?
+    }
+
+    #[cold]
+    fn weak_object(self) -> Option<Obj> {
+        self.slot()?.get_weak()
+    }
+
+    /// JNI's `DeleteLocalRef`. The thread must be running.
+    #[inline]
+    pub(crate) fn delete_local(self, t: &Thread) {
+        if self.0 != 0 && self.0 & TAG_MASK == 0 {
+            // SAFETY: a reference without a tag is one of this thread's handles.
+            unsafe { t.delete_local(self.0 as *mut _) };
         }
     }
 

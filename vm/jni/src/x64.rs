@@ -1,6 +1,4 @@
-//! What JNI needs from the System V x86-64 calling convention: variadic functions, and calls of any signature.
-
-use std::arch::naked_asm;
+//! What JNI needs from the System V x86-64 calling convention: variadic functions, and results of any type.
 
 const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;
@@ -58,33 +56,6 @@ macro_rules! variadic_body {
 }
 pub(crate) use variadic_body;
 
-/// How many of a call's words travel in registers: first the integer ones, then the float ones. The rest are stacked.
-pub const REGISTER_WORDS: usize = INTEGER_REGISTERS + FLOAT_REGISTERS;
-
-/// Gives each argument of a C call, in order, its place among the call's words.
-#[derive(Default)]
-pub struct Placement {
-    integers: usize,
-    floats: usize,
-    stacked: usize,
-}
-
-impl Placement {
-    pub fn next(&mut self, is_float: bool) -> usize {
-        let (first, used) = match is_float {
-            false if self.integers < INTEGER_REGISTERS => (0, &mut self.integers),
-            true if self.floats < FLOAT_REGISTERS => (INTEGER_REGISTERS, &mut self.floats),
-            _ => (REGISTER_WORDS, &mut self.stacked),
-        };
-        *used += 1;
-        first + *used - 1
-    }
-
-    pub fn words(&self) -> usize {
-        REGISTER_WORDS + self.stacked
-    }
-}
-
 /// Both result registers of a C function.
 #[repr(C)]
 pub struct Results(u64, f64);
@@ -94,31 +65,6 @@ impl Results {
     pub const fn both(bits: u64) -> Results {
         Results(bits, f64::from_bits(bits))
     }
-}
-
-/// Calls a C function, and returns the bits of its result.
-///
-/// # Safety
-/// `words` holds the function's arguments where a [`Placement`] put them.
-#[inline]
-pub unsafe fn call(function: usize, words: &[u64], returns_float: bool) -> u64 {
-    // SAFETY: the caller vouches for the function, and there are at least `REGISTER_WORDS`.
-    let results = unsafe { load_and_call(function, words.as_ptr(), words.len() - REGISTER_WORDS) };
-    if returns_float { results.1.to_bits() } else { results.0 }
-}
-
-#[unsafe(naked)]
-unsafe extern "C" fn load_and_call(function: usize, words: *const u64, stacked: usize) -> Results {
-    naked_asm!(
-        "push rbp; mov rbp, rsp; mov r11, rdi; mov r10, rsi",
-        // An odd number of words needs one of padding.
-        "test rdx, rdx; jz 3f; test dl, 1; jz 2f; push rax",
-        "2: push qword ptr [r10+8*rdx+{last_register}]; dec rdx; jnz 2b",
-        "3: .irp n,0,1,2,3,4,5,6,7; movsd xmm\\n, [r10+48+8*\\n]; .endr",
-        "mov rdi, [r10]; mov rsi, [r10+8]; mov rdx, [r10+16]; mov rcx, [r10+24]; mov r8, [r10+32]; mov r9, [r10+40]",
-        "mov eax, 8; call r11; leave; ret",
-        last_register = const 8 * (REGISTER_WORDS - 1),
-    )
 }
 
 #[cfg(test)]
@@ -142,20 +88,14 @@ mod tests {
     }
 
     #[test]
-    fn any_mixture_of_arguments_survives_a_variadic_call() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for count in 0..40 {
-            let (floats, mut placement, mut words, mut expected) = (rng.u64(..), Placement::default(), [0; 64], 0.0);
-            words[placement.next(false)] = count;
-            words[placement.next(false)] = floats;
-            for n in 0..count {
-                let (value, is_float) = (rng.u64(..1000), floats >> n & 1 != 0);
-                words[placement.next(is_float)] = if is_float { (value as f64).to_bits() } else { value };
-                expected += ((n + 1) * value) as f64;
-            }
-            // SAFETY: the arguments are the ones announced.
-            let bits = unsafe { call(weigh_variadic as *const () as usize, &words[..placement.words()], true) };
-            assert_eq!(f64::from_bits(bits), expected);
-        }
+    fn a_variadic_call_passes_more_of_each_kind_than_there_are_registers() {
+        // SAFETY: that is the function's real type, and the arguments are the ones announced.
+        let sum = unsafe {
+            let weigh: unsafe extern "C" fn(u64, u64, ...) -> f64 = std::mem::transmute(weigh_variadic as *const ());
+            weigh(
+                16, 0xbeaa, 1i64, 2.0, 3i64, 4.0, 5i64, 6.0, 7i64, 8.0, 9i64, 10.0, 11.0, 12.0, 13.0, 14.0, 15i64, 16.0,
+            )
+        };
+        assert_eq!(sum, (1..=16).map(|n| f64::from(n * n)).sum());
     }
 }

@@ -6,24 +6,39 @@ use crate::{ClassRef, Local, MethodRef, Res, Thread, Value, exceptions, vm};
 impl Thread {
     /// Calls exactly `method`, whose class must be initialised. The receiver, if any, is the first argument.
     pub fn call(&self, method: MethodRef, arguments: &[Value]) -> Res<Value> {
-        debug_assert!(!self.has_exception(), "calling {method} with an exception pending");
-        self.check_stack()?;
         let mut slot = 0;
         for argument in arguments {
             self.block.extra_args[slot].set(argument.bits());
             slot += argument.slots();
         }
         assert_eq!(slot, method.block.arg_slots.into(), "the wrong arguments for {method}");
-        // SAFETY: this is the current thread, it is running, and every argument slot has been set.
+        // SAFETY: every argument slot has been set.
+        Ok(Value::from_bits(self, method.result, unsafe { self.call_with_slots(method) }?))
+    }
+
+    /// As [`call`](Thread::call), for the bits of the result.
+    ///
+    /// # Safety
+    /// The method's arguments are in the block's `extra_args`, and no safepoint has passed since they were put there.
+    #[inline]
+    pub unsafe fn call_with_slots(&self, method: MethodRef) -> Res<u64> {
+        debug_assert!(!self.has_exception(), "calling {method} with an exception pending");
+        self.check_stack()?;
+        // SAFETY: this is the current thread, it is running, and the caller vouches for the arguments.
         let bits = unsafe { vm().stubs().call(&self.block, &method.block) };
-        self.check()?;
-        Ok(Value::from_bits(self, method.result, bits))
+        self.check().map(|()| bits)
+    }
+
+    /// The method that an instance of `receiver` runs for `method`. Reaches no safepoint unless it throws.
+    #[inline]
+    pub fn select(&self, receiver: ClassRef, method: MethodRef) -> Res<MethodRef> {
+        select(receiver, method).map_err(|problem| problem.throw(self))
     }
 
     /// Calls the method that the receiver, the first argument, selects for `method`.
     pub fn call_virtual(&self, method: MethodRef, arguments: &[Value]) -> Res<Value> {
         let receiver = self.non_null(arguments[0].obj())?;
-        self.call(select(receiver.class(), method).map_err(|problem| problem.throw(self))?, arguments)
+        self.call(self.select(receiver.class(), method)?, arguments)
     }
 
     /// Initialises `class` and calls a static method of it.

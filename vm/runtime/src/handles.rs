@@ -1,6 +1,7 @@
 //! Handles: references to objects that collections keep up to date.
 
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::{Cell, UnsafeCell};
+use std::mem::offset_of;
 use std::ptr::NonNull;
 
 use roya_gc::{Obj, Primitive, Slot};
@@ -139,57 +140,86 @@ impl Drop for Global {
 
 /// A height of a thread's handle stack.
 #[derive(Clone, Copy, Debug)]
-pub struct HandleMark(usize);
+pub struct HandleMark(u32);
 
-type Block = [Cell<Option<Obj>>; BLOCK_SLOTS];
-
-/// A thread's handles, in blocks that never move.
-#[derive(Default)]
-pub(crate) struct HandleStack {
-    height: Cell<usize>,
-    #[expect(clippy::vec_box, reason = "handles point into the blocks")]
-    blocks: UnsafeCell<Vec<Box<Block>>>,
-    native: RefCell<NativeFrames>,
+#[repr(C)]
+struct Handle {
+    object: Cell<Option<Obj>>,
+    /// The stack's height when this is its top.
+    height: u32,
+    /// In a deleted handle, the one deleted before it. At the bottom of a local frame, a word of the outer frame.
+    link: Cell<u32>,
 }
 
-/// JNI's frames of local references.
+type Block = [Handle; BLOCK_SLOTS];
+
+/// A thread's handles, in blocks that never move. A handle is named by its height, and 0 names none.
 #[derive(Default)]
-struct NativeFrames {
-    /// The height at which each began.
-    frames: Vec<HandleMark>,
-    /// Empty slots, each with the number of frames that were open when C code deleted it.
-    deleted: Vec<(usize, Local)>,
+pub(crate) struct HandleStack {
+    height: Cell<u32>,
+    /// The last handle that C code has deleted in the current frame of JNI local references.
+    deleted: Cell<u32>,
+    /// The last handle below that frame, if `PushLocalFrame` opened it.
+    frame: Cell<u32>,
+    #[expect(clippy::vec_box, reason = "handles point into the blocks")]
+    blocks: UnsafeCell<Vec<Box<Block>>>,
+}
+
+/// What [`Thread::open_native_frame`] has set aside.
+pub struct OuterFrame {
+    deleted: u32,
+    frame: u32,
 }
 
 impl HandleStack {
     #[inline]
-    fn slot(&self, index: usize) -> Option<&Cell<Option<Obj>>> {
+    fn at(&self, height: u32) -> Option<&Handle> {
+        let index = height.wrapping_sub(1) as usize;
         // SAFETY: only `grow` changes the list, on the owning thread, and it moves no block.
         unsafe { &*self.blocks.get() }.get(index / BLOCK_SLOTS).map(|block| &block[index % BLOCK_SLOTS])
     }
 
     #[cold]
-    fn grow(&self) -> &Cell<Option<Obj>> {
-        // SAFETY: no reference to the list itself outlives `slot`.
+    fn grow(&self) -> &Handle {
+        // SAFETY: no reference to the list itself outlives `at`.
         let blocks = unsafe { &mut *self.blocks.get() };
-        blocks.push(Box::new([const { Cell::new(None) }; BLOCK_SLOTS]));
+        let below = blocks.len() * BLOCK_SLOTS;
+        let handle = |index| Handle { object: Cell::new(None), height: (below + index + 1) as u32, link: Cell::new(0) };
+        blocks.push(Box::new(std::array::from_fn(handle)));
         &blocks[blocks.len() - 1][0]
     }
 
+    #[inline]
+    fn push(&self, object: Option<Obj>) -> &Handle {
+        let height = self.height.get() + 1;
+        let handle = self.at(height).unwrap_or_else(|| self.grow());
+        handle.object.set(object);
+        self.height.set(height);
+        handle
+    }
+
     pub fn for_each(&self, mut visit: impl FnMut(*mut Option<Obj>)) {
-        (0..self.height.get()).filter_map(|index| self.slot(index)).for_each(|slot| visit(slot.as_ptr()));
+        (0..self.height.get()).filter_map(|below| self.at(below + 1)).for_each(|handle| visit(handle.object.as_ptr()));
+    }
+}
+
+impl Handle {
+    #[inline]
+    fn local(&self) -> Local {
+        // SAFETY: the handle is scanned until its scope ends.
+        unsafe { Local::from_slot(std::ptr::from_ref(self).cast_mut().cast()) }
     }
 }
 
 impl Thread {
+    /// The offsets of three 32-bit words that a stub restores after calling C, which releases that code's handles.
+    /// Clearing all but the first opens a frame of local references.
+    pub const HANDLE_STATE: [usize; 3] =
+        [offset_of!(Thread, handles.height), offset_of!(Thread, handles.deleted), offset_of!(Thread, handles.frame)];
+
     #[inline]
     pub fn local(&self, object: Obj) -> Local {
-        let height = self.handles.height.get();
-        let slot = self.handles.slot(height).unwrap_or_else(|| self.handles.grow());
-        slot.set(Some(object));
-        self.handles.height.set(height + 1);
-        // SAFETY: the slot is scanned until its scope ends.
-        unsafe { Local::from_slot(slot.as_ptr()) }
+        self.handles.push(Some(object)).local()
     }
 
     /// Runs `work` and releases the handles that it made, none of which may be in its result.
@@ -216,49 +246,55 @@ impl Thread {
         self.handles.height.set(mark.0);
     }
 
-    /// Opens a frame of JNI local references, and returns how many were open before.
+    /// Opens the frame of local references in which C code starts.
     #[inline]
-    pub fn open_native_frame(&self) -> usize {
-        let frames = &mut self.handles.native.borrow_mut().frames;
-        frames.push(self.mark_handles());
-        frames.len() - 1
+    pub fn open_native_frame(&self) -> OuterFrame {
+        OuterFrame { deleted: self.handles.deleted.take(), frame: self.handles.frame.take() }
     }
 
-    /// Closes frames until `depth` are left, without releasing their handles.
+    /// Closes that frame and any that C code has left open, without releasing their handles.
     #[inline]
-    pub fn close_native_frames(&self, depth: usize) {
-        let native = &mut *self.handles.native.borrow_mut();
-        native.frames.truncate(depth);
-        while native.deleted.pop_if(|(frame, _)| *frame > depth).is_some() {}
+    pub fn close_native_frame(&self, outer: OuterFrame) {
+        self.handles.deleted.set(outer.deleted);
+        self.handles.frame.set(outer.frame);
     }
 
-    /// JNI's `PopLocalFrame`.
+    /// JNI's `PushLocalFrame`.
+    pub fn push_native_frame(&self) {
+        let OuterFrame { deleted, frame } = self.open_native_frame();
+        [deleted, frame].into_iter().for_each(|word| self.handles.push(None).link.set(word));
+        self.handles.frame.set(self.handles.height.get());
+    }
+
+    /// JNI's `PopLocalFrame`. It does nothing unless there was a push.
     pub fn pop_native_frame(&self) {
-        let top = self.handles.native.borrow().frames.iter().copied().enumerate().next_back();
-        if let Some((depth, mark)) = top {
-            self.close_native_frames(depth);
-            self.release_handles(mark);
-        }
+        let stack = &self.handles;
+        let Some(height) = stack.frame.get().checked_sub(2) else { return };
+        let [deleted, frame] = [1, 2].map(|above| stack.at(height + above).expect("it was pushed").link.get());
+        self.close_native_frame(OuterFrame { deleted, frame });
+        stack.height.set(height);
     }
 
-    /// A handle for C code, in a slot that it has deleted if there is one. So a loop that deletes what it makes
+    /// A handle for C code, one that it has deleted if there is one. So a loop that deletes what it makes
     /// needs no more room, in whatever order it deletes.
     #[inline]
     pub fn native_local(&self, object: Obj) -> Local {
-        let native = &mut *self.handles.native.borrow_mut();
-        let depth = native.frames.len();
-        let Some((_, local)) = native.deleted.pop_if(|(frame, _)| *frame == depth) else { return self.local(object) };
-        // SAFETY: the slot belongs to this frame or an older one, so it is still scanned.
-        unsafe { local.as_ptr().write(Some(object)) };
-        local
+        let Some(handle) = self.handles.at(self.handles.deleted.get()) else { return self.local(object) };
+        self.handles.deleted.set(handle.link.get());
+        handle.object.set(Some(object));
+        handle.local()
     }
 
-    /// JNI's `DeleteLocalRef`.
-    pub fn delete_local(&self, local: Local) {
-        // SAFETY: the handle is this thread's, or one of its argument slots; either may hold null.
-        if unsafe { local.as_ptr().replace(None) }.is_some() {
-            let native = &mut *self.handles.native.borrow_mut();
-            native.deleted.push((native.frames.len(), local));
+    /// JNI's `DeleteLocalRef`. It ignores a handle that has been deleted or released.
+    ///
+    /// # Safety
+    /// `handle` came from this thread's [`local`](Thread::local) or [`native_local`](Thread::native_local).
+    #[inline]
+    pub unsafe fn delete_local(&self, handle: *mut Option<Obj>) {
+        // SAFETY: the object is a handle's first field, and blocks last as long as the thread.
+        let handle = unsafe { &*handle.cast::<Handle>() };
+        if handle.height <= self.handles.height.get() && handle.object.take().is_some() {
+            handle.link.set(self.handles.deleted.replace(handle.height));
         }
     }
 }

@@ -88,6 +88,22 @@ pub(crate) extern "C" fn unbound(thread: &ThreadBlock, slots: *mut u64, block: &
     body(thread, slots, block)
 }
 
+/// The body of a method that has a stub of its own, for a call that came through the common one all the same.
+extern "C" fn reenter(thread: &ThreadBlock, slots: *mut u64, block: &MethodBlock) -> u64 {
+    if block.entry.load(Ordering::Relaxed) == vm().stubs().native_stub {
+        return unbound(thread, slots, block);
+    }
+    let args = Args { slots, method: Method::of(block) };
+    (0..block.arg_slots.into()).for_each(|slot| thread.extra_args[slot].set(args.bits(slot)));
+    // The stub builds a second frame for the method, so walks skip the first.
+    // SAFETY: `last_fp` is the frame that the native one called, which starts with that one's frame pointer.
+    let callee = thread.last_fp.replace(unsafe { (thread.last_fp.get() as *const usize).read() });
+    // SAFETY: this is the current thread, it is running, and every argument slot has been set.
+    let result = unsafe { vm().stubs().call(thread, block) };
+    thread.last_fp.set(callee);
+    result
+}
+
 /// The body of an abstract method, and of what stands in for a method that could not be selected.
 pub(crate) fn unselectable() -> NativeEntry {
     native(|t, args| -> Res<()> {
@@ -104,12 +120,23 @@ pub(crate) fn unselectable() -> NativeEntry {
 impl Method {
     /// Sets the body of a native method.
     pub fn bind(&self, body: NativeEntry) {
-        // Release: pairs with the native stub's load, and publishes `native_data`.
+        // Release: pairs with the native stub's load, and publishes `data`.
         self.block.native.store(body as usize, Ordering::Release);
+    }
+
+    /// Makes a stub the entry of a native method, which has its `data` set for that. Returns the body to go with it.
+    pub fn enter_by(&self, stub: usize) -> NativeEntry {
+        // Release: pairs with a caller's load of the entry, and publishes the stub and `data`.
+        self.block.entry.store(stub, Ordering::Release);
+        reenter
     }
 
     /// Makes a native method look for its body again at the next call.
     pub fn unbind(&self) {
         self.bind(unbound);
+        if self.data.load(Ordering::Relaxed) != 0 {
+            // Release: pairs with a caller's load of the entry, and publishes the body.
+            self.block.entry.store(vm().stubs().native_stub, Ordering::Release);
+        }
     }
 }

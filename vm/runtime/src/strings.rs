@@ -96,9 +96,17 @@ pub fn to_utf16(string: Local) -> Vec<u16> {
 }
 
 pub fn to_mutf8(string: Local) -> Vec<u8> {
+    with_mutf8(string, <[u8]>::to_vec)
+}
+
+/// The bytes may lie in the heap, so they are good only until the next safepoint.
+#[inline]
+pub fn with_mutf8<R>(string: Local, work: impl FnOnce(&[u8]) -> R) -> R {
+    // Without an early exit the loop is vectorised.
+    let is_plain = |bytes: &[u8]| bytes.iter().fold(0, |seen, &byte| seen | byte | byte.wrapping_sub(1)) < 0x80;
     match Content::of(string.raw()) {
-        Content { coder: LATIN1, bytes } if bytes.iter().all(|&byte| (1..128).contains(&byte)) => bytes.to_vec(),
-        content => mutf8::from_utf16(content.units()),
+        Content { coder: LATIN1, bytes } if is_plain(bytes) => work(bytes),
+        content => work(&mutf8::from_utf16(content.units())),
     }
 }
 

@@ -22,7 +22,16 @@ impl Value {
     /// Reads a slot's or a register's bits, which must not be a stale reference.
     pub fn from_bits(t: &Thread, kind: BasicType, bits: u64) -> Value {
         match kind {
-            BasicType::Void => Value::Void,
+            BasicType::Reference => Value::Ref(crate::handles::obj_from_bits(bits).map(|obj| t.local(obj))),
+            primitive => Value::of_primitive(primitive, bits),
+        }
+    }
+
+    /// The same for a type that is not a reference. Bits above the type's own are ignored.
+    #[inline]
+    pub fn of_primitive(kind: BasicType, bits: u64) -> Value {
+        match kind {
+            BasicType::Void | BasicType::Reference => Value::Void,
             BasicType::Boolean => Value::Int(i32::from(bits as u8 != 0)),
             BasicType::Byte => Value::Int((bits as i8).into()),
             BasicType::Char => Value::Int((bits as u16).into()),
@@ -31,7 +40,6 @@ impl Value {
             BasicType::Long => Value::Long(bits as i64),
             BasicType::Float => Value::Float(f32::from_bits(bits as u32)),
             BasicType::Double => Value::Double(f64::from_bits(bits)),
-            BasicType::Reference => Value::Ref(crate::handles::obj_from_bits(bits).map(|obj| t.local(obj))),
         }
     }
 

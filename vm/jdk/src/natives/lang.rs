@@ -93,10 +93,13 @@ pub(super) fn reference(name: &str) -> Option<NativeEntry> {
 /// The Vector API runs its Java fallbacks, with the narrowest vectors of x86-64 as the preferred ones.
 pub(super) fn vector_support(name: &str) -> Option<NativeEntry> {
     const VECTOR_BYTES: usize = 16;
-    (name == "getMaxLaneCount").then_some(native(|t, args| {
-        Ok(Class::of_mirror(args.non_null(t, 0)?)
-            .basic
-            .primitive_size()
-            .map_or(-1, |size| (VECTOR_BYTES / size) as i32))
-    }))
+    Some(match name {
+        "getMaxLaneCount" => native(|t, args| {
+            let size = Class::of_mirror(args.non_null(t, 0)?).basic.primitive_size();
+            Ok(size.map_or(-1, |size| (VECTOR_BYTES / size) as i32))
+        }),
+        // JDK 25 would look for a library of vector mathematics if the VM said it could use one.
+        "getCPUFeatures" => native(|t, _| strings::new(t, "")),
+        _ => return None,
+    })
 }

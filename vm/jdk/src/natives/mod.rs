@@ -15,7 +15,7 @@ pub(crate) use lang::{nano_time, nanos_since_epoch};
 
 /// The VM's body for a native method of a boot class.
 pub(crate) fn find(method: MethodRef) -> Option<NativeEntry> {
-    roya_reflect::native(method).or_else(|| own(method))
+    roya_reflect::native(method).or_else(|| crate::foreign::find(method)).or_else(|| own(method))
 }
 
 fn own(method: MethodRef) -> Option<NativeEntry> {
@@ -27,9 +27,10 @@ fn own(method: MethodRef) -> Option<NativeEntry> {
         b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference" => lang::reference,
         b"java/lang/Thread" => thread::find,
         b"jdk/internal/misc/Unsafe" => |name| unsafe_access::find(name).or_else(|| unsafe_services::find(name)),
-        b"jdk/internal/misc/ScopedMemoryAccess" => thread::scoped_memory,
         b"jdk/internal/perf/Perf" => perf::find,
         b"jdk/internal/vm/vector/VectorSupport" => lang::vector_support,
+        b"jdk/internal/misc/ScopedMemoryAccess" | b"jdk/internal/invoke/NativeEntryPoint" => |_| None,
+        class if class.starts_with(b"jdk/internal/foreign/abi/") => |_| None,
         _ => return None,
     };
     // Methods are bound one by one, at their first call.

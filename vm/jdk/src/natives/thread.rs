@@ -1,11 +1,10 @@
 //! The natives of `Thread`, and what else acts on other threads.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use roya_abi::NativeEntry;
-use roya_runtime::{Local, MethodRef, Res, Status, Thread, native, strings, vm};
+use roya_runtime::{Local, Res, Status, Thread, native, strings, vm};
 
 use super::lang::milliseconds;
 use crate::{suspension, threads};
@@ -85,29 +84,4 @@ fn stop(t: &Thread, thread: Local, exception: Local) -> Res<()> {
         target.control().request_attention();
     });
     t.call(t.method(roya_runtime::known().thread, "interrupt", "()V")?, &[thread.into()]).map(drop)
-}
-
-/// The scope is marked as closing already, so only an access that has passed its check can still touch the memory.
-/// Closing waits until each thread has been seen outside the access methods.
-pub(super) fn scoped_memory(name: &str) -> Option<NativeEntry> {
-    /// Access methods call nothing deeper than this.
-    const DEPTH: usize = 10;
-    (name == "closeScope0").then_some(native(|t, args| {
-        let is_access =
-            |method: MethodRef| method.holder() == args.method.holder() && method.name().ends_with(b"Internal");
-        for thread in threads::all(t) {
-            let is_unchecked = AtomicBool::new(true);
-            while is_unchecked.swap(false, Ordering::Relaxed) {
-                threads::handshake(thread, |target| {
-                    // A compiled loop may have checked the scope once, before its first iteration.
-                    target.deoptimize_top_frame();
-                    is_unchecked.store(
-                        target.activations().take(DEPTH).any(|frame| is_access(frame.method)),
-                        Ordering::Relaxed,
-                    );
-                });
-            }
-        }
-        Ok(true)
-    }))
 }

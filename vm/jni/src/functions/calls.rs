@@ -3,12 +3,12 @@
 use std::ffi::CStr;
 
 use roya_classfile::{BasicType, mutf8};
+use roya_gc::Obj;
 use roya_runtime::exceptions::NO_SUCH_METHOD_ERROR;
-use roya_runtime::{ClassRef, Local, MethodRef, Res, Thread, Value};
-use smallvec::SmallVec;
+use roya_runtime::{Class, ClassRef, Local, MethodRef, Res, Thread, Value};
 
 use super::objects::allocate;
-use crate::native_call::{from_c, is_float};
+use crate::convert::Returned;
 use crate::x64::{VaList, variadic_body};
 use crate::{JObject, entries};
 
@@ -19,29 +19,40 @@ enum Source {
 }
 
 impl Source {
+    /// The next argument as a slot holds it.
+    #[inline(always)]
     fn next(&mut self, basic: BasicType) -> u64 {
         // SAFETY: there is one more argument, of this type.
-        unsafe {
+        let bits = unsafe {
             match self {
                 Source::List(list) if basic == BasicType::Float => {
                     (f64::from_bits((**list).next(true)) as f32).to_bits().into()
                 }
-                Source::List(list) => (**list).next(is_float(basic)),
+                Source::List(list) => (**list).next(basic == BasicType::Double),
                 Source::Array(next) => std::mem::replace(next, next.add(1)).read(),
             }
+        };
+        match basic {
+            BasicType::Reference => JObject(bits as usize).object().map_or(0, |object| object.address() as u64),
+            primitive => Value::of_primitive(primitive, bits).bits(),
         }
     }
 
-    fn arguments(mut self, t: &Thread, method: MethodRef, receiver: Option<Local>) -> SmallVec<[Value; 8]> {
-        let parameters =
-            method.parameters().map(|parameter| from_c(t, parameter.basic(), self.next(parameter.basic())));
-        receiver.map(Value::from).into_iter().chain(parameters).collect()
+    /// Calls exactly `method`.
+    #[inline(always)]
+    fn call(mut self, t: &Thread, method: MethodRef, receiver: Option<Obj>) -> Res<Returned> {
+        if receiver.is_none() != method.is_static() {
+            crate::fatal_error(format_args!("the wrong kind of call for {method}"));
+        }
+        let (slots, mut slot) = (&t.block.extra_args, usize::from(receiver.is_some()));
+        slots[0].set(receiver.map_or(0, |receiver| receiver.address() as u64));
+        for parameter in method.parameters() {
+            slots[slot].set(self.next(parameter.basic()));
+            slot += parameter.basic().slots();
+        }
+        // SAFETY: every slot has been set since the last safepoint.
+        unsafe { t.call_with_slots(method) }.map(|bits| Returned(method, bits))
     }
-}
-
-fn construct(t: &Thread, class: ClassRef, constructor: MethodRef, source: Source) -> Res<Local> {
-    let object = allocate(t, class)?;
-    t.call(constructor, &source.arguments(t, constructor, Some(object))).map(|_| object)
 }
 
 /// Defines the three forms of a function. The variadic one has `$fixed` arguments before the dots.
@@ -66,21 +77,22 @@ macro_rules! forms {
     };
 }
 
-forms!(3, call_virtual, call_virtual_v, call_virtual_a, (t, receiver: Local, method: MethodRef; source) -> Value {
-    t.call_virtual(method, &source.arguments(t, method, Some(receiver)))
+forms!(3, call_virtual, call_virtual_v, call_virtual_a, (t, receiver: Obj, method: MethodRef; source) -> Returned {
+    source.call(t, t.select(Class::of(receiver), method)?, Some(receiver))
 });
 
-forms!(4, call_nonvirtual, call_nonvirtual_v, call_nonvirtual_a, (t, receiver: Local, _class: JObject, method: MethodRef; source) -> Value {
-    t.call(method, &source.arguments(t, method, Some(receiver)))
+forms!(4, call_nonvirtual, call_nonvirtual_v, call_nonvirtual_a, (t, receiver: Obj, _class: JObject, method: MethodRef; source) -> Returned {
+    source.call(t, method, Some(receiver))
 });
 
-forms!(3, call_static, call_static_v, call_static_a, (t, _class: JObject, method: MethodRef; source) -> Value {
+forms!(3, call_static, call_static_v, call_static_a, (t, _class: JObject, method: MethodRef; source) -> Returned {
     method.holder().initialize(t)?;
-    t.call(method, &source.arguments(t, method, None))
+    source.call(t, method, None)
 });
 
 forms!(3, new_object, new_object_v, new_object_a, (t, class: ClassRef, method: MethodRef; source) -> Local {
-    construct(t, class, method, source)
+    let object = allocate(t, class)?;
+    source.call(t, method, Some(object.raw())).map(|_| object)
 });
 
 fn method_id(

@@ -1,6 +1,7 @@
 //! Throwing and catching. These functions see the pending exception, so they do not pass through `enter`.
 
 use std::ffi::{CStr, c_char};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use roya_runtime::{ClassRef, Local, strings};
 
@@ -35,7 +36,8 @@ pub(super) extern "C" fn exception_occurred(env: Env) -> JObject {
 }
 
 pub(super) extern "C" fn exception_check(env: Env) -> bool {
-    env.running(|t| t.has_exception())
+    // SAFETY: the cell is a word. A collection may move the exception meanwhile, but never clears it.
+    unsafe { AtomicUsize::from_ptr(env.thread().block.pending_exception.as_ptr().cast()) }.load(Ordering::Relaxed) != 0
 }
 
 pub(super) extern "C" fn exception_clear(env: Env) {

@@ -3,12 +3,11 @@
 use std::ffi::CStr;
 use std::sync::atomic::{Ordering, fence};
 
-use roya_classfile::BasicType;
-use roya_runtime::exceptions::NO_SUCH_FIELD_ERROR;
-use roya_runtime::{ClassRef, FieldRef, Local, Res, Thread, Value, vm};
+use roya_gc::Obj;
+use roya_runtime::exceptions::{NO_SUCH_FIELD_ERROR, NULL_POINTER};
+use roya_runtime::{ClassRef, FieldRef, Res, Thread, vm};
 
-use crate::native_call::{from_c, is_float};
-use crate::{JObject, entries};
+use crate::{Env, IntoC, JObject, enter, entries};
 
 fn field_id(t: &Thread, class: ClassRef, name: &CStr, descriptor: &CStr, is_static: bool) -> Res<Option<FieldRef>> {
     class.initialize(t)?;
@@ -16,24 +15,104 @@ fn field_id(t: &Thread, class: ClassRef, name: &CStr, descriptor: &CStr, is_stat
     found.map(Some).ok_or_else(|| t.throw(NO_SUCH_FIELD_ERROR, name.to_string_lossy()))
 }
 
-fn read(t: &Thread, object: Local, field: FieldRef) -> Res<Value> {
-    Ok(match field.basic {
-        // The field may be a referent.
-        BasicType::Reference => {
-            vm().heap.load_weak(&t.block.mutator, object.raw(), field.offset as usize).map(|o| t.local(o)).into()
-        }
-        _ => t.read_field(object, field),
-    })
+/// A field's type as C sees it.
+trait Content: Sized {
+    type Loaded: IntoC;
+
+    fn load(t: &Thread, object: Obj, offset: usize) -> Self::Loaded;
+    fn store(self, t: &Thread, object: Obj, offset: usize);
 }
 
-/// C has put the value into one of two registers, according to its type.
-fn write(t: &Thread, object: Local, field: FieldRef, integer: u64, float: f64) -> Res<()> {
-    t.write_field(object, field, from_c(t, field.basic, if is_float(field.basic) { float.to_bits() } else { integer }));
-    if field.is_volatile() {
-        // A later volatile load must not pass the store.
-        fence(Ordering::SeqCst);
+macro_rules! numbers {
+    ($($type:ty),+) => {$(
+        impl Content for $type {
+            type Loaded = Self;
+
+            fn load(_: &Thread, object: Obj, offset: usize) -> Self {
+                object.get(offset)
+            }
+
+            fn store(self, _: &Thread, object: Obj, offset: usize) {
+                object.set(offset, self);
+            }
+        }
+    )+};
+}
+
+numbers!(i8, u16, i16, i32, i64, f32, f64);
+
+/// `jboolean`.
+impl Content for u8 {
+    type Loaded = Self;
+
+    fn load(_: &Thread, object: Obj, offset: usize) -> Self {
+        object.get(offset)
     }
-    Ok(())
+
+    fn store(self, _: &Thread, object: Obj, offset: usize) {
+        object.set(offset, self & 1);
+    }
+}
+
+impl Content for JObject {
+    type Loaded = Option<Obj>;
+
+    fn load(t: &Thread, object: Obj, offset: usize) -> Option<Obj> {
+        // The field may be a referent.
+        vm().heap.load_weak(&t.block.mutator, object, offset)
+    }
+
+    fn store(self, t: &Thread, object: Obj, offset: usize) {
+        vm().heap.store(&t.block.mutator, object, offset, self.object());
+    }
+}
+
+/// Runs `access` on the object that has the field.
+#[inline(always)]
+fn access<const STATIC: bool, R: IntoC>(
+    env: Env,
+    object: JObject,
+    field: Option<FieldRef>,
+    access: impl FnOnce(&Thread, Obj, FieldRef) -> R,
+) -> R::C {
+    let done = env.running(|t| {
+        let object = if STATIC { field?.holder().mirror().raw() } else { object.object()? };
+        Some(access(t, object, field?).into_c(t, t.mark_handles()))
+    });
+    done.unwrap_or_else(|| refuse_null::<R>(env))
+}
+
+extern "C" fn get_field<const STATIC: bool, T: Content>(
+    env: Env,
+    object: JObject,
+    field: Option<FieldRef>,
+) -> <T::Loaded as IntoC>::C {
+    access::<STATIC, _>(env, object, field, |t, object, field| T::load(t, object, field.offset as usize))
+}
+
+extern "C" fn set_field<const STATIC: bool, T: Content>(env: Env, object: JObject, field: Option<FieldRef>, value: T) {
+    access::<STATIC, _>(env, object, field, |t, object, field| {
+        value.store(t, object, field.offset as usize);
+        if field.is_volatile() {
+            // A later volatile load must not pass the store.
+            fence(Ordering::SeqCst);
+        }
+    });
+}
+
+#[cold]
+fn refuse_null<R: IntoC>(env: Env) -> R::C {
+    enter(env, |t| -> Res<R> { Err(t.throw_bare(NULL_POINTER)) })
+}
+
+/// The nine getters and the nine setters, in table order.
+pub(super) fn field_accessors<const STATIC: bool>() -> Vec<usize> {
+    macro_rules! addresses {
+        ($($type:ty),+) => {
+            vec![$(get_field::<STATIC, $type> as *const () as usize,)+ $(set_field::<STATIC, $type> as *const () as usize),+]
+        };
+    }
+    addresses!(JObject, u8, i8, u16, i16, i32, i64, f32, f64)
 }
 
 entries! {
@@ -43,21 +122,5 @@ entries! {
 
     pub(super) fn get_static_field_id(t, class: ClassRef, name: &CStr, descriptor: &CStr) -> Option<FieldRef> {
         field_id(t, class, name, descriptor, true)
-    }
-
-    pub(super) fn get_field(t, object: Local, field: FieldRef) -> Value {
-        read(t, object, field)
-    }
-
-    pub(super) fn get_static_field(t, _class: JObject, field: FieldRef) -> Value {
-        read(t, field.holder().mirror(), field)
-    }
-
-    pub(super) fn set_field(t, object: Local, field: FieldRef, integer: u64, float: f64) -> () {
-        write(t, object, field, integer, float)
-    }
-
-    pub(super) fn set_static_field(t, _class: JObject, field: FieldRef, integer: u64, float: f64) -> () {
-        write(t, field.holder().mirror(), field, integer, float)
     }
 }

@@ -1,6 +1,6 @@
 //! The functions of `JNINativeInterface_`.
 //!
-//! Where JNI has a function for each Java type, one function here fills all those slots: the method, field or
+//! Where JNI has a function for each Java type, one function here mostly fills all those slots: the method or
 //! array says which type is meant, and a result goes into both result registers.
 
 mod arrays;
@@ -38,9 +38,12 @@ pub(crate) fn table() -> Vec<usize> {
         [get_object_class, is_instance_of, get_method_id],
         [call_virtual, call_virtual_v, call_virtual_a; 10],
         [call_nonvirtual, call_nonvirtual_v, call_nonvirtual_a; 10],
-        [get_field_id], [get_field; 9], [set_field; 9],
-        [get_static_method_id], [call_static, call_static_v, call_static_a; 10],
-        [get_static_field_id], [get_static_field; 9], [set_static_field; 9],
+        [get_field_id],
+    }
+    table.extend(field_accessors::<false>());
+    slots! { table: [get_static_method_id], [call_static, call_static_v, call_static_a; 10], [get_static_field_id] }
+    table.extend(field_accessors::<true>());
+    slots! { table:
         [new_string, get_string_length, get_string_chars, release_chars],
         [new_string_utf, get_string_utf_length, get_string_utf_chars, release_chars],
         [get_array_length, new_object_array, get_object_array_element, set_object_array_element],

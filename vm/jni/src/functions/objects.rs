@@ -3,8 +3,9 @@
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
+use roya_gc::Obj;
 use roya_runtime::exceptions::ILLEGAL_ARGUMENT;
-use roya_runtime::{ClassRef, Local, Res, Thread, known};
+use roya_runtime::{Class, ClassRef, Local, Release, Res, Thread, known, release};
 
 use crate::convert::Done;
 use crate::references::Kind;
@@ -26,7 +27,9 @@ pub fn allocate(t: &Thread, class: ClassRef) -> Res<Local> {
 pub fn new_direct_buffer(t: &Thread, address: *mut c_void, capacity: i64) -> Res<Local> {
     let capacity =
         i32::try_from(capacity).map_err(|_| t.throw(ILLEGAL_ARGUMENT, "the capacity does not fit in an int"))?;
-    t.construct(t.boot_class("java/nio/DirectByteBuffer")?, "(JI)V", &[(address as i64).into(), capacity.into()])
+    let (descriptor, capacity) =
+        if release() >= Release::Jdk21 { ("(JJ)V", i64::from(capacity).into()) } else { ("(JI)V", capacity.into()) };
+    t.construct(t.boot_class("java/nio/DirectByteBuffer")?, descriptor, &[(address as i64).into(), capacity])
 }
 
 /// The address and capacity of a direct buffer, or `None` for any other object.
@@ -45,7 +48,7 @@ pub fn direct_buffer_extent(t: &Thread, buffer: Option<Local>) -> Res<Option<(i6
 }
 
 pub(super) extern "C" fn get_version(_: Env) -> i32 {
-    roya_runtime::release().pick(crate::NEWEST_VERSIONS)
+    release().pick(crate::NEWEST_VERSIONS)
 }
 
 entries! {
@@ -66,7 +69,7 @@ pub(super) extern "C" fn ensure_local_capacity(_: Env, capacity: i32) -> i32 {
 
 pub(super) extern "C" fn push_local_frame(env: Env, capacity: i32) -> i32 {
     if capacity >= 0 {
-        env.running(Thread::open_native_frame);
+        env.running(Thread::push_native_frame);
     }
     ensure_local_capacity(env, capacity)
 }
@@ -84,12 +87,7 @@ pub(super) extern "C" fn new_local_ref(env: Env, object: JObject) -> JObject {
 }
 
 pub(super) extern "C" fn delete_local_ref(env: Env, object: JObject) {
-    if object.kind() == Kind::Local {
-        env.running(|t| {
-            // SAFETY: a local reference is the address of one of this thread's handles or argument slots.
-            t.delete_local(unsafe { Local::from_slot(object.0 as *mut _) });
-        });
-    }
+    env.running(|t| object.delete_local(t));
 }
 
 pub(super) extern "C" fn new_global_ref(env: Env, object: JObject) -> JObject {
@@ -119,12 +117,12 @@ entries! {
         allocate(t, class)
     }
 
-    pub(super) fn get_object_class(_, object: Local) -> ClassRef {
-        Ok(object.class())
+    pub(super) fn get_object_class(_, object: Obj) -> ClassRef {
+        Ok(Class::of(object))
     }
 
-    pub(super) fn is_instance_of(_, object: Option<Local>, class: ClassRef) -> bool {
-        Ok(object.is_none_or(|object| object.is_instance_of(class)))
+    pub(super) fn is_instance_of(_, object: Option<Obj>, class: ClassRef) -> bool {
+        Ok(object.is_none_or(|object| Class::of(object).is_subtype_of(class)))
     }
 
     pub(super) fn monitor_enter(t, object: Local) -> Done {

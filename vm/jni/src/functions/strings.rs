@@ -36,11 +36,11 @@ entries! {
     }
 
     pub(super) fn get_string_utf_length(_, string: Local) -> i32 {
-        Ok(strings::to_mutf8(string).len().try_into().unwrap_or(i32::MAX))
+        Ok(strings::with_mutf8(string, <[u8]>::len).try_into().unwrap_or(i32::MAX))
     }
 
     pub(super) fn get_string_utf_length_as_long(_, string: Local) -> i64 {
-        Ok(strings::to_mutf8(string).len() as i64)
+        Ok(strings::with_mutf8(string, <[u8]>::len) as i64)
     }
 
     pub(super) fn get_string_chars(t, string: Local, is_copy: *mut u8) -> *mut c_void {
@@ -50,9 +50,8 @@ entries! {
     }
 
     pub(super) fn get_string_utf_chars(t, string: Local, is_copy: *mut u8) -> *mut c_void {
-        let bytes = strings::to_mutf8(string);
-        // SAFETY: as above.
-        unsafe { copy_out(t, bytes.as_ptr(), bytes.len(), is_copy) }
+        // SAFETY: as above. The bytes are not read after a throw.
+        strings::with_mutf8(string, |bytes| unsafe { copy_out(t, bytes.as_ptr(), bytes.len(), is_copy) })
     }
 
     pub(super) fn get_string_region(t, string: Local, start: i32, count: i32, buffer: *mut u16) -> () {

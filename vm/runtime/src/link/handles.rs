@@ -11,8 +11,7 @@ use roya_gc::Slot;
 
 use super::Linker;
 use super::constants::{Bootstrap, as_bootstrap_error};
-use crate::exceptions::UNSUPPORTED_OPERATION;
-use crate::{ClassRef, Local, Method, MethodRef, Res, Thread, Value, known, native, strings, vm};
+use crate::{ClassRef, Local, Method, MethodRef, Res, Thread, Value, known, strings, vm};
 
 /// What such a call runs.
 #[derive(Clone, Copy)]
@@ -76,7 +75,8 @@ pub fn handle_intrinsic(declared: MethodRef, descriptor: &[u8]) -> Option<Method
     let mut copies = COPIES.lock();
     Some(*copies.entry((declared, erase(descriptor))).or_insert_with_key(|(_, erased)| {
         let copy = Method::synthesize(vm().boot_loader.space, declared, erased, MethodFlags::HANDLE_INTRINSIC, entry);
-        copy.bind(native(|t, _| -> Res<()> { Err(t.throw(UNSUPPORTED_OPERATION, "foreign calls are not supported")) }));
+        // `linkToNative` finds its body as other native methods do.
+        copy.unbind();
         copy
     }))
 }

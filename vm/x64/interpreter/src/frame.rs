@@ -30,6 +30,12 @@ pub const fn local_offset(index: u32) -> i32 {
     -FRAME_HEADER_BYTES - 8 * (index as i32 + 1)
 }
 
+/// Where a native frame has one of its `arg_slots`.
+#[inline]
+pub fn native_slot_offset(arg_slots: usize, index: usize) -> i32 {
+    NATIVE_METHOD - 8 * (arg_slots.max(ARGUMENT_REGISTERS) - index) as i32
+}
+
 /// What built the frame that a return address leads back to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FrameKind {
@@ -160,7 +166,6 @@ impl NativeFrame {
     /// The address of an argument slot.
     #[inline]
     pub fn slot(&self, index: usize) -> *mut u64 {
-        let slots = usize::from(self.method().arg_slots).max(ARGUMENT_REGISTERS);
-        (self.fp.wrapping_add_signed(NATIVE_METHOD as isize) - 8 * (slots - index)) as *mut u64
+        self.fp.wrapping_add_signed(native_slot_offset(self.method().arg_slots.into(), index) as isize) as *mut u64
     }
 }

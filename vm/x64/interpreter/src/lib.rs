@@ -23,7 +23,7 @@ use roya_masm::MacroAssembler;
 pub use roya_masm::{Deoptimizer, Stubs, Target, saved_register, set_deoptimizer};
 
 use code::MethodCode;
-pub use frame::{FrameKind, InterpretedFrame, NativeFrame, entry_frame_link};
+pub use frame::{FrameKind, InterpretedFrame, NativeFrame, entry_frame_link, native_slot_offset};
 pub use image::{ImageBuilder, Resume};
 use templates::Addresses;
 
@@ -98,6 +98,11 @@ impl Interpreter {
         let symbols = &self.addresses.symbols;
         let ends = symbols.iter().skip(1).map(|&(start, _)| start).chain([self.addresses.end]);
         symbols.iter().zip(ends).map(|(&(start, symbol), end)| (start, end - start, symbol.to_string()))
+    }
+
+    /// The return address that marks a native frame.
+    pub fn native_return(&self) -> usize {
+        self.addresses.points.native_return
     }
 
     /// What a return address leads back to. `None` means compiled code.

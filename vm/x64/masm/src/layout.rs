@@ -36,6 +36,9 @@ pub const fn extra_arg(slot: usize) -> Mem {
 /// Where a register-preserving stub leaves its result or exception.
 pub const STUB_RESULT: Mem = extra_arg(0);
 
+pub const CONTROL: Mem = control(0);
+pub const STATE: Mem = control(ThreadControl::STATE);
+pub const RAN: Mem = control(ThreadControl::RAN);
 pub const POLL: Mem = control(ThreadControl::POLL);
 pub const LOCK_BIAS: Mem = control(ThreadControl::LOCK_BIAS);
 pub const LOCK_ID: Mem = control(ThreadControl::LOCK_ID);
