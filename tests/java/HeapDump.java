@@ -14,12 +14,15 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 
-/** Dumps hold a planted list, which only a frame keeps alive, and never replace a file. */
+/** Dumps hold a planted list, which only a frame keeps alive, and a long array. They never replace a file. */
 public class HeapDump {
     record Link(Link next, int stamp) {}
 
     /** The size of a value, by HPROF's type code. */
     static final int[] SIZES = {0, 0, 8, 0, 1, 2, 4, 8, 1, 2, 4, 8};
+
+    static final int[] SQUARES = new int[400_001];
+    static int squaresSeen;
 
     static void skip(ByteBuffer in, int bytes) {
         in.position(in.position() + bytes);
@@ -65,12 +68,20 @@ public class HeapDump {
                 skip(in, in.getInt());
             }
             case 0x22 -> skip(in, 8 + 8 * in.getInt());
-            case 0x23 -> skip(in, in.getInt() * SIZES[in.get()]);
+            case 0x23 -> {
+                int length = in.getInt(), size = SIZES[in.get()];
+                if (length == SQUARES.length && size == 4) {
+                    Check.equal(java.nio.IntBuffer.wrap(SQUARES), in.asIntBuffer().limit(length));
+                    squaresSeen++;
+                }
+                skip(in, length * size);
+            }
             default -> throw new AssertionError("heap record " + tag);
         }
     }
 
     public static void main(String[] args) throws IOException {
+        java.util.Arrays.setAll(SQUARES, i -> i * i);
         Link list = null;
         for (int i = 0; i < 777; i++) list = new Link(list, i);
         HotSpotDiagnosticMXBean diagnostic = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
@@ -83,5 +94,6 @@ public class HeapDump {
             Check.equal(777, longestList(file));
             Check.equal("rw-------", PosixFilePermissions.toString(Files.getPosixFilePermissions(Path.of(file))));
         }
+        Check.equal(2, squaresSeen);
     }
 }

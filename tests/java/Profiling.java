@@ -9,7 +9,6 @@
 import java.lang.management.ManagementFactory;
 import java.nio.file.*;
 import java.util.regex.*;
-import javax.management.ObjectName;
 
 /** The profiler blames a method that is inlined and has no safepoint, and can be stopped and started. */
 public class Profiling {
@@ -30,23 +29,22 @@ public class Profiling {
         }
     }
 
-    static String command(String name, String... arguments) throws Exception {
-        var bean = new ObjectName("com.sun.management:type=DiagnosticCommand");
-        Object reply = ManagementFactory.getPlatformMBeanServer()
-                .invoke(bean, name, new Object[] {arguments}, new String[] {String[].class.getName()});
+    static String jcmd(String command) throws Exception {
+        var jcmd = new ProcessBuilder(System.getProperty("java.home") + "/bin/jcmd", "" + ProcessHandle.current().pid(), command);
+        String reply = new String(jcmd.start().getInputStream().readAllBytes());
         System.out.print(reply);
-        return (String) reply;
+        return reply;
     }
 
     public static void main(String[] args) throws Exception {
         spin(600);
-        Matcher row = Pattern.compile("([\\d.]+)% +[\\d.]+% +Profiling\\.divide").matcher(command("profilerStop", "first.svg"));
+        Matcher row = Pattern.compile("([\\d.]+)% +[\\d.]+% +Profiling\\.divide").matcher(jcmd("Profiler.stop first.svg"));
         Check.that(row.find() && Double.parseDouble(row.group(1)) > 0, "the divisions have samples");
         Check.that(Files.readString(Path.of("first.svg")).contains("Profiling.main"), "the graph has the callers");
         for (int round = 0; round < 2; round++) {
-            command("profilerStart");
+            jcmd("Profiler.start");
             spin(60);
-            if (round == 0) command("profilerStop", "first.svg");
+            if (round == 0) jcmd("Profiler.stop first.svg");
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Class histograms and heap dumps.
 
 mod hprof;
+mod objects;
 mod records;
-mod spool;
 
 use std::cmp::Reverse;
 use std::fs::{self, File};
@@ -15,24 +15,32 @@ use hashbrown::HashMap;
 use roya_gc::Cause;
 use roya_runtime::{Class, ClassRef, vm};
 
-use spool::Spool;
+use records::DumpFile;
 
 /// Private to the user, and never in place of an existing file.
 fn create(path: &Path) -> io::Result<File> {
     File::options().write(true).create_new(true).mode(0o600).open(path)
 }
 
-/// The reachable objects by class, after a collection if `collect`.
+/// Objects and bytes, by hub.
+type Totals = HashMap<u32, (usize, usize)>;
+
+#[inline]
+fn add(totals: &mut Totals, hub: u32, (objects, bytes): (usize, usize)) {
+    let total = totals.entry(hub).or_default();
+    *total = (total.0 + objects, total.1 + bytes);
+}
+
+/// The objects by class, after a collection if `collect`.
 pub fn histogram(collect: bool) -> String {
     if collect {
         vm().heap.collect(Cause::HeapInspection);
     }
     let mut rows: Vec<_> = roya_threads::safepoint("GC_HeapInspection", |_| {
-        let mut totals = HashMap::<u32, (usize, usize)>::new();
-        vm().heap.for_each_object(&mut |object| {
-            let (count, bytes) = totals.entry(object.hub()).or_default();
-            (*count, *bytes) = (*count + 1, *bytes + object.size());
-        });
+        let shares =
+            vm().heap.fold_objects(Totals::new, |totals, object| add(totals, object.hub(), (1, object.size())));
+        let mut totals = Totals::new();
+        shares.into_iter().flatten().for_each(|(hub, share)| add(&mut totals, hub, share));
         // SAFETY: an object keeps its class loaded.
         let name = |hub| class_and_module(unsafe { Class::at_hub(hub) });
         totals.into_iter().map(|(hub, (count, bytes))| (Reverse(bytes), name(hub), count)).collect()
@@ -59,15 +67,12 @@ pub fn save_histogram(path: &Path, collect: bool) -> io::Result<String> {
 
 /// Writes a heap dump, after a collection if `collect`, and returns its size. A failed one is removed.
 pub fn dump(path: &Path, collect: bool) -> io::Result<u64> {
-    let file = roya_threads::blocked(|| create(path))?;
-    let written = Spool::new(file).and_then(|spool| {
-        if collect {
-            vm().heap.collect(Cause::HeapDump);
-        }
-        let bytes = roya_threads::safepoint("HeapDumper", |stopped| hprof::write(stopped, &spool));
-        roya_threads::blocked(|| spool.finish()).map(|()| bytes)
-    });
-    written.inspect_err(|_| drop(fs::remove_file(path)))
+    let file = roya_threads::blocked(|| create(path).map(DumpFile::new))?;
+    if collect {
+        vm().heap.collect(Cause::HeapDump);
+    }
+    roya_threads::safepoint("HeapDumper", |stopped| hprof::write(stopped, &file));
+    roya_threads::blocked(|| file.finish().inspect_err(|_| drop(fs::remove_file(path))))
 }
 
 pub fn dump_with_report(path: &Path, collect: bool) -> String {
