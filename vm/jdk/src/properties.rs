@@ -1,5 +1,6 @@
 //! The system properties that are the VM's to supply.
 
+use roya_gc::RefEncoding;
 use roya_options::Mode;
 use roya_runtime::vm;
 
@@ -27,6 +28,12 @@ pub fn all() -> Vec<(String, String)> {
         .max_direct_memory_size
         .map(|size| size as u64)
         .or_else(roya_runtime::heap::direct_memory_budget);
+    // In HotSpot's words, for libraries that work out the sizes of objects.
+    let compression = match vm().heap.encoding() {
+        RefEncoding::Narrow { shift: 0 } => Some("32-bit"),
+        RefEncoding::Narrow { .. } => Some("Zero based"),
+        RefEncoding::Wide => None,
+    };
     let defaults = [
         ("java.home", Some(home.to_string())),
         ("sun.boot.library.path", Some(format!("{home}/lib"))),
@@ -34,6 +41,7 @@ pub fn all() -> Vec<(String, String)> {
         ("java.class.path", Some(std::env::var("CLASSPATH").unwrap_or_default())),
         ("java.vm.info", Some(vm_info().into())),
         ("sun.management.compiler", (options.mode != Mode::Interpreted).then(|| "roya tiered compiler".into())),
+        ("java.vm.compressedOopsMode", compression.map(String::from)),
         ("sun.nio.MaxDirectMemorySize", direct_memory.map(|size| size.to_string())),
         ("java.lang.Integer.IntegerCache.high", options.runtime.auto_box_cache_max.map(|high| high.to_string())),
         ("jdk.boot.class.path.append", Some(options.boot_class_path.join(":")).filter(|path| !path.is_empty())),

@@ -14,6 +14,7 @@ mod classes;
 mod constant_pool;
 mod conversion;
 mod invocation;
+mod live_frames;
 mod loading;
 mod locals;
 mod member_names;

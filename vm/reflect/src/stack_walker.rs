@@ -1,7 +1,7 @@
 //! `StackWalker`, which takes frames in batches while the walk's first call is still on the stack.
 
 use std::cell::RefCell;
-use std::iter::Peekable;
+use std::iter::{Enumerate, Peekable};
 use std::ops::Range;
 
 use roya_abi::MethodFlags;
@@ -10,6 +10,7 @@ use roya_runtime::frames::{Activation, Activations};
 use roya_runtime::{Args, Local, Method, Release, Res, Thread, Value, release};
 
 use crate::backtrace::is_hidden;
+use crate::live_frames::{self, Contents};
 use crate::member_names;
 
 layout!(FrameInfo = "java/lang/StackFrameInfo" { member = "memberName", bci = "bci" });
@@ -26,7 +27,11 @@ const LIVE_FRAMES: i32 = 0x100;
 const MEMBER_FLAGS: i32 = 0xff_ffff;
 
 /// What Java code knows as the walk's anchor.
-type Cursor = RefCell<Peekable<Activations>>;
+struct Cursor {
+    activations: RefCell<Peekable<Enumerate<Activations>>>,
+    /// By depth, if they were asked for.
+    contents: Vec<Contents>,
+}
 
 natives! {
     b"checkStackWalkModes" => |_, _| Ok(true),
@@ -50,17 +55,15 @@ fn after_mode() -> usize {
 
 fn start(t: &Thread, args: Args) -> Res<Value> {
     let (batch, skipped) = (Batch::of(t, args)?, args.int(after_mode()));
-    if batch.has(LIVE_FRAMES) {
-        return Err(t.throw(UNSUPPORTED_OPERATION, "the locals and operands of frames are not available"));
-    }
     let walker = args.method.holder();
-    let mut activations = t.activations().peekable();
-    let is_own = |it: &Activation| {
+    let mut activations = t.activations().enumerate().peekable();
+    let is_own = |(_, it): &(usize, Activation)| {
         it.method.holder().is_subtype_of(walker) || it.method.holder().name == b"java/lang/StackWalker"
     };
     while activations.next_if(is_own).is_some() {}
     activations.by_ref().take(skipped as usize).for_each(drop);
-    let cursor = RefCell::new(activations);
+    let contents = if batch.has(LIVE_FRAMES) { live_frames::capture(t) } else { Vec::new() };
+    let cursor = Cursor { activations: RefCell::new(activations), contents };
     let filled = batch.fill(t, &cursor)?;
     let size = if release() >= Release::Jdk25 { filled.len() } else { batch.room.len() };
     let [size, start, end] = [size, filled.start, filled.end].map(|number| Value::from(number as i32));
@@ -94,19 +97,24 @@ impl Batch {
     /// Returns the part that was filled.
     fn fill(&self, t: &Thread, cursor: &Cursor) -> Res<Range<usize>> {
         let shows_hidden = self.has(SHOW_HIDDEN) && !self.has(CALLER_CLASS);
-        let is_shown = |it: &Activation| shows_hidden || !is_hidden(it);
-        let batch: Vec<_> = cursor.borrow_mut().by_ref().filter(is_shown).take(self.room.len()).collect();
-        if let Some(asker) =
-            batch.first().filter(|it| self.has(CALLER_CLASS) && it.method.has(MethodFlags::CALLER_SENSITIVE))
+        let is_shown = |(_, it): &(usize, Activation)| shows_hidden || !is_hidden(it);
+        let batch: Vec<_> = cursor.activations.borrow_mut().by_ref().filter(is_shown).take(self.room.len()).collect();
+        if let Some((_, asker)) =
+            batch.first().filter(|(_, it)| self.has(CALLER_CLASS) && it.method.has(MethodFlags::CALLER_SENSITIVE))
         {
             let message =
                 format_args!("StackWalker::getCallerClass called from @CallerSensitive '{}' method", asker.method);
             return Err(t.throw(UNSUPPORTED_OPERATION, message));
         }
-        self.room
-            .clone()
-            .zip(&batch)
-            .try_for_each(|(index, &activation)| t.scope(|| self.store(t, index, activation)))?;
+        for (index, &(depth, activation)) in self.room.clone().zip(&batch) {
+            t.scope(|| {
+                self.store(t, index, activation)?;
+                cursor
+                    .contents
+                    .get(depth)
+                    .map_or(Ok(()), |live| live.store(t, t.non_null(self.buffer.element(t, index))?))
+            })?;
+        }
         Ok(self.room.start..self.room.start + batch.len())
     }
 

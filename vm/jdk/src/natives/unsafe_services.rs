@@ -6,7 +6,9 @@ use roya_abi::NativeEntry;
 use roya_gc::ELEMENTS_OFFSET;
 use roya_runtime::class::Definition;
 use roya_runtime::exceptions::{ARRAY_INDEX, ILLEGAL_ARGUMENT, INTERNAL_ERROR};
-use roya_runtime::{Args, Class, ClassRef, FieldRef, Loader, Local, Res, Status, Thread, native, strings, vm};
+use roya_runtime::{
+    Args, Class, ClassRef, FieldRef, Loader, Local, Res, Status, Thread, native, obj_from_bits, strings, vm,
+};
 
 use super::lang::nanos_since_epoch;
 use crate::threads;
@@ -42,6 +44,10 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
         "ensureClassInitialized0" => native(|t, args| class(t, args)?.initialize(t)),
         "allocateInstance" => native(|t, args| roya_jni::allocate(t, class(t, args)?)),
         "defineClass0" => native(define_class),
+        "getUncompressedObject" => native(|t, args| {
+            // SAFETY: Java code vouches that this is the address of a root.
+            Ok(obj_from_bits(unsafe { (args.long(1) as *const u64).read() }).map(|object| t.local(object)))
+        }),
         "throwException" => native(|t, args| -> Res<()> { Err(t.throw_object(args.non_null(t, 1)?)) }),
 
         // SAFETY: malloc has no preconditions.
