@@ -17,6 +17,8 @@ pub fn trials() -> Vec<Trial> {
         queries_are_answered,
         options_come_from_the_environment,
         jars_run_as_people_have_them,
+        large_and_multi_release_jars_run,
+        running_out_of_memory_can_leave_a_crash_report,
         modules_run,
         source_files_run,
     ]
@@ -92,6 +94,8 @@ fn queries_are_answered() -> Outcome {
         ("-Xlog:help", &["Decorators"]),
         ("-Xmx64m -XX:+PrintFlagsFinal --version", &["MaxHeapSize", "= 67108864", "{command line}"]),
         ("-server -XX:MaxPermSize=64m -version", &["Ignoring option MaxPermSize", "roya"]),
+        ("-client -XX:+TraceClassLoading -version", &["java.lang.Object source:"]),
+        ("-Xmx64m -XX:+PrintCommandLineFlags -version", &["-XX:MaxHeapSize=67108864", "roya"]),
         ("-verbose:class -version", &["[info][class,load] java.lang.Object source:"]),
     ] {
         Run::of(vm().args(line.split(' ')))?.expect(0, pieces)?;
@@ -122,6 +126,25 @@ fn jars_run_as_people_have_them() -> Outcome {
         Run::of(vm().current_dir(scratch.path()).env("LC_ALL", "C.UTF-8").args(arguments))?.expect(0, &["VM: é"])?;
     }
     Ok(())
+}
+
+fn large_and_multi_release_jars_run() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    Run::of(jdk_tool("java").current_dir(&scratch).arg("-cp").arg(classes()?).arg("AwkwardJar"))?.expect(0, &[])?;
+    for arguments in [&["-jar", "awkward.jar"][..], &["-cp", "awkward.jar", "Hello"]] {
+        run_in(scratch.path(), arguments)?.expect(0, &["Hello from"])?;
+    }
+    Ok(())
+}
+
+fn running_out_of_memory_can_leave_a_crash_report() -> Outcome {
+    let (scratch, classes) = (tempfile::tempdir()?, classes()?.display().to_string());
+    let options =
+        ["-Xmx16m", "-XX:+CrashOnOutOfMemoryError", "-XX:ErrorFile=report", "-cp", &classes, "OutOfMemoryFlags"];
+    let run =
+        run_in(scratch.path(), &options)?.prints(&["Aborting due to java.lang.OutOfMemoryError", "fatal error"])?;
+    let has_stack = fs::read_to_string(scratch.path().join("report"))?.contains("OutOfMemoryFlags.main");
+    if has_stack { Ok(()) } else { Err(run.failure("the report lacks the Java stack")) }
 }
 
 fn modules_run() -> Outcome {

@@ -55,6 +55,37 @@ public class AttachTools {
         for (String pattern : patterns) Check.that(output.matches("(?s).*" + pattern + ".*"), line + " printed\n" + output);
     }
 
+    /** Asks the VM at this socket for its version, and prints the answer. */
+    static class Stranger {
+        public static void main(String[] args) {
+            try (SocketChannel socket = SocketChannel.open(UnixDomainSocketAddress.of(args[0]))) {
+                socket.write(ByteBuffer.wrap("1\0jcmd\0VM.version\0\0\0".getBytes()));
+                System.out.print(new String(Channels.newInputStream(socket).readAllBytes()));
+            } catch (java.io.IOException dropped) {
+                System.out.print(dropped.getMessage().contains("Permission denied") ? "denied" : "");
+            }
+        }
+    }
+
+    static String askAs(String user, Path classes, Path socket) throws Exception {
+        var stranger = new ProcessBuilder("setpriv", "--reuid=" + user, System.getProperty("java.home") + "/bin/java",
+                "-XX:-UsePerfData", "-cp", classes.toString(), Stranger.class.getName(), socket.toString());
+        return new String(stranger.directory(classes.toFile()).redirectErrorStream(true).start().getInputStream().readAllBytes());
+    }
+
+    /** The socket's mode keeps other users out, and so does the VM if the mode is loosened. Only root can try. */
+    static void otherUsersAreRefused(Path socket) throws Exception {
+        Path classes = Files.createTempDirectory("stranger"), file = classes.resolve(Stranger.class.getName() + ".class");
+        Files.copy(AttachTools.class.getResourceAsStream(file.getFileName().toString()), file);
+        for (Path path : List.of(classes, file)) Files.setPosixFilePermissions(path, PosixFilePermissions.fromString("rwxr-xr-x"));
+        Check.that(askAs("root", classes, socket).startsWith("0\n"), "the owner is served");
+        Check.equal("denied", askAs("nobody", classes, socket));
+        Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-rw-rw-"));
+        Check.equal("", askAs("nobody", classes, socket));
+        Files.delete(file);
+        Files.delete(classes);
+    }
+
     public static void main(String[] args) throws Exception {
         java.util.Arrays.setAll(MARKERS, index -> new Marker());
         daemon("parent", Parent::new);
@@ -85,6 +116,7 @@ public class AttachTools {
             socket.write(ByteBuffer.wrap("1\0jcmd".getBytes()));
             Check.equal("-1\nMalformed attach request\n", new String(Channels.newInputStream(socket.shutdownOutput()).readAllBytes()));
         }
+        if (System.getProperty("user.name").equals("root")) otherUsersAreRefused(Path.of("/tmp/.java_pid" + PID));
         expect("jps", PID + " AttachTools");
         expect("jstat -gccause PID", "Heap (Dump|Inspection) Initiated GC");
         expect("jstat -gc PID", "S0C.*\n *\\d+\\.\\d ");

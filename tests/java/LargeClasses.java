@@ -86,8 +86,30 @@ public class LargeClasses extends ClassLoader {
         Check.that(root.isAssignableFrom(leaf) && !leaf.isAssignableFrom(root), "the leaf is below the root");
     }
 
+    /** Each interface extends the one before, and overrides its default method. */
+    void interfaces() throws Exception {
+        String[] parent = {"java/util/function/IntSupplier"};
+        for (int depth = 0; depth < 2000; depth++) {
+            var writer = new ClassWriter(0);
+            writer.visit(V17, ACC_PUBLIC | ACC_ABSTRACT | ACC_INTERFACE, "Face" + depth, null, "java/lang/Object", parent);
+            var code = writer.visitMethod(ACC_PUBLIC, "getAsInt", "()I", null, null);
+            code.visitIntInsn(SIPUSH, depth);
+            code.visitInsn(IRETURN);
+            code.visitMaxs(1, 1);
+            parent[0] = Class.forName(define(writer).getName(), true, this).getName();
+        }
+        var writer = new ClassWriter(0);
+        writer.visit(V17, ACC_PUBLIC, "Leaf", null, "java/lang/Object", parent);
+        var code = writer.visitMethod(ACC_PUBLIC, "<init>", "()V", null, null);
+        code.visitVarInsn(ALOAD, 0);
+        code.visitMethodInsn(INVOKESPECIAL, "java/lang/Object", "<init>", "()V", false);
+        code.visitInsn(RETURN);
+        code.visitMaxs(1, 1);
+        Check.equal(1999, ((java.util.function.IntSupplier) define(writer).getConstructor().newInstance()).getAsInt());
+    }
+
     public static void main(String[] args) throws Exception {
-        for (String part : args.length > 0 ? args : new String[] {"fields", "methods", "callSites", "handlers", "hierarchy"}) {
+        for (String part : args.length > 0 ? args : new String[] {"fields", "methods", "callSites", "handlers", "hierarchy", "interfaces"}) {
             LargeClasses.class.getDeclaredMethod(part).invoke(new LargeClasses());
         }
     }

@@ -1,4 +1,5 @@
 // modes: -Xmixed
+// collectors: -XX:+UseG1GC -XX:+UseConcMarkSweepGC
 // flags: -XX:StartFlightRecording=filename=unused.jfr
 // output: warning
 

@@ -76,5 +76,10 @@ public class Unloading extends ClassLoader {
             int rounds = i % 200 == 0 ? 100_000 : 10;
             Check.equal(rounds == 10 ? 82 : 800_006, instance(define()).applyAsInt(rounds));
         }
+
+        Check.equal("Metaspace", Check.raises(OutOfMemoryError.class, () -> {
+            for (var kept = new java.util.ArrayList<Class<?>>(); ; ) kept.add(define());
+        }).getMessage());
+        Check.equal(82, instance(define()).applyAsInt(10));
     }
 }
