@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 pub use config::{ConfigError, configure, describe, help};
-pub use queue::flush;
+pub use queue::{deferring, flush};
 pub use tag::{Level, Tag};
 
 /// Logs a line: `log!(Info, [Gc, Heap], "Eden: {used}K")`. The arguments are evaluated only if it is wanted.

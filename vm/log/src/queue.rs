@@ -16,10 +16,12 @@ struct Queue {
     pushed: u64,
     written: u64,
     has_writer: bool,
+    /// How many threads want the writer left asleep.
+    deferrals: usize,
 }
 
 static QUEUE: Mutex<Queue> =
-    Mutex::new(Queue { lines: Vec::new(), bytes: 0, pushed: 0, written: 0, has_writer: false });
+    Mutex::new(Queue { lines: Vec::new(), bytes: 0, pushed: 0, written: 0, has_writer: false, deferrals: 0 });
 static WORK: Condvar = Condvar::new();
 static PROGRESS: Condvar = Condvar::new();
 
@@ -35,6 +37,23 @@ pub(crate) fn push(output: &'static Output, mut text: String) {
     queue.bytes += text.len();
     queue.pushed += 1;
     queue.lines.push((output, text));
+    if queue.deferrals == 0 {
+        wake_writer(&mut queue);
+    }
+}
+
+/// Runs `work` without waking the writer, which on a busy machine would take its processor for a time slice.
+pub fn deferring(work: impl FnOnce()) {
+    QUEUE.lock().deferrals += 1;
+    work();
+    let mut queue = QUEUE.lock();
+    queue.deferrals -= 1;
+    if !queue.lines.is_empty() {
+        wake_writer(&mut queue);
+    }
+}
+
+fn wake_writer(queue: &mut Queue) {
     if !queue.has_writer {
         queue.has_writer = std::thread::Builder::new().name("Log Writer".into()).spawn(run_writer).is_ok();
     }
@@ -64,6 +83,7 @@ pub fn flush() {
         // The process may be out of threads, which is just when the log matters.
         write_batch(&mut queue);
     }
+    WORK.notify_one();
     let target = queue.pushed;
     PROGRESS.wait_while(&mut queue, |queue| queue.written < target);
 }
