@@ -4,18 +4,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::barrier::Barriers;
 use crate::heap::Heap;
-use crate::memory::{KB, MB, populate, word_at, zero};
+use crate::memory::{KB, word_at, zero};
 use crate::mutator::Mutator;
 use crate::object::{FIELDS_OFFSET, LENGTH_OFFSET, OBJECT_ALIGNMENT, Obj};
 use crate::shape::{MirrorFields, Shape, ShapeKind};
-use crate::space::{Attr, RegionId};
+use crate::space::Attr;
 use crate::usage::Cause;
 
 /// A thread's buffer starts small, doubles at each refill, and shrinks at each collection.
 const SMALLEST_TLAB: usize = 2 * KB;
 const LARGEST_TLAB: usize = 256 * KB;
-/// The fresh pages of a bigger array cost nothing until the program uses them.
-const LARGEST_PRE_TOUCHED: usize = 16 * MB;
 
 impl Heap {
     /// A zeroed instance of the class whose hub is at `hub`. May collect, so it is a safepoint. `None` means out of
@@ -65,7 +63,7 @@ impl Heap {
         };
         match mutator.bump(bytes) {
             Some(start) => Some(format(start, zeroed)),
-            None => self.allocate_slowly(mutator, bytes, zeroed, &format),
+            None => self.allocate_slowly(mutator, Shape::of_hub(hub).kind(), bytes, zeroed, &format),
         }
     }
 
@@ -73,6 +71,7 @@ impl Heap {
     fn allocate_slowly(
         &self,
         mutator: &Mutator,
+        kind: ShapeKind,
         bytes: usize,
         zeroed: bool,
         format: &dyn Fn(usize, bool) -> Obj,
@@ -89,7 +88,11 @@ impl Heap {
         let large = attr.has(Attr::LARGE);
         if large {
             // This takes long enough to hold up a safepoint. The pin keeps the regions meanwhile.
-            self.vm.blocking(&mut || self.prepare_large(start, bytes, zeroed));
+            self.vm.blocking(&mut || {
+                self.call_for_warming();
+                self.keep_warm(bytes);
+                self.prepare_large(start..start + bytes, zeroed, kind == ShapeKind::PrimitiveArray);
+            });
         }
         let obj = format(start, zeroed && !large);
         if self.satb.active.load(Relaxed) {
@@ -103,22 +106,6 @@ impl Heap {
             mutator.dirty_cards(start..start + bytes);
         }
         Some(obj)
-    }
-
-    fn prepare_large(&self, start: usize, bytes: usize, zeroed: bool) {
-        let first = self.space.attrs.region(start).0;
-        for id in (first..first + bytes.div_ceil(self.space.region_bytes)).map(RegionId) {
-            self.keep_warm();
-            let range = self.space.range(id);
-            if !self.space.region(id).touched.load(Relaxed) {
-                // Once free, these regions count as resident, and a pause may copy into them.
-                if bytes <= LARGEST_PRE_TOUCHED {
-                    populate(range);
-                }
-            } else if zeroed {
-                zero(range.start..range.end.min(start + bytes));
-            }
-        }
     }
 
     /// Finds room without collecting. A large object's regions come pinned.
@@ -160,16 +147,22 @@ impl Heap {
         // A buffer with much left in it is worth more than this one trip.
         let refill = settings.use_tlab && bytes < largest && mutator.tlab_free() <= tlab_bytes / 32;
         let most = if refill { bytes + tlab_bytes } else { bytes };
-        let eden_before = ledger.eden_bytes;
+        let (eden_before, warm_before) = (ledger.eden_bytes, ledger.warm_bytes());
         let taken = ledger.claim_eden(&self.space, bytes, most, beyond_limits)?;
-        let eden_bytes = ledger.eden_bytes;
+        let (eden_bytes, is_cold) = (ledger.eden_bytes, ledger.warm_bytes() == warm_before);
         let refine = ledger.limits.refine_at.take_if(|threshold| eden_bytes >= *threshold).is_some();
         drop(ledger);
         if refine {
             self.request_refinement();
         }
-        if eden_bytes > eden_before && !beyond_limits {
-            self.keep_warm();
+        if !beyond_limits {
+            if eden_bytes > eden_before {
+                self.call_for_warming();
+                if is_cold {
+                    self.prepare_cold_eden(self.space.attrs.region(taken.start));
+                }
+            }
+            self.keep_warm(taken.len());
         }
         if refill {
             mutator.retire_tlab();

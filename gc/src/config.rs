@@ -123,6 +123,8 @@ pub struct Settings {
     /// The heap never shrinks below this.
     pub initial_heap: usize,
     pub max_heap: usize,
+    /// What the whole process has to stay under, if the heap was sized to fill that.
+    pub process_limit: Option<usize>,
     pub region_bytes: usize,
     pub min_young: usize,
     pub max_young: usize,
@@ -231,6 +233,9 @@ impl HeapConfig {
             processors,
             initial_heap: initial_heap.next_multiple_of(region_bytes),
             max_heap,
+            process_limit: (self.dedicated_memory && self.max_heap_size.is_none() && self.max_ram_percentage.is_none())
+                .then_some(self.physical_memory as usize)
+                .filter(|&limit| limit > initial_heap),
             region_bytes,
             min_young,
             max_young,

@@ -20,6 +20,7 @@ use crate::slots::{Slot, SlotTable, Strength};
 use crate::space::{Attr, Space};
 use crate::usage::{CollectorStats, PoolUsage, Usage};
 use crate::vm::{ReferenceLayout, Vm};
+use crate::warm::Warming;
 use crate::work::Gang;
 
 /// A garbage-collected heap. It lasts as long as the process.
@@ -44,7 +45,9 @@ pub struct Heap {
     /// Bytes of old regions that the workers' allocators held after the last pause.
     pub(crate) buffered_bytes: AtomicUsize,
     pub(crate) overhead_limit_exceeded: AtomicBool,
-    pub(crate) warming_wanted: AtomicBool,
+    pub(crate) warming: Warming,
+    /// How much the process may have grown since it was measured against its limit.
+    pub(crate) unmeasured_bytes: AtomicUsize,
     /// Counters for the flags that force rare paths.
     pub(crate) slow_allocations: AtomicU64,
     pub(crate) buffer_refills: AtomicU64,
@@ -73,7 +76,8 @@ impl Heap {
             dead_bytes: AtomicUsize::new(0),
             buffered_bytes: AtomicUsize::new(0),
             overhead_limit_exceeded: AtomicBool::new(false),
-            warming_wanted: AtomicBool::new(false),
+            warming: Warming::default(),
+            unmeasured_bytes: AtomicUsize::new(0),
             slow_allocations: AtomicU64::new(0),
             buffer_refills: AtomicU64::new(0),
             settings,

@@ -6,6 +6,7 @@
 mod access;
 mod allocate;
 pub mod barrier;
+mod budget;
 mod collector;
 mod config;
 mod encoding;
@@ -21,6 +22,7 @@ mod satb;
 mod shape;
 mod slots;
 mod space;
+mod system;
 mod usage;
 mod verify;
 mod vm;

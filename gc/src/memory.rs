@@ -46,6 +46,18 @@ pub(crate) fn prefer_huge_pages(range: Range<usize>) {
     advise(range, libc::MADV_HUGEPAGE);
 }
 
+pub(crate) fn refuse_huge_pages(range: Range<usize>) {
+    advise(range, libc::MADV_NOHUGEPAGE);
+}
+
+/// How much of some whole pages is resident.
+pub(crate) fn resident_bytes(range: Range<usize>) -> usize {
+    let mut pages = vec![0; range.len() / PAGE];
+    // SAFETY: the kernel writes one byte for each page.
+    unsafe { libc::mincore(range.start as _, range.len(), pages.as_mut_ptr()) };
+    pages.iter().filter(|&&page| page & 1 != 0).count() * PAGE
+}
+
 /// Faults pages in without changing them.
 pub(crate) fn populate(range: Range<usize>) {
     if !advise(range.clone(), libc::MADV_POPULATE_WRITE) {

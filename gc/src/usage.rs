@@ -17,6 +17,8 @@ pub enum Cause {
     MetadataThreshold,
     /// Metadata has reached its limit: a full collection that clears soft references.
     MetadataExhausted,
+    /// The process is near its limit, and needs memory outside the heap.
+    MemoryLimit,
     HeapInspection,
     HeapDump,
     DiagnosticCommand,
@@ -42,6 +44,7 @@ impl Cause {
             (Cause::DirectMemory, _) => "Direct Memory Limit",
             (Cause::MetadataThreshold, _) => "Metadata GC Threshold",
             (Cause::MetadataExhausted, _) => "Metadata GC Clear Soft References",
+            (Cause::MemoryLimit, _) => "Process Memory Limit",
             (Cause::HeapInspection, _) => "Heap Inspection Initiated GC",
             (Cause::HeapDump, _) => "Heap Dump Initiated GC",
             (Cause::DiagnosticCommand, _) => "Diagnostic Command",

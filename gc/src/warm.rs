@@ -1,67 +1,188 @@
-//! Touching free regions before they are needed.
+//! The first touch of the heap's pages.
 //!
-//! The first touch of a page costs far more than copying it, in a virtual machine above all. So the daemon keeps a little
-//! ahead of the first eden, eden grows only into what the daemon has touched, and as eden nears its end the room that
-//! the next pause will copy into is touched too.
+//! It costs far more than copying a page, in a virtual machine above all, so no pause should make it. As eden nears its
+//! end, the room that the next pause will copy into is touched: by the daemon if a processor is idle, and otherwise by
+//! the mutators, a little with each buffer that they take. The daemon also keeps ahead of eden.
+//!
+//! A huge page's fault cannot be spread out like that. It takes milliseconds if a hypervisor has to back the page or the
+//! kernel to compact memory for it. Once one has, huge pages are kept for the old generation, which gains most by them.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
+
+use roya_log::log;
 
 use crate::heap::Heap;
-use crate::memory::{self, MB, PAGE};
-use crate::space::Ledger;
+use crate::memory::{self, KB, MB, PAGE};
+use crate::space::{Ledger, RegionId};
+use crate::system;
 
 /// How far the daemon keeps ahead of eden.
 const LEAD: usize = 6 * MB;
 /// A heap smaller than this is not worth a thread.
 const SMALLEST_HEAP: usize = 12 * MB;
+/// The most that is touched at a time.
+const PIECE: usize = 512 * KB;
+const SLOW_FAULT: Duration = Duration::from_millis(1);
+/// Huge pages are turned off for this many bytes at a time.
+const ADVICE_BLOCK: usize = 16 * MB;
+/// How many calls for the daemon pass between looks for an idle processor.
+const LOOK_INTERVAL: usize = 8;
+/// The fresh pages of a bigger array cost nothing until the program uses them.
+const LARGEST_PRE_TOUCHED: usize = 16 * MB;
+
+#[derive(Default)]
+pub(crate) struct Warming {
+    /// The daemon has been asked to touch memory, or is at it.
+    pub wanted: AtomicBool,
+    huge_pages_are_slow: AtomicBool,
+    calls: AtomicUsize,
+}
 
 /// What the next pause needs touched by now: all its room at the end of eden, and less before that.
 fn due(ledger: &Ledger) -> usize {
-    let assured = ledger.limits.assured_eden.saturating_sub(ledger.eden_bytes);
-    ledger.limits.warm_reserve.saturating_sub(ledger.bytes_until_collection().min(assured))
+    ledger.limits.warm_reserve.saturating_sub(ledger.bytes_until_collection().min(ledger.assured_bytes()))
+}
+
+fn daemon_target(ledger: &Ledger) -> usize {
+    let (limits, rest) = (&ledger.limits, ledger.bytes_until_collection());
+    if limits.assured_eden < limits.eden { limits.warm_reserve + rest } else { due(ledger) + rest.min(LEAD) }
+}
+
+/// Whether the machine could run `more` threads than it does without any of them waiting.
+fn has_processors_for(more: usize) -> bool {
+    system::runnable_threads().is_none_or(|runnable| runnable + more <= system::online_processors())
 }
 
 impl Heap {
+    /// Called by a mutator that has just taken `bytes` of the heap.
+    pub(crate) fn keep_warm(&self, bytes: usize) {
+        let slack = |ledger: &Ledger| if ledger.daemon_warms { LEAD / 2 } else { 0 };
+        self.warm_piece((2 * bytes).next_multiple_of(PAGE), |ledger| due(ledger).saturating_sub(slack(ledger)));
+    }
+
     /// Called by a mutator that has just taken regions.
-    pub(crate) fn keep_warm(&self) {
-        // If the daemon is busy or has no processor, a mutator is a better victim than a pause.
-        for _ in 0..2 {
-            self.warm_one(|ledger| due(ledger).saturating_sub(LEAD / 2));
-        }
-        let ledger = self.space.ledger();
-        let wanted = ledger.total_bytes() >= SMALLEST_HEAP
-            && ledger.can_warm(Heap::warm_target(&ledger).saturating_sub(LEAD / 2));
+    pub(crate) fn call_for_warming(&self) {
+        let (warming, ledger) = (&self.warming, self.space.ledger());
+        let wanted =
+            ledger.total_bytes() >= SMALLEST_HEAP && ledger.can_warm(daemon_target(&ledger).saturating_sub(LEAD / 2));
+        let mut daemon_warms = ledger.daemon_warms;
         drop(ledger);
-        if wanted && self.settings().processors > 1 && !self.warming_wanted.swap(true, Relaxed) {
+        if !wanted || self.settings().processors == 1 || warming.wanted.load(Relaxed) {
+            return;
+        }
+        if !daemon_warms && warming.calls.fetch_add(1, Relaxed).is_multiple_of(LOOK_INTERVAL) {
+            daemon_warms = has_processors_for(1);
+            self.space.ledger().daemon_warms = daemon_warms;
+        }
+        if daemon_warms {
+            warming.wanted.store(true, Relaxed);
             self.wake_daemon();
         }
     }
 
-    fn warm_target(ledger: &Ledger) -> usize {
-        let (limits, rest) = (&ledger.limits, ledger.bytes_until_collection());
-        if limits.assured_eden < limits.eden { limits.warm_reserve + rest } else { due(ledger) + rest.min(LEAD) }
-    }
-
-    /// Touches one region, on the daemon and with no lock held. Returns whether to come back without being woken.
+    /// Touches a piece, on the daemon and with no lock held. Returns whether to come back without being woken.
     pub(crate) fn warm_ahead(&self) -> bool {
-        let wanted = self.warming_wanted.swap(false, Relaxed);
-        if wanted && self.warm_one(Heap::warm_target) {
-            self.warming_wanted.store(true, Relaxed);
+        if !self.warming.wanted.load(Relaxed) {
+            return false;
         }
-        wanted
+        // Taking a mutator's processor would stall it for a whole time slice.
+        let is_welcome = has_processors_for(0);
+        self.space.ledger().daemon_warms = is_welcome;
+        self.warming.wanted.store(is_welcome && self.warm_piece(PIECE, daemon_target), Relaxed);
+        true
     }
 
-    fn warm_one(&self, target: impl Fn(&Ledger) -> usize) -> bool {
+    /// Touches up to `bytes` more, unless `target` bytes of free memory are resident. Returns whether it did.
+    fn warm_piece(&self, bytes: usize, target: impl Fn(&Ledger) -> usize) -> bool {
         let mut ledger = self.space.ledger();
-        let region = ledger.can_warm(target(&ledger)).then(|| ledger.make_warm()).flatten();
+        let target = target(&ledger);
+        let Some(piece) = ledger.next_to_warm(&self.space, bytes.min(PIECE), target) else { return false };
+        let for_old_objects = 4 * (ledger.old_bytes - ledger.large_bytes) >= ledger.resident_bytes();
         drop(ledger);
-        let Some(range) = region.map(|id| self.space.range(id)) else { return false };
+        if !for_old_objects {
+            self.avoid_slow_faults(self.space.attrs.region(piece.start));
+        }
         let marks = self.settings().collector.is_concurrent().then(|| self.space.marks());
         for bitmap in [self.space.starts()].into_iter().chain(marks) {
-            let storage = bitmap.storage(range.clone());
+            let storage = bitmap.storage(piece.clone());
             memory::populate(storage.start / PAGE * PAGE..storage.end);
         }
-        memory::populate(range);
+        self.note_growth(piece.len());
+        self.touch(piece);
         true
+    }
+
+    /// Called by a mutator that has just taken a region for eden which is not resident.
+    pub(crate) fn prepare_cold_eden(&self, id: RegionId) {
+        self.note_growth(self.space.region_bytes);
+        if !self.avoid_slow_faults(id) {
+            let start = self.space.range(id).start;
+            self.touch(start..start + PAGE);
+        }
+    }
+
+    /// Zeroes the regions of a new large object, and touches them unless the program may never use all their pages.
+    pub(crate) fn prepare_large(&self, object: Range<usize>, zeroed: bool, primitive: bool) {
+        let (space, limited) = (&self.space, self.settings().process_limit.is_some());
+        for id in object.clone().step_by(space.region_bytes).map(|start| space.attrs.region(start)) {
+            let (region, range) = (space.region(id), space.range(id));
+            let part = range.start..range.end.min(object.end.next_multiple_of(PAGE));
+            let mut is_dirty = region.touched.load(Relaxed);
+            if is_dirty && region.sparse.load(Relaxed) {
+                // Zeroing what its last owner never used would be the first touch of it.
+                is_dirty = !zeroed || 2 * memory::resident_bytes(part.clone()) > part.len();
+                if !is_dirty {
+                    memory::release(part.clone());
+                }
+            }
+            let small_pages = object.len() <= LARGEST_PRE_TOUCHED && self.avoid_slow_faults(id);
+            let stays_untouched = object.len() > LARGEST_PRE_TOUCHED || small_pages && primitive && zeroed;
+            if region.sparse.load(Relaxed) && (is_dirty || limited || !stays_untouched) {
+                region.sparse.store(false, Relaxed);
+                self.touch(if limited { part.clone() } else { range.clone() });
+            }
+            if is_dirty && zeroed {
+                memory::zero(part.clone());
+            }
+            if limited && part != range {
+                // Only the object's own pages count against the heap's size.
+                memory::release(part.end..range.end);
+                region.sparse.store(true, Relaxed);
+            }
+        }
+        self.note_growth(object.len());
+    }
+
+    /// Turns huge pages off around a region if they are slow, and returns whether they are off.
+    fn avoid_slow_faults(&self, id: RegionId) -> bool {
+        let space = &self.space;
+        if !self.warming.huge_pages_are_slow.load(Relaxed) {
+            return !self.settings().huge_pages;
+        }
+        if !space.region(id).small_pages.load(Relaxed) {
+            let bytes = ADVICE_BLOCK.max(space.region_bytes);
+            let start = space.range(id).start / bytes * bytes;
+            let block = start..space.reserved.end.min(start + bytes);
+            memory::refuse_huge_pages(block.clone());
+            block.step_by(space.region_bytes).for_each(|at| space.region_at(at).small_pages.store(true, Relaxed));
+        }
+        true
+    }
+
+    fn touch(&self, range: Range<usize>) {
+        let is_slow = &self.warming.huge_pages_are_slow;
+        if !self.settings().huge_pages || is_slow.load(Relaxed) {
+            return memory::populate(range);
+        }
+        // By the thread's own clock, which leaves out any wait for a processor.
+        let start = system::thread_time();
+        memory::populate(range);
+        let time = system::thread_time() - start;
+        if time > SLOW_FAULT && !is_slow.swap(true, Relaxed) {
+            log!(Debug, [Gc, Ergo], "A page fault took {time:.1?}, so only the old generation gets more huge pages");
+        }
     }
 }

@@ -1,6 +1,7 @@
 // collectors: all
 // modes: -Xmixed
 // flags: -Xmx64m -XX:MaxMetaspaceSize=32m
+// flags: -Xmx64m -XX:MaxMetaspaceSize=32m -XX:+ExplicitGCInvokesConcurrent
 
 import java.lang.invoke.MethodHandles;
 import java.lang.ref.Reference;

@@ -92,7 +92,7 @@ impl Heap {
     /// Starts a concurrent cycle once the last has ended, and does not wait for it. Without a concurrent collector this
     /// is a young collection. Called as [`collect`](Heap::collect) is.
     pub fn start_cycle(&self, cause: Cause) {
-        let start = |state: &mut State| self.stop_the_world(state, |state| self.collect_young(state, cause, true));
+        let start = |state: &mut State| self.stop_the_world(state, |state| self.tenure_and_mark(state, cause));
         self.with_state(|state| state.cycle.is_none(), start);
     }
 

@@ -85,7 +85,7 @@ impl Heap {
             }
             let keep = state.policy.bytes_worth_keeping(&self.space.ledger().limits);
             // Releasing while regions are being touched would undo that work for ever.
-            if self.warming_wanted.load(Relaxed) || !self.space.ledger().release_some(&self.space, keep) {
+            if self.warming.wanted.load(Relaxed) || !self.space.ledger().release_some(&self.space, keep) {
                 return Next::Sleep(state.idle_check);
             }
         }
@@ -95,15 +95,10 @@ impl Heap {
     fn shrink_idle_heap(&self, state: &mut State) {
         let Some(old_too) = state.policy.record_idleness(&self.occupancy()) else { return };
         let concurrent = self.settings().collector.is_concurrent();
-        self.stop_the_world(state, |state| {
-            if old_too && !concurrent {
-                return self.collect_fully(state, Cause::Periodic, super::Effort::Ordinary);
-            }
-            self.collect_young(state, Cause::Periodic, false);
-            // What the first pause promoted can die only in a marking that starts after it.
-            if old_too && state.cycle.is_none() {
-                self.collect_young(state, Cause::Periodic, true);
-            }
+        self.stop_the_world(state, |state| match (old_too, concurrent) {
+            (true, true) => self.tenure_and_mark(state, Cause::Periodic),
+            (true, false) => self.collect_fully(state, Cause::Periodic, super::Effort::Ordinary),
+            (false, _) => self.collect_young(state, Cause::Periodic, false),
         });
     }
 }

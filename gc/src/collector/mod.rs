@@ -125,7 +125,7 @@ impl Heap {
 
     /// Runs one or more pauses, and then does what need not hold up the mutators.
     fn stop_the_world(&self, state: &mut State, mut pauses: impl FnMut(&mut State)) {
-        self.vm.stop_the_world(&mut || pauses(state));
+        roya_log::deferring(|| self.vm.stop_the_world(&mut || pauses(state)));
         if self.has_pending_references() {
             self.vm.references_pending();
         }
@@ -198,7 +198,7 @@ impl Heap {
         let settings = self.settings();
         if cause == Cause::MetadataThreshold && settings.collector.is_concurrent() {
             if state.cycle.is_none() {
-                self.stop_the_world(state, |state| self.collect_young(state, cause, true));
+                self.stop_the_world(state, |state| self.tenure_and_mark(state, cause));
             }
             return;
         }
@@ -213,7 +213,7 @@ impl Heap {
                     self.collect_fully(state, cause, Effort::Ordinary);
                 }
             }
-            Cause::MetadataExhausted => self.collect_fully(state, cause, Effort::Utmost),
+            Cause::MetadataExhausted | Cause::MemoryLimit => self.collect_fully(state, cause, Effort::Utmost),
             _ => self.collect_fully(state, cause, Effort::Ordinary),
         });
     }
@@ -245,6 +245,7 @@ impl Heap {
             old: ledger.old_bytes.saturating_sub(reusable),
             reusable,
             free: ledger.free_bytes(),
+            warm: ledger.warm_bytes(),
         }
     }
 
@@ -253,6 +254,8 @@ impl Heap {
         if let Some(goal) = self.control.new_pause_goal.lock().take() {
             state.policy.set_pause_goal(goal);
         }
+        self.fit_to_limit(0);
+        state.policy.set_ceiling(self.settings(), self.space.ledger().ceiling);
         let limits = state.policy.limits(&self.occupancy(), &state.candidates);
         self.space.ledger().limits = limits;
     }

@@ -9,6 +9,7 @@ use super::State;
 use crate::config::Collector;
 use crate::heap::Heap;
 use crate::memory::{KB, MB};
+use crate::system::{cpu_times, thread_time};
 use crate::usage::{Cause, Collection, PoolUsage, Usage};
 
 /// Which collector's statistics a pause counts for.
@@ -38,24 +39,6 @@ impl Pause {
     pub fn explained_share(&self) -> f64 {
         (1.5 * (thread_time() - self.processor_time).as_secs_f64() / self.start.elapsed().as_secs_f64()).min(1.0)
     }
-}
-
-fn thread_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `clock_gettime` fills the struct that it is given.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
-/// The process's user and system time.
-fn cpu_times() -> [Duration; 2] {
-    // SAFETY: `getrusage` fills the plain struct that it is given.
-    let usage = unsafe {
-        let mut usage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-        usage
-    };
-    [usage.ru_utime, usage.ru_stime].map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000))
 }
 
 impl Heap {

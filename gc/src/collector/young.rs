@@ -13,12 +13,21 @@ use crate::memory::KB;
 use crate::usage::Cause;
 
 impl Heap {
+    /// In a pause: starts a cycle that was asked for, and so should find all garbage.
+    pub(super) fn tenure_and_mark(&self, state: &mut State, cause: Cause) {
+        // What a pause promotes can die only in a marking that starts after it.
+        self.collect_young(state, cause, false);
+        if self.settings().collector.is_concurrent() {
+            self.collect_young(state, cause, true);
+        }
+    }
+
     /// With `mark`, a concurrent collector starts a cycle, unless one is under way.
     pub(super) fn collect_young(&self, state: &mut State, cause: Cause, mark: bool) {
         state.record_cause(self.settings(), cause);
         let (collector, before) = (self.settings().collector, self.occupancy());
-        let due =
-            mark || cause != Cause::Periodic && state.candidates.is_empty() && state.policy.should_start_marking();
+        let is_routine = matches!(cause, Cause::AllocationFailure | Cause::LargeAllocation | Cause::Forced);
+        let due = mark || is_routine && state.candidates.is_empty() && state.policy.should_start_marking();
         let starts_marking = due && collector.is_concurrent() && state.cycle.is_none() && self.has_daemon();
         let name = cause.name(collector);
         let title = match collector {
@@ -38,12 +47,8 @@ impl Heap {
         let tenuring = state.policy.tenuring();
         let plan = Plan {
             workers: self.usable_workers(state.policy.young_workers(&before, old_work, self.vm.thread_count())),
-            // A cycle that was asked for should find all garbage, and a young object would count as live in it.
-            tenuring_threshold: if cause == Cause::Periodic || mark && cause != Cause::Forced {
-                0
-            } else {
-                tenuring.threshold
-            },
+            // A young object would count as live in the cycle that follows.
+            tenuring_threshold: if is_routine { tenuring.threshold } else { 0 },
             survivor_bytes: tenuring.survivor_bytes,
             promote_in_place: tenuring.in_place,
             old_regions,

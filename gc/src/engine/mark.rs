@@ -116,7 +116,7 @@ impl Marking {
     pub fn conclude(&self, heap: &Heap, workers: usize) {
         let trace = Concluding { marking: self, heap, workers };
         let discovered = std::mem::take(&mut *self.discovered.lock());
-        references::process(heap, &trace, discovered);
+        references::process(heap, &trace, workers, discovered);
         let mut weak = heap.slots.chunks(|set| set.strength() == Strength::Weak);
         references::process_weak_slots(heap, &trace, workers, &mut weak, |_, _| {});
         heap.unload_unmarked_sets();
@@ -141,11 +141,13 @@ impl Trace for Concluding<'_> {
         (!space.attrs.of(target).has(self.marking.covers()) || space.marks().get(target)).then_some(target)
     }
 
+    fn is_settled(&self, target: usize) -> bool {
+        self.survivor(target).is_some()
+    }
+
     fn retain(&self, fields: &[usize]) {
-        let unmarked: Vec<_> =
-            fields.iter().copied().filter(|&at| self.survivor(self.heap.read(at)).is_none()).collect();
-        if !unmarked.is_empty() {
-            self.marking.add(unmarked.chunks(256).map(|fields| Seed::Fields(fields.to_vec())));
+        if !fields.is_empty() {
+            self.marking.add(fields.chunks(256).map(|fields| Seed::Fields(fields.to_vec())));
             self.marking.run(self.heap, self.workers, None, None);
         }
     }

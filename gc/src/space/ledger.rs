@@ -14,7 +14,7 @@ use crate::memory::{self, PAGE};
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Limits {
     pub eden: usize,
-    /// Past this, eden takes only memory that the daemon has touched: a short pause is cheaper than page faults.
+    /// Past this, eden waits for the daemon to touch its memory: a short pause is cheaper than page faults.
     pub assured_eden: usize,
     /// Of all regions together, which is what stops a run of large objects.
     pub total: usize,
@@ -61,6 +61,14 @@ pub(crate) struct Ledger {
     used: RegionSet,
     /// Free regions whose pages are resident.
     warm: RegionSet,
+    /// Free regions of which some pages may be.
+    stale: RegionSet,
+    /// The rest of the region that was last made warm, which has yet to be touched.
+    warming: Range<usize>,
+    /// Whether the daemon has an idle processor to touch memory on.
+    pub daemon_warms: bool,
+    /// The heap's maximum, or less if the rest of the process needs the memory.
+    pub ceiling: usize,
     pub limits: Limits,
     pub eden_bytes: usize,
     pub survivor_bytes: usize,
@@ -77,6 +85,10 @@ impl Ledger {
         Ledger {
             used: empty(),
             warm: empty(),
+            stale: empty(),
+            warming: 0..0,
+            daemon_warms: false,
+            ceiling: settings.max_heap,
             ids,
             region_bytes: settings.region_bytes,
             max_bytes: settings.max_heap,
@@ -94,7 +106,7 @@ impl Ledger {
     }
 
     pub fn free_bytes(&self) -> usize {
-        self.max_bytes.saturating_sub(self.total_bytes())
+        self.ceiling.saturating_sub(self.total_bytes())
     }
 
     pub fn eden_used(&self) -> usize {
@@ -102,7 +114,11 @@ impl Ledger {
     }
 
     pub fn resident_bytes(&self) -> usize {
-        (self.used.len + self.warm.len) * self.region_bytes
+        (self.used.len + self.warm.len + self.stale.len) * self.region_bytes
+    }
+
+    pub fn warm_bytes(&self) -> usize {
+        self.warm.len * self.region_bytes
     }
 
     pub fn used(&self) -> impl Iterator<Item = RegionId> {
@@ -127,17 +143,27 @@ impl Ledger {
         self.limits.eden.saturating_sub(self.eden_bytes).min(self.limits.total.saturating_sub(self.total_bytes()))
     }
 
-    /// Whether less than `target` of the free memory is resident, and more is allowed. Rounding large objects up to
-    /// whole regions can take the resident memory a little past the heap's maximum.
-    pub fn can_warm(&self, target: usize) -> bool {
-        self.warm.len * self.region_bytes < target && self.resident_bytes() < self.max_bytes / 8 * 9
+    /// What eden can still take whether or not it is resident.
+    pub fn assured_bytes(&self) -> usize {
+        if self.daemon_warms { self.limits.assured_eden.saturating_sub(self.eden_bytes) } else { usize::MAX }
     }
 
-    /// Counts one more free region as resident. The caller is to make it so.
-    pub fn make_warm(&mut self) -> Option<RegionId> {
-        let index = self.lowest_cold()?;
-        self.warm.set(index, true);
-        Some(self.id(index))
+    /// Whether less than `target` of the free memory is resident, and more is allowed.
+    pub fn can_warm(&self, target: usize) -> bool {
+        self.warm_bytes() < target && self.total_bytes() + self.warm_bytes() < self.ceiling
+    }
+
+    /// Up to `bytes` of free memory for the caller to touch, unless `target` bytes are resident.
+    pub fn next_to_warm(&mut self, space: &Space, bytes: usize, target: usize) -> Option<Range<usize>> {
+        if self.warming.is_empty() {
+            let index = self.can_warm(target).then(|| self.lowest_cold())??;
+            self.warm.set(index, true);
+            self.stale.set(index, false);
+            self.warming = space.range(self.id(index));
+        }
+        let piece = self.warming.start..self.warming.end.min(self.warming.start + bytes);
+        self.warming.start = piece.end;
+        Some(piece)
     }
 
     fn account(&mut self, attr: Attr) -> &mut usize {
@@ -159,7 +185,9 @@ impl Ledger {
         self.large_bytes -= if before.has(Attr::LARGE) { charged } else { 0 };
         self.large_bytes += if attr.has(Attr::LARGE) { bytes } else { 0 };
         self.used.set(index, attr != Attr::NONE);
-        self.warm.set(index, attr == Attr::NONE);
+        let sparse = space.region(id).sparse.swap(attr.has(Attr::LARGE) && !self.warm.contains(index), Relaxed);
+        self.warm.set(index, attr == Attr::NONE && !sparse);
+        self.stale.set(index, attr == Attr::NONE && sparse);
         space.set_attr(id, attr);
         if attr == Attr::NONE {
             space.region(id).touched.store(true, Relaxed);
@@ -195,9 +223,9 @@ impl Ledger {
         let part = match self.eden_free.iter().rposition(|free| free.len() >= least) {
             Some(part) => part,
             None => {
-                let spare_warm = self.warm.len * self.region_bytes > self.limits.warm_reserve;
+                let spare_warm = self.warm_bytes() > self.limits.warm_reserve;
                 let allowed = self.bytes_until_collection() > 0
-                    && (self.eden_bytes < self.limits.assured_eden || spare_warm || !self.can_warm(usize::MAX));
+                    && (self.assured_bytes() > 0 || spare_warm || !self.can_warm(usize::MAX));
                 let id = (allowed || beyond_limits).then(|| self.claim(space, Attr::YOUNG))??;
                 let rest = std::mem::replace(&mut self.eden_free[0], space.range(id));
                 if rest.len() > self.eden_free[1].len() {
@@ -232,13 +260,15 @@ impl Ledger {
 
     /// Takes whole regions for a large object, of which only the pages count.
     pub fn claim_large(&mut self, space: &Space, bytes: usize, beyond_limits: bool) -> Option<RegionId> {
-        let limit = if beyond_limits { self.max_bytes } else { self.limits.total };
+        let limit = if beyond_limits { self.ceiling } else { self.limits.total.min(self.ceiling) };
         if self.total_bytes() + bytes.next_multiple_of(PAGE) > limit {
             return None;
         }
         let (count, first_half) = (bytes.div_ceil(self.region_bytes), 0..self.max_bytes / self.region_bytes);
         let is_free = |index| !self.used.contains(index);
-        let index = (self.warm.len >= count)
+        // Memory that eden or the next pause is about to need would only have to be touched anew.
+        let needed = self.limits.warm_reserve + self.limits.eden.saturating_sub(self.eden_bytes);
+        let index = (self.warm_bytes() >= bytes + needed.min(self.free_bytes().saturating_sub(bytes) / 2))
             .then(|| Ledger::find_run(first_half.clone().rev(), count, |index| self.warm.contains(index)))
             .flatten()
             .or_else(|| Ledger::find_run(first_half.rev(), count, is_free))
@@ -268,17 +298,22 @@ impl Ledger {
     pub fn release_some(&mut self, space: &Space, keep: usize) -> bool {
         const MOST_AT_ONCE: usize = 16;
         let excess = self.resident_bytes().saturating_sub(keep) / self.region_bytes;
-        let Some(word) = self.warm.words.iter().rposition(|&word| word != 0).filter(|_| excess > 0) else {
+        let resident = |word: usize| self.warm.words[word] | self.stale.words[word];
+        let Some(word) = (0..self.warm.words.len()).rfind(|&word| resident(word) != 0).filter(|_| excess > 0) else {
             return false;
         };
-        let end = word * 64 + self.warm.words[word].ilog2() as usize + 1;
-        let count =
-            (0..end).rev().take(excess.min(MOST_AT_ONCE)).take_while(|&index| self.warm.contains(index)).count();
+        let end = word * 64 + resident(word).ilog2() as usize + 1;
+        let is_resident = |&index: &usize| self.warm.contains(index) || self.stale.contains(index);
+        let count = (0..end).rev().take(excess.min(MOST_AT_ONCE)).take_while(is_resident).count();
         for index in end - count..end {
             self.warm.set(index, false);
+            self.stale.set(index, false);
             space.region(self.id(index)).touched.store(false, Relaxed);
         }
         let range = space.range(self.id(end - count)).start..space.range(self.id(end)).start;
+        if range.contains(&self.warming.start) {
+            self.warming = 0..0;
+        }
         for bitmap in [space.starts(), space.marks()] {
             let storage = bitmap.storage(range.clone());
             let pages = storage.start.next_multiple_of(PAGE)..storage.end / PAGE * PAGE;

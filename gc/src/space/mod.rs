@@ -116,6 +116,10 @@ pub(crate) struct Region {
     pub hits: AtomicU32,
     /// Whether its pages may hold anything but zeros.
     pub touched: AtomicBool,
+    /// Whether it is part of a large object, and only the pages that the program has used are resident.
+    pub sparse: AtomicBool,
+    /// Whether huge pages have been turned off for it.
+    pub small_pages: AtomicBool,
 }
 
 // SAFETY: it consists of atomic integers.

@@ -108,7 +108,7 @@ impl Queue<'_> {
         if self.take_public() {
             return true;
         }
-        let (all, mut backoff) = (self.all, Backoff::default());
+        let (all, backoff) = (self.all, Backoff::among(self.all.stealers.len()));
         let find = || all.stealers.iter().find(|stealer| !stealer.is_empty());
         let steal = |victim: &Stealer<Task>| {
             victim.steal_batch_with_limit(&self.deque, MOST_SHARED).is_success() && self.take_public()

@@ -158,3 +158,19 @@ fn a_cycle_ends_while_threads_queue_for_collections() {
         assert_eq!(slot.get(), None);
     });
 }
+
+#[test]
+fn a_large_array_is_zero_whatever_its_regions_held() {
+    for huge_pages in [false, true] {
+        let config = HeapConfig { use_transparent_huge_pages: Some(huge_pages), ..config(Collector::Serial, 16) };
+        let (thread, mut rng) = (Thread::alone(config, 0), fastrand::Rng::with_seed(3));
+        for _ in 0..200 {
+            let array = thread.bytes(rng.usize(100 * KB..MB)).unwrap();
+            // SAFETY: nothing allocates while the elements are borrowed.
+            let elements = unsafe { std::slice::from_raw_parts_mut(array.elements::<u8>(), array.length()) };
+            // Reading a page maps it, so most arrays are left unread.
+            assert!(rng.u8(..3) > 0 || elements.iter().all(|&byte| byte == 0));
+            elements.iter_mut().step_by(rng.usize(1..40) * 1001).for_each(|byte| *byte = 1);
+        }
+    }
+}

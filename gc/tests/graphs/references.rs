@@ -158,3 +158,22 @@ fn a_loader_set_lives_while_something_of_it_does() {
         }
     }
 }
+
+#[test]
+fn many_references_are_each_queued_once() {
+    const COUNT: usize = 10_000;
+    in_every_collection(|thread, age, collect| {
+        thread.set_root(0, Some(thread.objects(2 * COUNT)));
+        let hub = reference_hub(ReferenceKind::Weak);
+        for index in 0..COUNT {
+            thread.put(0, COUNT + index, Some(thread.pair(0)));
+            let reference = thread.instance(hub, index as u64);
+            thread.store(reference, REFERENT, thread.element(0, COUNT + index));
+            thread.put(0, index, Some(reference));
+        }
+        age();
+        (0..COUNT).step_by(2).for_each(|index| thread.put(0, COUNT + index, None));
+        collect();
+        assert!(take_pending(thread).into_iter().eq((0..COUNT as u64).step_by(2)));
+    });
+}

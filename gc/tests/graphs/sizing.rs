@@ -112,7 +112,7 @@ fn explicit_collections_obey_their_flags() {
     let base = || config(Collector::G1, 8);
     assert_eq!(explicit(base()), [0, 1]);
     assert_eq!(explicit(HeapConfig { disable_explicit_gc: Some(true), ..base() }), [0, 0]);
-    assert_eq!(explicit(HeapConfig { explicit_gc_invokes_concurrent: Some(true), ..base() }), [1, 0]);
+    assert_eq!(explicit(HeapConfig { explicit_gc_invokes_concurrent: Some(true), ..base() }), [2, 0]);
 }
 
 #[test]
@@ -185,5 +185,85 @@ fn pre_touch_makes_the_initial_heap_resident() {
         // SAFETY: the page is in the heap, and the kernel writes one byte for it.
         assert_eq!(unsafe { libc::mincore(page as _, 4096, &mut resident) }, 0);
         assert_eq!(resident & 1 != 0, touch);
+    }
+}
+
+#[test]
+fn new_size_and_max_new_size_each_bound_eden() {
+    for collector in Collector::ALL {
+        let eden = |config: HeapConfig| Thread::alone(config, 0).heap.usage().eden.committed / MB;
+        let base = || HeapConfig { initial_heap_size: None, ..config(collector, 128) };
+        assert_eq!(eden(base()), 16, "{collector:?}");
+        assert_eq!(eden(HeapConfig { new_size: Some(40 << 20), ..base() }), 32, "{collector:?}");
+        assert_eq!(eden(HeapConfig { max_new_size: Some(10 << 20), ..base() }), 8, "{collector:?}");
+    }
+}
+
+#[test]
+fn the_heap_stays_between_its_initial_and_maximum_sizes() {
+    for collector in Collector::ALL {
+        let thread = Thread::alone(HeapConfig { initial_heap_size: Some(48 << 20), ..config(collector, 96) }, 2);
+        let committed = || thread.heap.usage().total.committed / MB;
+        assert_eq!(committed(), 48, "{collector:?}");
+        thread.set_root(0, thread.bytes(90 * MB));
+        assert!((90..=96).contains(&committed()) && thread.bytes(7 * MB).is_none(), "{collector:?}");
+        thread.set_root(0, None);
+        thread.full();
+        assert_eq!(committed(), 48, "{collector:?}");
+    }
+}
+
+#[test]
+fn the_region_size_decides_what_is_large() {
+    for (megabytes, is_large) in [(1, true), (4, false)] {
+        let thread =
+            Thread::alone(HeapConfig { g1_heap_region_size: Some(megabytes << 20), ..config(Collector::G1, 64) }, 0);
+        thread.bytes(MB);
+        assert_eq!(thread.heap.usage().old.used > 0, is_large);
+    }
+}
+
+#[test]
+fn a_longer_pause_goal_gives_a_bigger_eden_unless_sizing_is_off() {
+    let eden = |collector, adaptive, goal| {
+        let (max_gc_pause_millis, use_adaptive_size_policy) = (Some(goal), Some(adaptive));
+        let config = HeapConfig { max_gc_pause_millis, use_adaptive_size_policy, ..config(collector, 128) };
+        Thread::alone(config, 0).heap.usage().eden.committed
+    };
+    for collector in [Collector::Parallel, Collector::Cms, Collector::G1] {
+        assert!(eden(collector, true, 200) > 4 * eden(collector, true, 10), "{collector:?}");
+    }
+    assert_eq!(eden(Collector::Parallel, false, 200), eden(Collector::Parallel, false, 10));
+}
+
+#[test]
+fn eden_grows_while_collections_take_more_than_their_share_of_time() {
+    // The first share is all the time there is, and the second next to none.
+    for (ratio, grows) in [(0, false), (u32::MAX.into(), true)] {
+        let config =
+            HeapConfig { gc_time_ratio: Some(ratio), initial_heap_size: None, ..config(Collector::Parallel, 128) };
+        let thread = Thread::alone(config, 0);
+        churn(&thread, 20 * MB);
+        assert_eq!(thread.heap.usage().eden.committed > 16 * MB, grows);
+    }
+}
+
+#[test]
+fn collections_that_gain_nothing_end_in_an_error_unless_told_not_to() {
+    for limit in [true, false] {
+        let config =
+            HeapConfig { use_gc_overhead_limit: Some(limit), verify_after_gc: None, ..config(Collector::Parallel, 8) };
+        let thread = Thread::alone(config, 1);
+        while thread.heap.usage().total.used < 8 * MB - 100 * KB {
+            for _ in 0..100 {
+                let node = thread.pair(0);
+                thread.store(node, FIRST_REF, thread.root(0));
+                thread.set_root(0, Some(node));
+            }
+        }
+        let enough = thread.collections()[1] + if limit { 1000 } else { 12 };
+        while thread.collections()[1] < enough && thread.bytes(20 * KB).is_some() {}
+        assert_eq!(thread.heap.overhead_limit_exceeded(), limit);
+        assert_eq!(thread.collections()[1] < enough, limit);
     }
 }

@@ -156,7 +156,7 @@ pub(crate) fn evacuate(heap: &Heap, plan: &Plan) -> Outcome {
 
     let mut discovered = Discovered::default();
     job.harvests.iter().for_each(|harvest| discovered.absorb(std::mem::take(&mut harvest.lock().discovered)));
-    references::process(heap, &job, discovered);
+    references::process(heap, &job, plan.workers, discovered);
     references::process_weak_slots(heap, &job, plan.workers, &mut weak, |chunk, target| {
         if heap.space.attrs.of(target).has(Attr::WATCHED) {
             job.hit(target);

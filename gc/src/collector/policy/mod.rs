@@ -3,11 +3,13 @@
 //! The policy sees only numbers. Eden is the largest that the pause goal, the free memory and the flags allow, except
 //! that it grows only while collections take too much of the time.
 
+mod old;
+
 use std::time::{Duration, Instant};
 
 use roya_log::log;
 
-use super::mixed::{Allowance, Candidates};
+use super::mixed::Candidates;
 use super::pause::Pause;
 use super::prediction::Series;
 use crate::config::{Collector, Settings};
@@ -15,22 +17,21 @@ use crate::engine::evacuate::{AGES, Counts, Outcome};
 use crate::memory::{KB, MB};
 use crate::space::Limits;
 
-/// The share of the pause goal that a pause is planned to take.
-const GOAL_SHARE: f64 = 0.65;
+/// The share of the pause goal that a pause is planned to take, so that it can lose half its workers' time.
+const GOAL_SHARE: f64 = 0.5;
 /// Mixed collections reclaim this many bytes for each that is promoted meanwhile.
 const MIXED_PACE: f64 = 2.0;
 /// The seconds that a pause is planned to take when a longer one would save no work.
-const SHORT_PAUSE: f64 = 12e-3;
-const LONGEST_ASSIST: Duration = Duration::from_millis(5);
+const SHORT_PAUSE: f64 = 8e-3;
 const FIRST_EDEN: usize = 16 * MB;
-/// By default eden grows past this only as far as the old generation has.
+/// By default eden grows past this only as far as the old generation has, or to a quarter of the initial heap.
 const AMPLE_EDEN: usize = 256 * MB;
 /// Until measured, the seconds that marking takes for each byte of the old generation.
 const MARKING_COST: f64 = 5e-10;
 /// Scanning a card takes about this many seconds.
 const CARD_COST: f64 = 50e-9;
 
-/// Bytes. Together they make up the heap's maximum.
+/// Bytes. All but `warm` together make up the heap's maximum.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Occupancy {
     pub eden: usize,
@@ -39,6 +40,8 @@ pub(super) struct Occupancy {
     /// Parts of old regions that promotion can use.
     pub reusable: usize,
     pub free: usize,
+    /// The part of `free` that is resident.
+    pub warm: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +70,7 @@ pub(super) struct Policy {
 
     /// The eden that `GCTimeRatio` asks for.
     efficient_eden: usize,
-    last_eden: usize,
+    trusted_eden: usize,
     peak_eden: usize,
     eden_limit: usize,
     /// The old generation is collected when it passes this, even if the heap could grow.
@@ -103,7 +106,7 @@ impl Policy {
             futile_cards: Series::guessing(0.0),
             refined_cards: 0,
             efficient_eden: Policy::least_eden(settings),
-            last_eden: 0,
+            trusted_eden: 0,
             peak_eden: 0,
             eden_limit: 0,
             old_limit: 0,
@@ -128,6 +131,14 @@ impl Policy {
 
     pub fn set_pause_goal(&mut self, goal: Duration) {
         (self.settings.pause_goal, self.settings.prefer_short_pauses) = (Some(goal), false);
+    }
+
+    /// Plans for a heap of `ceiling` bytes, whose generations keep the proportions that they have in `full_size`.
+    pub fn set_ceiling(&mut self, full_size: &Settings, ceiling: usize) {
+        let scale = |bytes: usize| (bytes as u128 * ceiling as u128 / full_size.max_heap as u128) as usize;
+        let settings = &mut self.settings;
+        (settings.max_heap, settings.initial_heap) = (ceiling, full_size.initial_heap.min(ceiling));
+        (settings.min_young, settings.max_young) = (scale(full_size.min_young), scale(full_size.max_young));
     }
 
     pub fn used_after_collection(&self) -> usize {
@@ -179,9 +190,12 @@ impl Policy {
         if let Some(budget) = self.variable_budget() {
             let mixed_cost = MIXED_PACE * self.survival.mean() * candidates.work_per_garbage() * self.old_cost.high();
             let affordable = ((budget / (self.young_cost.high() + mixed_cost)) as usize).saturating_sub(now.survivor);
+            bound(&mut eden, affordable.max((2 * MB).min(max / 16)), "pause goal");
+        }
+        if self.is_flexible() || self.variable_budget().is_some() {
             // One cheap pause says little about a much bigger one.
-            let trusted = if self.young_cost.is_measured() { self.eden_limit.max(self.last_eden) * 2 } else { max };
-            bound(&mut eden, affordable.min(trusted).max((2 * MB).min(max / 16)), "pause goal");
+            let trusted = if self.young_cost.is_measured() { self.trusted_eden } else { FIRST_EDEN };
+            bound(&mut eden, trusted, "last pause's size");
         }
         bound(&mut eden, eden_of(settings.max_young), "young generation's maximum");
         let room = (now.free + now.eden).saturating_sub(now.survivor + old_copies + 2 * region);
@@ -203,6 +217,9 @@ impl Policy {
             && futile_time > self.variable_budget().map_or(f64::MAX, |budget| (budget / 8.0).min(1e-3));
         let grows_gently = self.is_sized_for_throughput() && settings.processors > 1 && !settings.explicit_young;
         let known_eden = self.peak_eden.max(Policy::least_eden(settings));
+        // Each worker starts regions of its own, and under a short goal even one of them must not be cold.
+        let has_set_goal = settings.pause_goal.is_some() && !settings.prefer_short_pauses;
+        let buffers = if has_set_goal { 2 * region * settings.usable_workers(settings.young_workers) } else { 0 };
         Limits {
             eden: self.eden_limit,
             assured_eden: if grows_gently { self.eden_limit.min(known_eden) } else { self.eden_limit },
@@ -212,7 +229,7 @@ impl Policy {
             warm_reserve: if self.eden_survives {
                 now.survivor
             } else {
-                copies.saturating_sub(now.reusable / 2) + old_copies
+                copies.saturating_sub(now.reusable / 2) + old_copies + buffers
             },
             refine_at: refines.then_some(self.eden_limit / 4 * 3),
         }
@@ -279,59 +296,6 @@ impl Policy {
         room >= young || settings.handle_promotion_failure && room as f64 >= usual
     }
 
-    /// The size of the old generation at which a marking has to start in order to end in time.
-    fn marking_threshold(&self) -> usize {
-        let settings = &self.settings;
-        let max = settings.max_heap;
-        let young = if settings.explicit_young { self.eden_limit * 5 / 4 } else { max / 7 };
-        let seconds = if self.marking_time.is_measured() {
-            self.marking_time.high()
-        } else {
-            self.after.old as f64 * MARKING_COST
-        };
-        let growth = self.promotion_rate.high() * seconds * 1.25 + self.promoted.high();
-        let predicted = max.saturating_sub(young).saturating_sub(growth as usize).min(self.old_limit);
-        let old_capacity =
-            if settings.collector == Collector::Cms { max - settings.max_young.min(max / 3) } else { max };
-        match settings.initiating_percent.map(|percent| old_capacity / 100 * percent) {
-            Some(fixed) if settings.initiating_percent_only => fixed,
-            Some(fixed) => fixed.min(predicted),
-            None => predicted,
-        }
-    }
-
-    pub fn should_start_marking(&self) -> bool {
-        let threshold = self.marking_threshold();
-        log!(Debug, [Gc, Ihop], "Old generation {}K, marking starts at {}K", self.after.old / KB, threshold / KB);
-        self.after.old + self.promoted.mean() as usize >= threshold
-    }
-
-    /// How long a mutator should work on a cycle before it collects, if the heap may run out before the cycle ends.
-    pub fn assist_time(&self, now: &Occupancy) -> Option<Duration> {
-        let room = now.free + now.eden + now.reusable;
-        let goal = self.settings.pause_goal.filter(|_| room < self.settings.max_heap / 6)?;
-        Some((goal / 2).min(LONGEST_ASSIST))
-    }
-
-    /// How much garbage the mixed collections after a marking should remove, beyond what is cheap.
-    pub fn garbage_to_reclaim(&self, now: &Occupancy) -> usize {
-        let threshold = self.marking_threshold();
-        now.old.saturating_sub(self.old_live + threshold.saturating_sub(self.old_live) / 3)
-    }
-
-    pub fn mixed_allowance(&self, now: &Occupancy) -> Allowance {
-        let young_time = self.young_cost.high() * (now.eden + now.survivor) as f64;
-        let budget = self.variable_budget().unwrap_or(f64::MAX);
-        let young_copies = (now.eden as f64 * self.survival.high()) as usize + now.survivor;
-        let garbage = (self.promoted.mean() * MIXED_PACE) as usize;
-        Allowance {
-            work: ((budget - young_time).max(budget / 4.0) / self.old_cost.high()) as usize,
-            live: now.free.saturating_sub(young_copies + 4 * self.settings.region_bytes),
-            garbage,
-            urgent_garbage: if now.free + now.eden < self.settings.max_heap / 6 { garbage } else { 0 },
-        }
-    }
-
     pub fn record_young(
         &mut self,
         before: &Occupancy,
@@ -367,7 +331,8 @@ impl Policy {
         self.resize_for_throughput(after);
         self.record_ages(counts);
         self.peak_eden = self.peak_eden.max(before.eden);
-        (self.after, self.last_eden, self.last_end) = (*after, before.eden, end);
+        self.trusted_eden = (2 * self.eden_limit.max(before.eden)).max(4 * MB);
+        (self.after, self.last_end) = (*after, end);
         self.futile_full_collections = 0;
     }
 
@@ -378,7 +343,7 @@ impl Policy {
             // The more eden outweighs the program's data, the more time it has to save to earn its memory.
             goal *= (self.efficient_eden as f64 / now.old.max(settings.initial_heap) as f64).max(1.0);
         }
-        let most = if settings.frugal { now.old.max(settings.initial_heap).max(AMPLE_EDEN) } else { usize::MAX };
+        let most = if settings.frugal { now.old.max(settings.initial_heap / 4).max(AMPLE_EDEN) } else { usize::MAX };
         if self.overhead.mean() > goal && self.overhead.last() > goal {
             self.efficient_eden =
                 self.efficient_eden.max(self.eden_limit + self.eden_limit / 2).min(settings.max_young).min(most);
@@ -392,50 +357,6 @@ impl Policy {
         let survives = |age: usize, percent| ages[age] >= 256 * KB && counts.survived[age] * 100 > ages[age] * percent;
         self.stable_age = (1..AGES).find(|&age| survives(age, if age == 1 { 60 } else { 85 }));
         self.survivors_last = survives(1, if self.survivors_last { 75 } else { 80 });
-    }
-
-    fn record_old_live(&mut self, live: usize) {
-        let Settings { initial_heap, max_heap, .. } = self.settings;
-        let sized_to_need = (2 * live + 32 * MB).max(initial_heap / 3 * 2);
-        self.old_limit = if initial_heap == max_heap { max_heap } else { sized_to_need };
-        self.old_live = live;
-    }
-
-    pub fn record_full(&mut self, after: &Occupancy, start: Instant, ran_out: bool) {
-        let end = Instant::now();
-        let share = (end - start).as_secs_f64() / (end - self.last_end).as_secs_f64();
-        let futile = share > 0.98 && after.free + after.reusable < self.settings.max_heap / 50;
-        self.futile_full_collections = if futile { self.futile_full_collections + 1 } else { 0 };
-        if ran_out {
-            // Marking started too late. The bound keeps a run of such collections from compounding without end.
-            let estimate = after.old as f64 * MARKING_COST;
-            let bound = (100.0 * estimate).max(self.marking_time.mean());
-            self.marking_time.add((self.marking_time.high().max(estimate) * 1.5).min(bound));
-        } else {
-            // A program asks for a collection between phases of its work.
-            (self.promotion_rate, self.promoted) = (Series::guessing(0.0), Series::guessing(0.0));
-        }
-        self.record_old_live(after.old);
-        (self.after, self.last_end, self.ages) = (*after, end, None);
-        self.eden_survives = false;
-    }
-
-    /// Whether the program should get an `OutOfMemoryError` rather than more collections that gain nothing.
-    pub fn take_overhead_verdict(&mut self) -> bool {
-        let exceeded = self.settings.overhead_limit && self.futile_full_collections >= 5;
-        if exceeded {
-            self.futile_full_collections = 0;
-        }
-        exceeded
-    }
-
-    pub fn record_marking(&mut self, live: usize, time: Duration) {
-        self.marking_time.add(time.as_secs_f64());
-        self.record_old_live(live);
-    }
-
-    pub fn record_cycle_end(&mut self, now: &Occupancy) {
-        self.after.old = self.after.old.min(now.old);
     }
 
     pub fn record_refinement(&mut self, dropped_cards: usize) {
@@ -461,22 +382,5 @@ impl Policy {
         let old_too = affordable && now.old + now.survivor > FIRST_EDEN;
         let oversized = now.eden + now.survivor + now.old + now.reusable > settings.initial_heap;
         (oversized && (old_too || now.eden > FIRST_EDEN)).then_some(old_too)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::config::HeapConfig;
-
-    #[test]
-    fn a_run_of_full_collections_leaves_the_marking_time_bounded() {
-        let config = HeapConfig { physical_memory: 8 << 30, processors: 2, ..HeapConfig::default() };
-        let mut policy = Policy::new(&config.resolve().unwrap());
-        let after = Occupancy { old: 50 * MB, ..Occupancy::default() };
-        for _ in 0..5000 {
-            policy.record_full(&after, Instant::now(), true);
-        }
-        assert!(policy.marking_time.high() < 10.0, "{} s", policy.marking_time.high());
     }
 }

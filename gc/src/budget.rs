@@ -1,0 +1,74 @@
+//! Keeping the whole process under a memory limit.
+//!
+//! What lies outside the heap is measured, not added up, so it includes stacks and whatever native code allocates. The
+//! heap gets the rest, up to its maximum. A program that needs more gets an `OutOfMemoryError`, and not the kernel's kill.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use roya_log::log;
+
+use crate::heap::Heap;
+use crate::memory::{KB, MB};
+use crate::system;
+use crate::usage::Cause;
+
+/// The process is measured whenever it may have grown by this much.
+const STEP: usize = 2 * MB;
+/// What a full heap is left with, so that the program can deal with the error.
+const HEADROOM: usize = 4 * MB;
+
+/// For growth between measurements, a full collection's tables, and the kernel's own memory.
+fn margin(limit: usize) -> usize {
+    limit / 16 + 2 * STEP
+}
+
+impl Heap {
+    /// Whether the process may take about `bytes` more outside the heap, which shrinks to make room. Called as
+    /// [`collect`](Heap::collect) is.
+    pub fn admit(&self, bytes: usize) -> bool {
+        let fits = || self.fit_to_limit(bytes.saturating_add(HEADROOM));
+        if !self.is_measurement_due(bytes) || fits() {
+            return true;
+        }
+        self.collect(Cause::MemoryLimit);
+        fits() || {
+            self.fit_to_limit(0);
+            // The next request is measured too, however small.
+            self.unmeasured_bytes.store(STEP, Relaxed);
+            false
+        }
+    }
+
+    /// Says that the heap has made about `bytes` more resident.
+    pub(crate) fn note_growth(&self, bytes: usize) {
+        if self.is_measurement_due(bytes) {
+            self.fit_to_limit(0);
+        }
+    }
+
+    fn is_measurement_due(&self, bytes: usize) -> bool {
+        self.settings().process_limit.is_some_and(|limit| {
+            let bytes = bytes.min(limit);
+            self.unmeasured_bytes.fetch_add(bytes, Relaxed) + bytes >= STEP
+        })
+    }
+
+    /// Gives the heap what the process leaves of its limit once it has taken `more`, and returns whether the regions
+    /// in use fit in that.
+    pub(crate) fn fit_to_limit(&self, more: usize) -> bool {
+        let settings = self.settings();
+        let Some(limit) = settings.process_limit else { return true };
+        let mut ledger = self.space.ledger();
+        let Some(resident) = system::anonymous_bytes() else { return true };
+        self.unmeasured_bytes.store(0, Relaxed);
+        let outside = resident.saturating_sub(ledger.total_bytes() + ledger.warm_bytes());
+        let room = limit.saturating_sub(margin(limit) + outside).saturating_sub(more);
+        let ceiling = room.max(HEADROOM).min(settings.max_heap);
+        if ceiling.abs_diff(ledger.ceiling) >= STEP {
+            log!(Debug, [Gc, Ergo], "{}K lie outside the heap, which may have {}K", outside / KB, ceiling / KB);
+        }
+        ledger.ceiling = ceiling;
+        while ceiling < settings.max_heap && ledger.release_some(&self.space, ceiling) {}
+        ledger.total_bytes() <= room
+    }
+}
