@@ -210,6 +210,10 @@ pub fn start_daemon(t: &Thread, name: &str, body: impl FnOnce(&Thread) -> Res<()
 /// Starts a thread that has been constructed, and that runs Rust code.
 pub fn launch(t: &Thread, thread: Local, body: impl FnOnce(&Thread) -> Res<()> + Send + 'static) -> Res<()> {
     let stack = Thread::os_stack_size(fields(thread).stack_size().unwrap_or_else(default_stack_size));
+    // Few threads use more of their stack than this, and what they do use is measured later.
+    if !roya_runtime::vm().heap.admit(stack.min(512 << 10)) {
+        return Err(cannot_create(t));
+    }
     let key = ROSTER.lock().add(thread);
     let key = key.ok_or_else(|| cannot_create(t))?;
     let set_state = |eetop: i64, status: i32| {

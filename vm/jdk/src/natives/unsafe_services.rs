@@ -50,14 +50,10 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
         }),
         "throwException" => native(|t, args| -> Res<()> { Err(t.throw_object(args.non_null(t, 1)?)) }),
 
-        // SAFETY: malloc has no preconditions.
-        "allocateMemory0" => native(|_, args| Ok(unsafe { libc::malloc(args.long(1) as usize) } as i64)),
-        "reallocateMemory0" => {
-            // SAFETY: Java code vouches that the block came from `allocateMemory0`.
-            native(|_, args| Ok(unsafe { libc::realloc(args.long(1) as _, args.long(3) as usize) } as i64))
-        }
+        "allocateMemory0" => native(|_, args| Ok(reallocate(0, args.long(1)))),
+        "reallocateMemory0" => native(|_, args| Ok(reallocate(args.long(1), args.long(3)))),
         "freeMemory0" => native(|_, args| {
-            // SAFETY: as above.
+            // SAFETY: Java code vouches that the block came from `allocateMemory0`.
             unsafe { libc::free(args.long(1) as _) };
             Ok(())
         }),
@@ -80,6 +76,12 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
         }),
         _ => return None,
     })
+}
+
+/// Zero, which the library turns into an `OutOfMemoryError`, if the process has no room for the block.
+fn reallocate(block: i64, bytes: i64) -> i64 {
+    // SAFETY: Java code vouches that the block is null or came from here.
+    if vm().heap.admit(bytes as usize) { unsafe { libc::realloc(block as _, bytes as usize) as i64 } } else { 0 }
 }
 
 fn define_class(t: &Thread, args: Args) -> Res<Local> {

@@ -228,6 +228,9 @@ fn make_room(t: &Thread, class_bytes: usize) -> Res<()> {
         crate::heap::collect_for_metadata(true);
         return if needed() > limit { Err(t.throw_out_of_memory("Metaspace")) } else { Ok(()) };
     }
+    if !vm().heap.admit(2 * class_bytes) {
+        return Err(t.throw_out_of_memory("Metaspace"));
+    }
     if needed() > THRESHOLD.load(Ordering::Relaxed).max(flags.metaspace_size) {
         // Permanent metadata alone is no reason to pause.
         if Space::unloadable_bytes() * 4 > needed() {
