@@ -1,7 +1,9 @@
 //! Runs the built VM as its users do. docs/testing.md says how to add a test.
 
 mod cache;
+mod collectors;
 mod command_line;
+mod containers;
 mod gc_tools;
 mod home;
 mod java;
@@ -20,7 +22,15 @@ macro_rules! trials {
 use trials;
 
 fn main() {
-    let trials =
-        [cache::trials(), command_line::trials(), gc_tools::trials(), home::trials(), native::trials(), java::trials()];
+    let trials = [
+        cache::trials(),
+        collectors::trials(),
+        command_line::trials(),
+        containers::trials(),
+        gc_tools::trials(),
+        home::trials(),
+        native::trials(),
+        java::trials(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

@@ -1,5 +1,7 @@
+// collectors: all
 // modes: -Xmixed
 
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -9,15 +11,17 @@ public class StalledGcLog {
 
     public static void main(String[] args) throws Exception {
         if (args.length > 0) {
-            for (int i = 0; i < 500_000; i++) sink = new byte[1000];
+            for (int i = 0; i < 200_000; i++) sink = new byte[1000];
             Files.delete(Path.of(args[0]));
             return;
         }
         Path unfinished = Files.createTempFile("unfinished", null);
         String vm = ProcessHandle.current().info().command().orElseThrow();
         String classes = System.getProperty("java.class.path");
+        String collector =
+                ManagementFactory.getRuntimeMXBean().getInputArguments().stream().filter(flag -> flag.endsWith("GC")).findAny().get();
         Process child =
-                new ProcessBuilder(vm, "-Xlog:gc*=debug", "-Xmn1m", "-cp", classes, "StalledGcLog", unfinished.toString())
+                new ProcessBuilder(vm, collector, "-Xlog:gc*=debug", "-Xmn1m", "-cp", classes, "StalledGcLog", unfinished.toString())
                         .start();
         while (Files.exists(unfinished) && child.isAlive()) Thread.sleep(10);
         Check.that(child.getInputStream().readAllBytes().length > 1 << 16, "the log was more than the pipe holds");
