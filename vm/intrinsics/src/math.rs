@@ -54,10 +54,43 @@ extern "C" fn pow(base: f64, exponent: f64) -> f64 {
 
 /// The `frem` instruction.
 pub extern "C" fn frem(dividend: f32, divisor: f32) -> f32 {
-    dividend % divisor
+    // A remainder is exact, so the width makes no difference.
+    drem(dividend.into(), divisor.into()) as f32
 }
 
 /// The `drem` instruction.
 pub extern "C" fn drem(dividend: f64, divisor: f64) -> f64 {
-    dividend % divisor
+    /// While the quotient's integer part is exact, rounding can only make it one too large.
+    #[target_feature(enable = "fma")]
+    fn fused(dividend: f64, divisor: f64) -> f64 {
+        let rest = (dividend / divisor).trunc().mul_add(-divisor, dividend);
+        if rest < 0.0 { rest + divisor } else { rest }
+    }
+    let (size, step) = (dividend.abs(), divisor.abs());
+    if size < step * (1u64 << 52) as f64 && step.is_finite() && is_x86_feature_detected!("fma") {
+        // SAFETY: the processor has the feature.
+        unsafe { fused(size, step) }.copysign(dividend)
+    } else {
+        dividend % divisor
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn remainders_are_exact() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let mut number = || match rng.u8(..5) {
+            0 => f64::from_bits(rng.u64(..)),
+            1 => f64::from(rng.i16(..)) / 10.0,
+            2 => (rng.i64(..) >> rng.u8(..64)) as f64,
+            3 => f64::from_bits(rng.u64(..1 << 54)),
+            _ => rng.choice([0.0, -0.0, 0.1, 1.0, f64::INFINITY, f64::MAX, f64::NAN]).unwrap(),
+        };
+        for _ in 0..50_000 {
+            let (a, b) = (number(), number());
+            assert_eq!(format!("{:?}", super::drem(a, b)), format!("{:?}", a % b), "{a} % {b}");
+            assert_eq!(format!("{:?}", super::frem(a as f32, b as f32)), format!("{:?}", a as f32 % b as f32));
+        }
+    }
 }
