@@ -4,7 +4,7 @@
 //! into an arena are `'static` for convenience, and valid for as long as its classes stay loaded.
 
 use std::alloc::Layout;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
@@ -17,7 +17,7 @@ const CHUNK_ALIGNMENT: usize = 64;
 /// Room kept for what must not fail once a class is defined: its code, sites and caches.
 const HEADROOM: usize = 64 << 20;
 
-static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks { top: 0, end: 0, free: BTreeMap::new() });
+static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks { top: 0, end: 0, free: BTreeMap::new(), by_size: BTreeSet::new() });
 static COMMITTED: AtomicUsize = AtomicUsize::new(0);
 
 /// The bytes that all arenas hold.
@@ -33,16 +33,18 @@ struct Chunks {
     top: usize,
     end: usize,
     free: BTreeMap<usize, usize>,
+    /// The same ranges, as size and start.
+    by_size: BTreeSet<(usize, usize)>,
 }
 
 impl Chunks {
     /// Returns zeroed memory.
     fn take(&mut self, size: usize) -> usize {
         COMMITTED.fetch_add(size, Ordering::Relaxed);
-        if let Some((&start, &available)) = self.free.iter().find(|&(_, &available)| available >= size) {
-            self.free.remove(&start);
+        if let Some(&(available, start)) = self.by_size.range((size, 0)..).next() {
+            self.remove_free(start);
             if available > size {
-                self.free.insert(start + size, available - size);
+                self.add_free(start + size, available - size);
             }
             // SAFETY: the range was free, and is now ours alone.
             unsafe { std::ptr::write_bytes(start as *mut u8, 0, size) };
@@ -64,13 +66,23 @@ impl Chunks {
 
     fn give_back(&mut self, mut start: usize, mut size: usize) {
         COMMITTED.fetch_sub(size, Ordering::Relaxed);
-        size += self.free.remove(&(start + size)).unwrap_or(0);
+        size += self.remove_free(start + size);
         if let Some((&before, &length)) = self.free.range(..start).next_back()
             && before + length == start
         {
-            (start, size) = (before, size + length);
+            (start, size) = (before, size + self.remove_free(before));
         }
+        self.add_free(start, size);
+    }
+
+    fn add_free(&mut self, start: usize, size: usize) {
         self.free.insert(start, size);
+        self.by_size.insert((size, start));
+    }
+
+    /// Gives the size of the free range at `start`, or 0 if there was none.
+    fn remove_free(&mut self, start: usize) -> usize {
+        self.free.remove(&start).inspect(|&size| _ = self.by_size.remove(&(size, start))).unwrap_or(0)
     }
 }
 
