@@ -23,7 +23,7 @@ pub struct Instruction<'a> {
 
 impl<'a> Instruction<'a> {
     /// Decodes the instruction at `bci`, unless it is illegal or does not fit in the code.
-    #[inline]
+    #[inline(always)]
     pub fn at(bytecode: &'a [u8], bci: u32) -> Option<Self> {
         let at = bci as usize;
         let raw = *bytecode.get(at)?;
@@ -193,7 +193,7 @@ impl<'a> Instructions<'a> {
 impl<'a> Iterator for Instructions<'a> {
     type Item = Instruction<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Instruction<'a>> {
         let instruction = Instruction::at(self.bytecode, self.bci)?;
         self.bci = instruction.next;

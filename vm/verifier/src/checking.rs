@@ -21,15 +21,16 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
     pub fn type_check(&mut self) -> Verified<(), H::Error> {
         self.check_local_variable_table()?;
         let frames = self.read_stack_map()?;
-        let mut upcoming = frames.iter().peekable();
+        let mut upcoming = frames.iter().enumerate().peekable();
         let mut try_starts = SlotSet::new(self.code.bytecode.len());
         self.code.handlers().for_each(|handler| try_starts.set(handler.start.into(), true));
-        let (mut is_reached, mut targets) = (true, Vec::new());
+        let (mut is_reached, mut passed, mut targets) = (true, 0, Vec::new());
         for instruction in self.code.instructions() {
             self.bci = instruction.bci;
-            if let Some(declared) = upcoming.next_if(|frame| frame.bci == self.bci) {
+            if let Some((position, declared)) = upcoming.next_if(|(_, frame)| frame.bci == self.bci) {
+                passed = position + 1;
                 if is_reached {
-                    self.check_edge(&frames, self.bci, Edge::FallThrough)?;
+                    self.check_arrival(declared, Edge::FallThrough)?;
                 }
                 self.adopt(declared);
             } else if !is_reached {
@@ -41,7 +42,13 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
             require(!matches!(instruction.opcode, op::JSR | op::RET), "Bad instruction")?;
             self.execute(&instruction)?;
             instruction.for_each_target(|target| targets.push(target));
-            targets.drain(..).try_for_each(|target| self.check_edge(&frames, target, Edge::Branch))?;
+            for target in targets.drain(..) {
+                // Most branches go to one of the next frames.
+                match frames[passed..].iter().take(2).find(|frame| frame.bci == target) {
+                    Some(declared) => self.check_arrival(declared, Edge::Branch),
+                    None => self.check_edge(&frames, target, Edge::Branch),
+                }?;
+            }
             is_reached = instruction.falls_through();
         }
         require(!is_reached, "Control flow falls through code end")
@@ -82,7 +89,12 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
             let message = format!("Expecting a stackmap frame at {place} {target}");
             return refuse_because(message, "Expected stackmap frame at this location.");
         };
-        let Some(reason) = self.mismatch(&frames[position], edge)? else { return Ok(()) };
+        self.check_arrival(&frames[position], edge)
+    }
+
+    fn check_arrival(&mut self, declared: &MapFrame<'a>, edge: Edge<'a>) -> Verified<(), H::Error> {
+        let Some(reason) = self.mismatch(declared, edge)? else { return Ok(()) };
+        let target = declared.bci;
         let message = match edge {
             Edge::FallThrough => "Instruction type does not match stack map".into(),
             Edge::Branch => format!("Inconsistent stackmap frames at branch target {target}"),
@@ -105,7 +117,7 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
         {
             for (slot, &expected) in expected.iter().enumerate() {
                 let actual = actual.get(slot).copied().unwrap_or(Type::Top);
-                if !self.classes.is_assignable(actual, expected)? {
+                if !expected.is_plainly(&actual) && !self.classes.is_assignable(actual, expected)? {
                     return Ok(Some(format!(
                         "Type {actual} (current frame, {area}[{slot}]) is not assignable to \
                          {expected} (stack map, {area}[{slot}])"

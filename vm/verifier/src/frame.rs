@@ -14,7 +14,7 @@ pub(crate) struct Frame<'a> {
 }
 
 /// Adds a value to a list of slots, in which a long or a double takes two.
-#[inline]
+#[inline(always)]
 pub(crate) fn push_value<'a>(slots: &mut Vec<Type<'a>>, value: Type<'a>) {
     slots.push(value);
     if value.is_wide() {
@@ -23,12 +23,13 @@ pub(crate) fn push_value<'a>(slots: &mut Vec<Type<'a>>, value: Type<'a>) {
 }
 
 impl<'a> Frame<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn local(&self, slot: usize) -> Type<'a> {
         self.locals.get(slot).copied().unwrap_or(Type::Top)
     }
 
     /// Stores a value, and spoils a long or a double of which it overwrites half.
+    #[inline(always)]
     pub fn set_local(&mut self, slot: usize, value: Type<'a>) {
         let end = slot + 1 + usize::from(value.is_wide());
         if self.locals.len() < end {

@@ -74,7 +74,6 @@ impl<'a, 'h, H: Hierarchy<'a>> Classes<'a, 'h, H> {
         successors(Some(class), |&class| self.hierarchy.superclass(class))
     }
 
-    #[inline]
     pub fn is_assignable(&mut self, from: Type<'a>, to: Type<'a>) -> Verified<bool, H::Error> {
         Ok(match (from, to) {
             _ if from == to => true,

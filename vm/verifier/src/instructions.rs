@@ -18,6 +18,7 @@ const FAMILY: [BasicType; 8] = {
 
 impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
     /// Applies an instruction to the frame. Where control goes next is left to the caller.
+    #[inline(always)]
     pub fn execute(&mut self, instruction: &Instruction<'a>) -> Verified<(), H::Error> {
         let Instruction { opcode, index, value, .. } = *instruction;
         let kind = |first: u8| FAMILY[usize::from(opcode - first)];

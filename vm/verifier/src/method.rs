@@ -113,13 +113,13 @@ impl<'a, 'c, 'h, H: Hierarchy<'a>> MethodVerifier<'a, 'c, 'h, H> {
         Ok(self.classes.constant(index))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Type<'a>) -> Verified<(), H::Error> {
         push_value(&mut self.frame.stack, value);
         self.check_stack_size()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check_stack_size(&self) -> Verified<(), H::Error> {
         if self.frame.stack.len() > self.code.max_stack.into() {
             return refuse_because("Operand stack overflow", "Exceeded max stack size.");
@@ -128,7 +128,7 @@ impl<'a, 'c, 'h, H: Hierarchy<'a>> MethodVerifier<'a, 'c, 'h, H> {
     }
 
     /// Where the topmost `slots` slots of the stack start.
-    #[inline]
+    #[inline(always)]
     pub fn below_top(&self, slots: usize) -> Verified<usize, H::Error> {
         match self.frame.stack.len().checked_sub(slots) {
             Some(position) => Ok(position),
@@ -145,15 +145,16 @@ impl<'a, 'c, 'h, H: Hierarchy<'a>> MethodVerifier<'a, 'c, 'h, H> {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check_operand(&mut self, position: usize, expected: Type<'a>) -> Verified<(), H::Error> {
-        if self.classes.is_assignable(self.frame.stack[position], expected)? {
+        let actual = &self.frame.stack[position];
+        if expected.is_plainly(actual) || self.classes.is_assignable(*actual, expected)? {
             return Ok(());
         }
         self.bad_operand("Bad type on operand stack", position, expected)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self, expected: Type<'a>) -> Verified<(), H::Error> {
         let position = self.below_top(1 + usize::from(expected.is_wide()))?;
         self.check_operand(position, expected)?;
@@ -162,7 +163,7 @@ impl<'a, 'c, 'h, H: Hierarchy<'a>> MethodVerifier<'a, 'c, 'h, H> {
     }
 
     /// Pops one slot, whose type `is_allowed` must accept.
-    #[inline]
+    #[inline(always)]
     pub fn pop_if(
         &mut self,
         expected: &str,
@@ -177,7 +178,7 @@ impl<'a, 'c, 'h, H: Hierarchy<'a>> MethodVerifier<'a, 'c, 'h, H> {
         Ok(actual)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check_local_index(&self, slot: u16, kind: BasicType) -> Verified<usize, H::Error> {
         if usize::from(slot) + kind.slots() > self.code.max_locals.into() {
             return refuse_because("Illegal local variable number", format!("Local index {slot} is invalid"));
@@ -186,12 +187,18 @@ impl<'a, 'c, 'h, H: Hierarchy<'a>> MethodVerifier<'a, 'c, 'h, H> {
     }
 
     /// The type of a local that is read as `kind`.
-    #[inline]
+    #[inline(always)]
     pub fn read_local(&self, slot: u16, kind: BasicType) -> Verified<Type<'a>, H::Error> {
         let (actual, expected) = (self.frame.local(self.check_local_index(slot, kind)?), Type::of_basic(kind));
-        if if kind.is_reference() { actual.is_reference() } else { actual == expected } {
+        if if kind.is_reference() { actual.is_reference() } else { expected.is_plainly(&actual) } {
             return Ok(actual);
         }
+        self.bad_local(slot, kind)
+    }
+
+    #[cold]
+    fn bad_local<T>(&self, slot: u16, kind: BasicType) -> Verified<T, H::Error> {
+        let (actual, expected) = (self.frame.local(slot.into()), Type::of_basic(kind));
         let expected = if kind.is_reference() { "reference type".into() } else { expected.to_string() };
         let reason = format!("Type {actual} (current frame, locals[{slot}]) is not assignable to {expected}");
         refuse_because("Bad local variable type", reason)

@@ -1,6 +1,7 @@
 //! Verification types (JVMS 4.10.1.2).
 
 use std::fmt;
+use std::mem::discriminant;
 
 use roya_classfile::{BasicType, FieldType, mutf8};
 
@@ -58,6 +59,18 @@ impl<'a> Type<'a> {
     /// The type that a `Class` constant names.
     pub fn of_class_name(name: &'a [u8]) -> Self {
         if name.starts_with(b"[") { Self::of_descriptor(FieldType(name)) } else { Self::Class(0, name) }
+    }
+
+    /// A quick test that implies equality, and holds for most equal pairs.
+    #[inline(always)]
+    pub fn is_plainly(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Class(a, first), Self::Class(b, second)) => a == b && std::ptr::eq(*first, *second),
+            (Self::Top | Self::Int | Self::Float | Self::Long | Self::Double | Self::SecondHalf, _) => {
+                discriminant(self) == discriminant(other)
+            }
+            _ => false,
+        }
     }
 
     #[inline]
