@@ -6,7 +6,7 @@ use std::path::Path;
 use libtest_mimic::Trial;
 
 use crate::java::classes;
-use crate::run::{Outcome, Run, java_home, jdk_tool, repository, vm};
+use crate::run::{Outcome, Run, java_home, jdk_tool, release, repository, vm};
 
 pub fn trials() -> Vec<Trial> {
     crate::trials![
@@ -86,9 +86,10 @@ fn damaged_classes_and_jars_are_explained() -> Outcome {
 }
 
 fn queries_are_answered() -> Outcome {
+    let [version, base] = ["version \"", "java.base@"].map(|start| format!("{start}{}", release()));
     for (line, pieces) in [
-        ("-Xint -version", &["version \"17", "roya 64-Bit Server VM", "interpreted mode"][..]),
-        ("--list-modules", &["java.base@17"]),
+        ("-Xint -version", &[version.as_str(), "roya 64-Bit Server VM", "interpreted mode"][..]),
+        ("--list-modules", &[&base]),
         ("-d java.sql", &["exports java.sql"]),
         ("-X", &["-Xbatch", "MaxGCPauseMillis"]),
         ("-Xlog:help", &["Decorators"]),
@@ -96,6 +97,8 @@ fn queries_are_answered() -> Outcome {
         ("-server -XX:MaxPermSize=64m -version", &["Ignoring option MaxPermSize", "roya"]),
         ("-client -XX:+TraceClassLoading -version", &["java.lang.Object source:"]),
         ("-Xmx64m -XX:+PrintCommandLineFlags -version", &["-XX:MaxHeapSize=67108864", "roya"]),
+        ("-XX:+UseCompactObjectHeaders -XX:AOTMode=off -version", &["Ignoring option AOTMode", "roya"]),
+        ("--sun-misc-unsafe-memory-access=deny -XshowSettings:properties -version", &["memory.access = deny"]),
         ("-verbose:class -version", &["[info][class,load] java.lang.Object source:"]),
     ] {
         Run::of(vm().args(line.split(' ')))?.expect(0, pieces)?;

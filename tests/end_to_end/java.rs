@@ -37,6 +37,9 @@ fn compile() -> Outcome<PathBuf> {
     // With previews enabled, javac marks only the classes that use one.
     let previews = ["--enable-preview", "--source", &release().to_string()].map(String::from);
     if !stale.is_empty() {
+        if release() >= 25 {
+            use_separate_asm(&classes, &mut stale)?;
+        }
         let mut javac = jdk_tool("javac");
         javac.args(["-J-XX:TieredStopAtLevel=1", "-encoding", "UTF-8", "-g", "-nowarn", "-parameters"]);
         javac
@@ -47,6 +50,23 @@ fn compile() -> Outcome<PathBuf> {
         Run::of(javac.arg("-d").arg(&classes).arg("-cp").arg(&classes).args(stale))?.expect(0, &[])?;
     }
     Ok(classes)
+}
+
+/// JDK 25 has no copy of ASM. This unpacks the library among the classes, and points the sources at it.
+fn use_separate_asm(classes: &Path, sources: &mut [PathBuf]) -> Outcome {
+    let jar = std::env::var_os("ASM_JAR").map_or("/usr/share/java/asm.jar".into(), PathBuf::from);
+    let missing = |_| format!("{} is missing: install libasm-java, or set ASM_JAR", jar.display());
+    let (jar, copies) = (jar.canonicalize().map_err(missing)?, classes.with_extension("sources"));
+    [classes, &copies].iter().try_for_each(fs::create_dir_all)?;
+    Run::of(jdk_tool("jar").arg("xf").arg(jar).arg("org").current_dir(classes))?.expect(0, &[])?;
+    for source in sources {
+        let text = fs::read_to_string(&*source)?;
+        if text.contains("import jdk.internal.org.") || text.contains("import static jdk.internal.org.") {
+            *source = copies.join(name(source)).with_extension("java");
+            fs::write(source, text.replace("jdk.internal.org.objectweb.", "org.objectweb."))?;
+        }
+    }
+    Ok(())
 }
 
 fn name(source: &Path) -> String {

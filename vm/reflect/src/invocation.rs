@@ -2,7 +2,7 @@
 
 use roya_runtime::class::{select, text};
 use roya_runtime::exceptions::{ILLEGAL_ARGUMENT, UNSUPPORTED_OPERATION};
-use roya_runtime::{Args, Class, Local, MethodRef, Res, Thread, Thrown, Value};
+use roya_runtime::{Args, Class, Local, MethodRef, Release, Res, Thread, Thrown, Value, release};
 use smallvec::SmallVec;
 
 use crate::conversion::convert;
@@ -26,7 +26,11 @@ fn invoke(t: &Thread, args: Args) -> Res<Option<Local>> {
     if !method.is_static() {
         let object = args.non_null(t, 1)?;
         if !object.is_instance_of(method.holder()) {
-            return Err(t.throw(ILLEGAL_ARGUMENT, "object is not an instance of declaring class"));
+            let message = match release() >= Release::Jdk25 {
+                true => format!("object of type {} is not an instance of {}", object.class(), method.holder()),
+                false => "object is not an instance of declaring class".into(),
+            };
+            return Err(t.throw(ILLEGAL_ARGUMENT, message));
         }
         target = select(object.class(), method).map_err(|problem| wrap(t, problem.throw(t)))?;
         receiver = Some(object);
@@ -56,8 +60,10 @@ fn call(
     arguments: Option<Local>,
 ) -> Res<Value> {
     let types = t.non_null(types)?;
-    if arguments.map_or(0, Local::length) != types.length() {
-        return Err(t.throw(ILLEGAL_ARGUMENT, "wrong number of arguments"));
+    let (given, expected) = (arguments.map_or(0, Local::length), types.length());
+    if given != expected {
+        let counts = (release() >= Release::Jdk21).then(|| format!(": {given} expected: {expected}"));
+        return Err(t.throw(ILLEGAL_ARGUMENT, format_args!("wrong number of arguments{}", counts.unwrap_or_default())));
     }
     let mut values: SmallVec<[Value; 8]> = receiver.into_iter().map(Value::from).collect();
     for index in 0..types.length() {

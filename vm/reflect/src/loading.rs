@@ -93,7 +93,8 @@ fn define_for_lookup(t: &Thread, args: Args) -> Res<Local> {
         privileged: has(ACCESS_VM_ANNOTATIONS),
     };
     let (class, mirror) = definition.define(t, &bytes)?;
-    if !class.shares_package(lookup) {
+    // The JDK itself defines hidden classes in other packages, but never as nestmates.
+    if (!has(HIDDEN) || has(NESTMATE)) && !class.shares_package(lookup) {
         return Err(t.throw(ILLEGAL_ARGUMENT, "Lookup class and defined class are in different packages"));
     }
     (if args.bool(7) { class.initialize(t) } else { class.link(t) }).map(|()| mirror)

@@ -29,7 +29,7 @@ enum Command {
     Home {
         /// A new or empty directory, or a home that this command made
         directory: PathBuf,
-        /// The JDK 17 or jlinked runtime [default: the one the home was made from, JAVA_HOME, or java on PATH]
+        /// The JDK or jlinked runtime [default: the one the home was made from, JAVA_HOME, or java on PATH]
         #[arg(long, value_name = "PATH")]
         jdk: Option<PathBuf>,
     },
