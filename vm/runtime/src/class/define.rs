@@ -231,7 +231,8 @@ fn make_room(t: &Thread, class_bytes: usize) -> Res<()> {
     if !vm().heap.admit(2 * class_bytes) {
         return Err(t.throw_out_of_memory("Metaspace"));
     }
-    if needed() > THRESHOLD.load(Ordering::Relaxed).max(flags.metaspace_size) {
+    // It follows the use down, since a concurrent cycle unloads long after it was asked for.
+    if needed() > THRESHOLD.fetch_min(needed() * 3 / 2, Ordering::Relaxed).max(flags.metaspace_size) {
         // Permanent metadata alone is no reason to pause.
         if Space::unloadable_bytes() * 4 > needed() {
             crate::heap::collect_for_metadata(false);
