@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use hashbrown::{HashMap, HashSet};
 use roya_classfile::BasicType;
+use roya_jdk::suspension::is_suspended;
 use roya_jni::entries;
 use roya_runtime::{Local, Res, Thread, Value, exceptions, known};
 
@@ -11,6 +12,7 @@ use super::{TIMES_CONTENTION, millis};
 use crate::threads::{self, Detail, Snapshot, Wait};
 
 const THREAD_INFO: &str = "java/lang/management/ThreadInfo";
+const SUSPENDED: i32 = 0x10_0000;
 const IN_NATIVE: i32 = 0x40_0000;
 
 static ALLOCATED_BY_ENDED_THREADS: AtomicI64 = AtomicI64::new(0);
@@ -41,7 +43,10 @@ fn new_info(t: &Thread, thread: &Snapshot) -> Res<Local> {
     let depths: Vec<_> = held.iter().map(|(depth, _)| *depth as i32).collect();
     let arguments: [Value; _] = [
         thread.object.into(),
-        (thread.status | if thread.in_native { IN_NATIVE } else { 0 }).into(),
+        (thread.status
+            | (i32::from(thread.in_native) * IN_NATIVE)
+            | (i32::from(is_suspended(thread.object)) * SUSPENDED))
+            .into(),
         lock.into(),
         owner.into(),
         (thread.blocked.0 as i64).into(),
