@@ -1,35 +1,13 @@
 //! Parsing, verification and the analyses, on the JDK's own classes, on mutants of them and on assembled ones.
 
+mod analyses;
 mod assembled;
 mod library;
 
+use analyses::check_analyses;
 use library::Library;
-use roya_classfile::{ClassFile, ClassView, ParseOptions, ReferenceMaps, StackEffect, describe_null_pointer, op};
+use roya_classfile::{ClassFile, ClassView, ParseOptions, op};
 use roya_verifier::Failure;
-
-/// Checks that the reference maps of verified code agree with what its instructions read.
-fn check_analyses(class: ClassView<'_>) {
-    for method in class.methods() {
-        let (Some(code), Some(maps)) = (method.code(), ReferenceMaps::new(&method)) else { continue };
-        for instruction in code.instructions() {
-            let Some(map) = maps.at(instruction.bci, |_| 0) else { continue };
-            let (StackEffect::Value { pops, .. } | StackEffect::Shuffle { pops, .. }) =
-                instruction.stack_effect(&code.pool);
-            assert!((pops..=code.max_stack.into()).contains(&map.depth()));
-            match instruction.opcode {
-                op::ILOAD..=op::ALOAD => {
-                    assert_eq!(map.local_refs().contains(instruction.index.into()), instruction.opcode == op::ALOAD);
-                }
-                op::GETFIELD | op::PUTFIELD | op::INVOKEVIRTUAL | op::INVOKEINTERFACE | op::IALOAD..=op::SALOAD => {
-                    assert!(map.stack_refs().contains(map.depth() - pops));
-                }
-                op::ARRAYLENGTH => assert!(describe_null_pointer(&method, instruction.bci).is_some()),
-                op::IADD..=op::LXOR => assert!(!map.stack_refs().contains(map.depth() - 1)),
-                _ => {}
-            }
-        }
-    }
-}
 
 #[test]
 fn the_class_library_passes_both_verifiers() {
@@ -66,22 +44,8 @@ fn expect_valid(class: ClassView<'_>) -> bool {
 
 #[test]
 fn a_mutant_is_refused_or_can_be_analysed() {
-    try_mutants(1);
-}
-
-/// The fuzzer: tries one seed after another until something panics, or it is stopped.
-#[test]
-#[ignore = "runs until it is stopped"]
-fn fuzz() {
-    for seed in std::iter::repeat_with(|| fastrand::u64(..)) {
-        eprintln!("seed {seed}");
-        try_mutants(seed);
-    }
-}
-
-fn try_mutants(seed: u64) {
     let originals: Vec<_> = Library::get().files().filter(|bytes| bytes.len() < 5000).collect();
-    let mut random = fastrand::Rng::with_seed(seed);
+    let mut random = fastrand::Rng::with_seed(1);
     let [mut malformed, mut unverifiable, mut accepted] = [0; 3];
     for _ in 0..30_000 {
         let mut bytes = random.choice(&originals).unwrap().to_vec();
