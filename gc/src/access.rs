@@ -101,6 +101,34 @@ impl Heap {
         self.store(mutator, array, self.element_offset(index), value);
     }
 
+    /// Loads an element and leaves null in its place.
+    #[inline(always)]
+    pub fn take_element(&self, mutator: &Mutator, array: Obj, index: usize) -> Option<Obj> {
+        let target = self.load_element(array, index);
+        mutator.log_for_marking(Obj::address_or_zero(target));
+        self.write(array.address() + self.element_offset(index), 0);
+        target
+    }
+
+    /// Stores to elements that are null, from `start` on, with no bounds or type check.
+    #[inline]
+    pub fn fill_elements(
+        &self,
+        mutator: &Mutator,
+        array: Obj,
+        start: usize,
+        values: impl Iterator<Item = Option<Obj>>,
+    ) {
+        let first = array.address() + self.element_offset(start);
+        let mut field = first;
+        with_width!(self.encoding(), |width| values.for_each(|value| {
+            debug_assert_eq!(width.load(field), 0);
+            width.store(field, Obj::address_or_zero(value));
+            field += self.encoding().bytes();
+        }));
+        mutator.dirty_cards(first..field);
+    }
+
     /// `Reference.clear`: nulls a referent without keeping it alive.
     pub fn clear_referent(&self, reference: Obj) {
         self.write(reference.shape().special_field(reference), 0);

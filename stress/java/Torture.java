@@ -1,9 +1,23 @@
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.ThreadFactory;
 
 /** Runs a program's random steps on several threads. Arguments: SEED MILLISECONDS. */
 abstract class Torture {
+    private static final ThreadFactory THREADS = threads();
+
+    /** With the property {@code torture.virtual}, threads are virtual where the JDK has them. */
+    private static ThreadFactory threads() {
+        if (!Boolean.getBoolean("torture.virtual") || Runtime.version().feature() < 21) return Thread::new;
+        try {
+            Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
+            return (ThreadFactory) Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
+        } catch (ReflectiveOperationException missing) {
+            throw new AssertionError(missing);
+        }
+    }
+
     abstract void step(SplittableRandom random) throws Exception;
 
     /** Checks what must hold once every thread has ended. */
@@ -47,7 +61,7 @@ abstract class Torture {
     }
 
     static Thread start(Body body) {
-        Thread thread = new Thread(() -> {
+        Thread thread = THREADS.newThread(() -> {
             try {
                 body.run();
             } catch (Exception failure) {

@@ -4,6 +4,9 @@
 
 use roya_sync::facade::AtomicU32;
 use roya_sync::{ClassBias, Lockable};
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+type Weak = AtomicPtr<Object>;
 
 /// An object that never moves or dies, and is the only instance of its class.
 pub struct Object {
@@ -26,12 +29,17 @@ impl Lockable for Object {
         &self.class
     }
 
-    fn new_weak(&self) -> usize {
-        std::ptr::from_ref(self) as usize
+    fn new_weak() -> usize {
+        Box::into_raw(Box::<Weak>::default()) as usize
+    }
+
+    unsafe fn set_weak(&self, weak: usize) {
+        // SAFETY: handles are never freed.
+        unsafe { &*(weak as *const Weak) }.store(std::ptr::from_ref(self).cast_mut(), Relaxed);
     }
 
     unsafe fn take_weak<'a>(weak: usize) -> Option<&'a AtomicU32> {
-        // SAFETY: tests keep their objects in place for as long as their registry deflates.
-        Some(unsafe { &(*(weak as *const Self)).word })
+        // SAFETY: as above, and tests keep their objects in place for as long as their registry deflates.
+        unsafe { (*(weak as *const Weak)).swap(std::ptr::null_mut(), Relaxed).as_ref() }.map(|object| &object.word)
     }
 }

@@ -15,19 +15,23 @@ const BATCH: usize = 1024;
 #[derive(Default)]
 pub(crate) struct Pool {
     pub created: u32,
-    free: Vec<u32>,
-    /// Each published monitor's index, and the weak handle to its object.
+    /// Each monitor's index, and the weak handle that it keeps for life.
+    free: Vec<(u32, usize)>,
     in_use: Vec<(u32, usize)>,
     /// How many were busy at the last deflation.
     survivors: usize,
 }
 
-/// A monitor that no object names yet.
-pub(crate) struct Spare(u32);
+/// A monitor that no object names yet. It counts as in use already, so that inflating takes the pool's lock once.
+/// It stays closed until it has an owner, and so cannot be deflated.
+pub(crate) struct Spare {
+    index: u32,
+    weak: usize,
+}
 
 impl Spare {
     /// May reach a safepoint.
-    pub fn new<O: Lockable>(thread: &impl Locker) -> Self {
+    pub fn new<O: Lockable>(thread: &impl Locker, object: &O) -> Self {
         let locks = thread.locks();
         let mut pool = locks.pool.lock();
         if pool.in_use.len() >= MIN_THRESHOLD.max(2 * pool.survivors) {
@@ -35,34 +39,36 @@ impl Spare {
             deflate_idle::<O>(thread);
             pool = locks.pool.lock();
         }
-        Self(pool.free.pop().unwrap_or_else(|| {
+        let (index, weak) = pool.free.pop().unwrap_or_else(|| {
             locks.monitors.grow_to(pool.created as usize);
+            locks.monitor(pool.created).close();
             pool.created += 1;
-            pool.created - 1
-        }))
+            (pool.created - 1, O::new_weak())
+        });
+        pool.in_use.push((index, weak));
+        locks.stats.inflations.store(locks.stats.inflations.load(Relaxed) + 1, Relaxed);
+        drop(pool);
+        // SAFETY: the handle came from `new_weak`.
+        unsafe { object.set_weak(weak) };
+        Self { index, weak }
     }
 
-    /// Replaces `expected` in the object's header by this monitor, in the same state.
-    pub fn install(&self, locks: &Locks, object: &impl Lockable, expected: u32) -> bool {
-        let (owner, count, hash): (Option<OwnerId>, _, _) = match word::decode(expected) {
-            word::State::Owned { owner, count, .. } if count > 0 => (Some(owner), count, 0),
-            word::State::Hashed(hash) if !weakened("inflation-keeps-hash") => (None, 0, hash),
-            _ => (None, 0, 0),
+    /// Replaces `expected` in the object's header by this monitor, which `owner` holds `count` times.
+    pub fn install(&self, locks: &Locks, object: &impl Lockable, expected: u32, owner: OwnerId, count: u32) -> bool {
+        let hash = match word::decode(expected) {
+            word::State::Hashed(hash) if !weakened("inflation-keeps-hash") => hash,
+            _ => 0,
         };
-        locks.monitor(self.0).prepare(owner, count, hash);
+        locks.monitor(self.index).prepare(Some(owner), count, hash);
         // Acquires the last unlock, and releases it and the monitor to those who load the word.
-        object.word().compare_exchange(expected, word::inflated(self.0), AcqRel, Relaxed).is_ok()
+        object.word().compare_exchange(expected, word::inflated(self.index), AcqRel, Relaxed).is_ok()
     }
 
-    /// Records the monitor as the object's if it was installed, and else gives it back.
-    pub fn settle(self, locks: &Locks, object: &impl Lockable, installed: bool) {
-        if installed {
-            let weak = object.new_weak();
-            locks.pool.lock().in_use.push((self.0, weak));
-            locks.stats.inflations.fetch_add(1, Relaxed);
-        } else {
-            locks.pool.lock().free.push(self.0);
-        }
+    /// Leaves a monitor that was not installed to the next deflation.
+    pub fn abandon<O: Lockable>(self, locks: &Locks) {
+        // SAFETY: the handle came from `new_weak`.
+        unsafe { O::take_weak(self.weak) };
+        locks.monitor(self.index).prepare(None, 0, 0);
     }
 }
 
@@ -78,12 +84,12 @@ pub fn deflate_idle<O: Lockable>(thread: &impl Locker) -> usize {
                 busy.push((index, weak));
                 continue;
             };
-            // SAFETY: `settle` made the handle, and this was its only copy.
+            // SAFETY: the handle came from `new_weak`.
             if let Some(header) = unsafe { O::take_weak(weak) } {
                 // Release: passes the guarded data on to the next thread that locks the word.
                 header.store(if hash == 0 { word::NEUTRAL } else { word::hashed(hash) }, Release);
             }
-            deflated.push(index);
+            deflated.push((index, weak));
         }
         thread.blocked(|| ());
     }

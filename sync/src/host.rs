@@ -87,14 +87,18 @@ pub trait Lockable: Sync {
 
     fn class_bias(&self) -> &ClassBias;
 
-    /// Makes a weak handle, which an inflated monitor keeps. It should be as weak as a phantom reference.
-    fn new_weak(&self) -> usize;
+    /// Makes an empty weak handle, which a monitor keeps for good. It should be as weak as a phantom reference.
+    fn new_weak() -> usize;
 
-    /// Frees a weak handle. Returns the object's lock word, good until the next safepoint, unless
+    /// # Safety
+    /// `weak` came from `new_weak`.
+    unsafe fn set_weak(&self, weak: usize);
+
+    /// Empties a weak handle. Returns the object's lock word, good until the next safepoint, unless
     /// the object has died.
     ///
     /// # Safety
-    /// `weak` came from `new_weak` and is not used again.
+    /// `weak` came from `new_weak`.
     unsafe fn take_weak<'a>(weak: usize) -> Option<&'a AtomicU32>;
 
     /// Reports that a thread now waits to enter this object's monitor (`Thread.State.BLOCKED`).

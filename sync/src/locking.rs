@@ -79,27 +79,34 @@ fn contend<'a, O: Lockable>(thread: &'a impl Locker, object: &O) -> Option<&'a M
                 }
             }
             State::Inflated(index) => return Some(locks.monitor(index)).filter(|monitor| !monitor.try_enter(me)),
-            _ => inflate(thread, object),
+            _ if inflate(thread, object) => return None,
+            _ => {}
         }
     }
 }
 
-/// Tries once to inflate a word that names no other thread. May reach a safepoint.
-pub(crate) fn inflate<O: Lockable>(thread: &impl Locker, object: &O) {
-    let locks = thread.locks();
-    let spare = Spare::new::<O>(thread);
-    let installed = match load(locks, object) {
-        (_, State::Inflated(_)) => false,
-        (_, State::Owned { owner, .. }) if owner != thread.lock_words().id() => false,
-        (word, _) => spare.install(locks, object, word),
+/// Tries once to inflate a word that names no other thread. If the lock was free, the thread takes it, and only then
+/// is the result true. May reach a safepoint.
+pub(crate) fn inflate<O: Lockable>(thread: &impl Locker, object: &O) -> bool {
+    let (locks, me) = (thread.locks(), thread.lock_words().id());
+    let spare = Spare::new(thread, object);
+    let (word, state) = load(locks, object);
+    let count = match state {
+        State::Free | State::Hashed(_) => Some(0),
+        State::Owned { owner, count, .. } if owner == me => Some(count),
+        _ => None,
     };
-    spare.settle(locks, object, installed);
+    let installed = count.filter(|&count| spare.install(locks, object, word, me, count.max(1)));
+    if installed.is_none() {
+        spare.abandon::<O>(locks);
+    }
+    installed == Some(0)
 }
 
 /// Removes `owner` from the word, in a handshake: a held lock is inflated, and an unheld bias is revoked.
 fn take_from<O: Lockable>(thread: &impl Locker, object: &O, owner: OwnerId) {
     let locks = thread.locks();
-    let spare = Spare::new::<O>(thread);
+    let spare = Spare::new(thread, object);
     let installed = AtomicBool::new(false);
     let operation = |stopped: Option<&LockWords>| {
         let (word, State::Owned { owner: current, count, .. }) = load(locks, object) else { return };
@@ -107,7 +114,7 @@ fn take_from<O: Lockable>(thread: &impl Locker, object: &O, owner: OwnerId) {
             return;
         }
         if count > 0 {
-            installed.store(spare.install(locks, object, word), Relaxed);
+            installed.store(spare.install(locks, object, word, owner, count), Relaxed);
         } else {
             // A thread that has exited says nothing about how the object will be shared.
             // Release: passes on what the owner wrote under the lock, which the handshake acquired.
@@ -126,8 +133,9 @@ fn take_from<O: Lockable>(thread: &impl Locker, object: &O, owner: OwnerId) {
     } else {
         thread.stop_owner(owner, &operation);
     }
-    let installed = installed.into_inner();
-    spare.settle(locks, object, installed);
+    if !installed.into_inner() {
+        spare.abandon::<O>(locks);
+    }
 }
 
 /// Gives up all the biases of a stopped thread at once, so that the many objects it may have
@@ -185,7 +193,7 @@ pub fn wait(
     loop {
         match held(thread, object)? {
             _ if interrupted() => return Err(LockError::Interrupted),
-            Held::InWord { .. } => inflate(thread, object),
+            Held::InWord { .. } => _ = inflate(thread, object),
             Held::InMonitor(monitor) => return monitor.wait(thread, object, deadline_after(timeout), interrupted),
         }
     }
@@ -220,7 +228,7 @@ pub fn identity_hash(thread: &impl Locker, object: &impl Lockable) -> i32 {
                 // Acquires the last unlock, and releases it to the next thread that locks.
                 let _ = object.word().compare_exchange(word, word::hashed(locks.next_hash(me)), AcqRel, Relaxed);
             }
-            (_, State::Owned { .. }) => inflate(thread, object),
+            (_, State::Owned { .. }) => _ = inflate(thread, object),
             (_, State::Inflated(index)) => match locks.monitor(index).hash_or_insert(|| locks.next_hash(me)) {
                 Ok(hash) => return hash as i32,
                 Err(Deflated) => yield_now(),

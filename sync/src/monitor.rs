@@ -90,10 +90,16 @@ pub(crate) struct Deflated;
 impl Monitor {
     /// Readies an unpublished monitor, held `count` times by `owner`.
     pub fn prepare(&self, owner: Option<OwnerId>, count: u32, hash: u32) {
-        self.owner.store(owner.map_or(0, OwnerId::get), Relaxed);
         self.recursions.store(count.saturating_sub(1), Relaxed);
         self.hash.store(hash, Relaxed);
         self.spins.store(MAX_SPINS, Relaxed);
+        // Release: pairs with `try_deflate`, for the weak handle of a monitor that has been abandoned.
+        self.owner.store(owner.map_or(0, OwnerId::get), Release);
+    }
+
+    /// Makes a new monitor like one that has been deflated.
+    pub fn close(&self) {
+        self.owner.store(DEFLATED, Relaxed);
     }
 
     pub fn holder(&self) -> Option<(OwnerId, u32)> {

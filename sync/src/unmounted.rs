@@ -28,7 +28,6 @@ const MAX_PROXIES: usize = 1 << 27;
 
 /// Stands for an unmounted thread at one monitor, until that thread has the lock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
 pub struct Proxy {
     waiter: NonZeroU32,
     /// The entries beyond the first that the thread gave up in order to wait.
@@ -98,6 +97,19 @@ impl Proxy {
         Proxy { waiter, recursions: 0, gave_up: false }
     }
 
+    /// Never 0.
+    pub fn bits(self) -> u64 {
+        u64::from(self.waiter.get()) << 33 | u64::from(self.gave_up) << 32 | u64::from(self.recursions)
+    }
+
+    pub fn from_bits(bits: u64) -> Option<Proxy> {
+        Some(Proxy {
+            waiter: NonZeroU32::new((bits >> 33) as u32)?,
+            recursions: bits as u32,
+            gave_up: bits >> 32 & 1 != 0,
+        })
+    }
+
     /// Ends a proxy that is in no queue. Returns its context, which is not used again.
     pub fn free(self, locks: &Locks) -> usize {
         let mut books = locks.proxies().books.lock();
@@ -144,9 +156,7 @@ pub fn queue_to_enter(thread: &impl Locker, object: &impl Lockable, proxy: Proxy
 
 /// An exit that came before the proxy was queued has woken nobody, and one that is in progress may miss it.
 fn after_queueing(locks: &Locks, index: u32, unfenced: bool) {
-    if !weakened("proxy-recheck") {
-        locks.monitor(index).wake_if_free(locks);
-    }
+    locks.monitor(index).wake_if_free(locks);
     if unfenced && !weakened("proxy-doubt") {
         locks.proxies().doubt(index);
     }

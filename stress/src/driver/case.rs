@@ -9,6 +9,7 @@ pub enum Program {
     References,
     Loading,
     Heap,
+    Stacks,
 }
 
 /// One entry of each row is chosen. An empty one leaves the default.
@@ -25,6 +26,7 @@ const CHOICES: &[&[&str]] = &[
     &["", "", "", "-XX:EvacuationFailureEvery=1000"],
     &["", "", "", "-XX:DeoptimizeEvery=100"],
     &["", "", "", "-XX:+VerifyBeforeGC -XX:+VerifyAfterGC"],
+    &["", "-Dtorture.virtual=true"],
 ];
 
 pub struct Case {

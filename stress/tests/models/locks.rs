@@ -8,17 +8,17 @@ use roya_threads::ThreadControl;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-struct Shared {
-    lock: Object,
+pub struct Shared {
+    pub lock: Object,
     other: Object,
-    guarded: Data,
+    pub guarded: Data,
     interrupted: AtomicBool,
     hash: OnceLock<i32>,
 }
 
-type Model = World<Shared>;
+pub type Model = World<Shared>;
 
-fn world(threads: usize, biased: bool) -> Arc<Model> {
+pub fn world(threads: usize, biased: bool) -> Arc<Model> {
     let shared = Shared {
         lock: Object::new(biased),
         other: Object::new(biased),
@@ -36,13 +36,13 @@ fn inflate(me: &ThreadControl, object: &Object) {
     exit(me, object).unwrap();
 }
 
-fn inflated_world(threads: usize) -> Arc<Model> {
+pub fn inflated_world(threads: usize) -> Arc<Model> {
     let world = world(threads, false);
     inflate(&world.threads[0], &world.shared.lock);
     world
 }
 
-fn critical_section(world: &Model, me: &ThreadControl) {
+pub fn critical_section(world: &Model, me: &ThreadControl) {
     enter(me, &world.shared.lock);
     world.shared.guarded.increment();
     me.poll();
@@ -154,7 +154,7 @@ fn deflation_against_enter() {
     });
 }
 
-fn set_and_notify(world: &Model, me: &ThreadControl) {
+pub fn set_and_notify(world: &Model, me: &ThreadControl) {
     enter(me, &world.shared.lock);
     world.shared.guarded.increment();
     notify(me, &world.shared.lock).unwrap();

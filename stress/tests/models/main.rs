@@ -6,5 +6,6 @@ mod locks;
 #[path = "../../../gc/src/protocols/mod.rs"]
 mod protocols;
 mod threads;
+mod unmounted;
 mod weakening;
 mod world;

@@ -20,6 +20,7 @@ const STEPS: &[(&str, &str)] = &[
     ("deflation-rendezvous", "locks::deflation_against_enter"),
     ("notify-arms-exit", "locks::wait_against_notify"),
     ("interrupt-wakes", "locks::wait_against_notify_and_interrupt"),
+    ("proxy-doubt", "unmounted::monitor_exit_against_a_proxy"),
     ("forwarding-exchange", "gc::racing_evacuation"),
     ("termination-rejoin", "gc::work_stealing_termination"),
     ("satb-append", "gc::satb_hand_off_at_remark"),

@@ -27,6 +27,8 @@ bitflags::bitflags! {
         const HANDLE_INTRINSIC = 1 << 9;
         /// Accesses memory of a scope that another thread may close.
         const SCOPED = 1 << 10;
+        /// Mounts or unmounts a virtual thread.
+        const CHANGES_CURRENT_THREAD = 1 << 14;
         /// What it calls may go beyond the usual limit of the stack.
         const RESERVED_STACK = 1 << 15;
     }

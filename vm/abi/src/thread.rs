@@ -23,8 +23,10 @@ pub struct ThreadBlock {
     pub pending_exception: Cell<Option<Obj>>,
     pub control: ThreadControl,
     pub mutator: Mutator,
-    /// The `java.lang.Thread`.
+    /// The `java.lang.Thread`, which is a platform thread.
     pub java_thread: Cell<Option<Obj>>,
+    /// The virtual thread that is mounted, or else the same.
+    pub current_thread: Cell<Option<Obj>>,
     /// The lock stack holds the objects that interpreted frames have locked, oldest first: `lock_count`
     /// of them, in room for `lock_capacity`. It moves when it grows, so frames remember counts.
     pub lock_stack: Cell<*mut Option<Obj>>,
@@ -33,6 +35,12 @@ pub struct ThreadBlock {
     /// What on-stack replacement and deoptimisation hand from one frame to the next. No safepoint lies
     /// between writing and reading it.
     pub transfer: Cell<*mut u64>,
+    /// The frame pointer of the innermost continuation's entry frame, or 0.
+    pub continuation: Cell<usize>,
+    /// How many critical sections keep that continuation from yielding.
+    pub pins: Cell<u32>,
+    /// An `Object[]` that the library swaps as it mounts continuations.
+    pub scoped_value_cache: Cell<Option<Obj>>,
     /// Argument slot `n >= ARGUMENT_REGISTERS` of the call being made is at index `n`. The lower
     /// indices are scratch space for stubs.
     pub extra_args: [Cell<u64>; MAX_ARGUMENT_SLOTS],

@@ -103,6 +103,9 @@ impl CodeCache {
             start,
             size,
             retired: false.into(),
+            invalid: false.into(),
+            anchor: 0.into(),
+            anchors_made: 0.into(),
         };
         let method = Box::into_raw(Box::new(method));
         // SAFETY: the box lives until `free`.

@@ -20,6 +20,16 @@ pub fn redirect_target() -> usize {
     REDIRECT_TARGET.load(Ordering::Relaxed)
 }
 
+/// Where in its code the frame at `fp` has stopped, if its callee returns to `pc`.
+///
+/// # Safety
+/// They come from a stack that is stopped.
+#[inline(always)]
+pub unsafe fn original_pc(fp: usize, pc: usize) -> usize {
+    // SAFETY: only compiled frames are redirected, and `redirect` filled the slot.
+    if pc == redirect_target() { unsafe { *slot(fp, ORIGINAL_PC_OFFSET) as usize } } else { pc }
+}
+
 /// A view of one stopped frame. Methods that take `saved` ask it where the callee stub put a register.
 #[derive(Clone, Copy)]
 pub struct CompiledFrame {
@@ -38,8 +48,8 @@ impl CompiledFrame {
     #[inline(always)]
     pub unsafe fn at(fp: usize, pc: usize) -> Option<CompiledFrame> {
         let redirected = pc == redirect_target();
-        // SAFETY: only compiled frames are redirected, and `redirect` filled the slot.
-        let pc = if redirected { unsafe { *slot(fp, ORIGINAL_PC_OFFSET) as usize } } else { pc };
+        // SAFETY: the caller vouches for the frame.
+        let pc = unsafe { original_pc(fp, pc) };
         let (method, skipped) = crate::cache::locate(pc)?;
         let Some(safepoint) = method.metadata.safepoint_from(skipped, (pc - method.start) as u32) else {
             panic!("no safepoint at offset {:#x} of {:?}", pc - method.start, method.identity)

@@ -15,7 +15,7 @@ mod varint;
 
 pub use builder::{MetadataBuilder, RECORDS_POSITIONS, ScopeId};
 pub use cache::{CodeCache, find, serialize_cores};
-pub use frame::{CompiledFrame, ORIGINAL_PC_OFFSET, redirect_target, set_redirect_target};
+pub use frame::{CompiledFrame, ORIGINAL_PC_OFFSET, original_pc, redirect_target, set_redirect_target};
 pub use metadata::{Metadata, Safepoint, Scope, Scopes};
 pub use method::{Assembly, CompiledMethod, Identity, Relocation};
 pub use ranges::RangeAllocator;

@@ -1,6 +1,6 @@
 //! A compiled method before and after it is placed in the cache.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use crate::Metadata;
 
@@ -58,6 +58,10 @@ pub struct CompiledMethod {
     pub metadata: Metadata,
     /// The root slot sets of the unloadable classes that the code refers to, which its frames keep alive.
     pub slot_sets: Box<[u32]>,
+    /// The address of the weak slot through which frozen frames keep the code, or 0, and how often it has been filled.
+    pub anchor: AtomicU32,
+    pub anchors_made: AtomicU32,
+    pub(crate) invalid: AtomicBool,
     pub(crate) start: usize,
     pub(crate) size: usize,
     pub(crate) retired: AtomicBool,
@@ -82,6 +86,16 @@ impl CompiledMethod {
     /// Notes that no new call will enter this code. True for the one caller that does so first.
     pub fn retire(&self) -> bool {
         !self.retired.swap(true, Ordering::Relaxed)
+    }
+
+    /// Notes that no frame may go on in this code. The handshake that follows publishes it.
+    pub fn invalidate(&self) {
+        self.invalid.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn is_invalid(&self) -> bool {
+        self.invalid.load(Ordering::Relaxed)
     }
 
     pub fn is_retired(&self) -> bool {

@@ -65,6 +65,8 @@ pub struct MethodInfo<'a> {
     pub max_locals: u16,
     pub max_stack: u16,
     pub inline: InlineHint,
+    /// Whether `Thread.currentThread` may give different results within it.
+    pub changes_current_thread: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -161,6 +161,7 @@ fn cannot_create(t: &Thread) -> roya_runtime::Thrown {
 /// Links a thread object to the calling thread.
 fn become_current(t: &Thread, thread: Local) {
     t.block.java_thread.set(Some(thread.raw()));
+    t.block.current_thread.set(Some(thread.raw()));
     let (id, eetop) = (t.control().id(), *EETOP);
     if thread.raw().compare_exchange(eetop, STARTING, id.get().into()) == STARTING_WITH_PERMIT {
         roya_threads::locks().unpark(id);

@@ -2,7 +2,7 @@
 //!
 //! First calls stop entering the code; then a handshake redirects the return addresses into it; only then does the
 //! caller let the change that broke its assumption be seen. No poll lies between loading a method's entry and building
-//! the frame, so the handshake misses none.
+//! the frame, so the handshake misses none. Frames that are frozen are redirected when they are thawed.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -65,12 +65,13 @@ fn take_back(mut registry: MutexGuard<Registry>, mut ids: Vec<u32>) {
     for &id in &ids {
         registry.retire(id);
         registry.forget_assumptions(id);
+        registry.installed[&id].compiled.invalidate();
     }
     drop(registry);
     ids.sort_unstable();
     roya_threads::handshake_all(|control| {
         if let Some(t) = Thread::of_control(control) {
-            redirect(t.frames(), |frame| ids.binary_search(&frame.method.identity.id).is_ok());
+            redirect(t.resident_frames(), |frame| ids.binary_search(&frame.method.identity.id).is_ok());
         }
     });
 }
@@ -99,7 +100,7 @@ pub(crate) fn stress(t: &Thread) {
         t.control().request_attention();
         if CHANCES.fetch_add(1, Ordering::Relaxed).is_multiple_of(every) {
             // The walk stays short, so that deep recursion does not make it quadratic.
-            redirect(t.frames().take(64), |_| true);
+            redirect(t.resident_frames().take(64), |_| true);
         }
     }
 }

@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use roya_code::CodeCache;
 use roya_log::log;
 use roya_runtime::frames::Frame;
-use roya_runtime::{ClassRef, Thread};
+use roya_runtime::{ClassRef, Thread, continuations};
 
 use crate::queue::running;
 use crate::registry::{Compiled, Registry, registry};
@@ -22,6 +22,7 @@ impl Registry {
         self.forget_assumptions(id);
         if let Some(code) = self.installed.remove(&id) {
             code.slots.iter().filter(|(_, set)| !dead_sets.contains(set)).for_each(|(slot, _)| slot.free());
+            continuations::forget_code(code.compiled);
             UNREACHABLE.lock().push(code.compiled);
         }
     }
@@ -54,9 +55,17 @@ pub(crate) fn sweep(cache: &CodeCache) {
         registry.retired.drain(..).collect()
     };
     if !candidates.is_empty() {
+        // Frames can be frozen on one thread and thawed on another while the handshake goes round.
+        let anchors = |registry: &Registry, id| {
+            registry.installed.get(id).and_then(|code| continuations::anchor_count(code.compiled))
+        };
+        let before: Vec<_> = running(|| {
+            let registry = registry();
+            candidates.iter().map(|id| anchors(&registry, id)).collect()
+        });
         let active = Mutex::new(HashSet::new());
         roya_threads::handshake_all(|control| {
-            for frame in Thread::of_control(control).into_iter().flat_map(Thread::frames) {
+            for frame in Thread::of_control(control).into_iter().flat_map(Thread::resident_frames) {
                 if let Frame::Compiled(frame, _) = frame
                     && candidates.contains(&frame.method.identity.id)
                 {
@@ -64,9 +73,16 @@ pub(crate) fn sweep(cache: &CodeCache) {
                 }
             }
         });
-        let (active, mut registry) = (active.into_inner(), registry());
-        candidates.difference(&active).for_each(|&id| registry.remove(id, &HashSet::new()));
-        registry.retired.extend(active);
+        running(|| {
+            let (active, mut registry) = (active.into_inner(), registry());
+            for (id, before) in candidates.iter().zip(before) {
+                if before.is_some() && before == anchors(&registry, id) && !active.contains(id) {
+                    registry.remove(*id, &HashSet::new());
+                } else if registry.installed.contains_key(id) {
+                    registry.retired.push(*id);
+                }
+            }
+        });
     }
     let unreachable = std::mem::take(&mut *UNREACHABLE.lock());
     if !unreachable.is_empty() {

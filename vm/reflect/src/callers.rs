@@ -33,7 +33,7 @@ natives! {
     b"getStackAccessControlContext" => stack_context,
     b"getInheritedAccessControlContext" => |t, _| {
         let field = ThreadObject::get(t)?.inherited_context;
-        Ok(t.object().and_then(|thread| thread.get_ref(t, field)))
+        Ok(t.current_thread().and_then(|thread| thread.get_ref(t, field)))
     },
 }
 

@@ -24,6 +24,7 @@ mod nesting;
 mod stack_walker;
 
 pub use backtrace::stack_trace_of;
+pub use locals::reference as local_reference;
 use roya_abi::NativeEntry;
 use roya_runtime::MethodRef;
 

@@ -4,7 +4,7 @@ use roya_runtime::frames::Frame;
 use roya_runtime::{Local, Thread, obj_from_bits};
 
 /// The reference in a live local of the activation that is `depth` from the top.
-pub(crate) fn reference(t: &Thread, mut depth: usize, slot: usize) -> Option<Local> {
+pub fn reference(t: &Thread, mut depth: usize, slot: usize) -> Option<Local> {
     for frame in t.frames() {
         let count = if let Frame::Compiled(frame, _) = &frame { frame.scopes().count() } else { 1 };
         if let Some(deeper) = depth.checked_sub(count) {

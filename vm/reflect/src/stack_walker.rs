@@ -1,12 +1,12 @@
 //! `StackWalker`, which takes frames in batches while the walk's first call is still on the stack.
 
 use std::cell::RefCell;
-use std::iter::{Enumerate, Peekable};
 use std::ops::Range;
 
 use roya_abi::MethodFlags;
+use roya_runtime::continuations::FrozenStack;
 use roya_runtime::exceptions::{ILLEGAL_ARGUMENT, UNSUPPORTED_OPERATION};
-use roya_runtime::frames::{Activation, Activations};
+use roya_runtime::frames::Activation;
 use roya_runtime::{Args, Local, Method, Release, Res, Thread, Value, release};
 
 use crate::backtrace::is_hidden;
@@ -19,6 +19,8 @@ layout!(ClassFrame = "java/lang/ClassFrameInfo" { target = "classOrMemberName", 
 layout!(MethodFrame = "java/lang/StackFrameInfo" { name = "name", kind = "type", bci = "bci" });
 layout!(ResolvedMethod = "java/lang/invoke/ResolvedMethodName" { holder = "vmholder", target = "vmTarget" });
 
+layout!(Continuation = "jdk/internal/vm/Continuation" { scope = "scope" });
+
 const CLASSES_ONLY: i32 = 0x2;
 const CALLER_CLASS: i32 = 0x4;
 const SHOW_HIDDEN: i32 = 0x20;
@@ -26,9 +28,12 @@ const LIVE_FRAMES: i32 = 0x100;
 /// The bits of `ClassFrameInfo.flags` that describe the method.
 const MEMBER_FLAGS: i32 = 0xff_ffff;
 
+/// Each with its depth on the stack.
+type Activations = Box<dyn Iterator<Item = (usize, Activation)>>;
+
 /// What Java code knows as the walk's anchor.
 struct Cursor {
-    activations: RefCell<Peekable<Enumerate<Activations>>>,
+    activations: RefCell<Activations>,
     /// By depth, if they were asked for.
     contents: Vec<Contents>,
 }
@@ -42,6 +47,12 @@ natives! {
         let filled = Batch::of(t, args)?.fill(t, cursor)?;
         Ok(if release() >= Release::Jdk25 { filled.len() } else { filled.end } as i32)
     },
+    b"setContinuation" => |t, args| {
+        // SAFETY: as above.
+        let cursor = unsafe { &*(args.long(1) as *const Cursor) };
+        *cursor.activations.borrow_mut() = frozen_activations(args.non_null(t, 4)?);
+        Ok(())
+    },
     b"expandStackFrameInfo" => |t, args| {
         let (layout, frame) = (MethodFrame::get(t)?, args.this());
         member_names::name_method(t, frame, [layout.name, layout.kind], activation_of(t, frame)?.method)
@@ -53,17 +64,37 @@ fn after_mode() -> usize {
     release().pick([3, 3, 2])
 }
 
+/// The library keeps the continuation from running during the walk.
+fn frozen_activations(continuation: Local) -> Activations {
+    Box::new(FrozenStack::of(continuation.raw()).activations.into_iter().map(|activation| (usize::MAX, activation)))
+}
+
+/// From JDK 21 a walk may be of a continuation that is not mounted, or may end with the innermost one of a scope.
+fn activations(t: &Thread, args: Args) -> Res<Activations> {
+    let [scope, continuation] =
+        [1, 2].map(|index| (release() >= Release::Jdk21).then(|| args.obj(after_mode() + index))?);
+    let end = match (scope, continuation) {
+        (_, Some(continuation)) => return Ok(frozen_activations(continuation)),
+        (Some(scope), None) => {
+            let field = Continuation::get(t)?.scope;
+            t.continuations().find(|entry| entry.object().get_ref(t, field).is_some_and(|own| own.is(scope)))
+        }
+        (None, None) => None,
+    };
+    Ok(Box::new(t.activations_until(end).enumerate()))
+}
+
 fn start(t: &Thread, args: Args) -> Res<Value> {
     let (batch, skipped) = (Batch::of(t, args)?, args.int(after_mode()));
     let walker = args.method.holder();
-    let mut activations = t.activations().enumerate().peekable();
+    let mut activations = activations(t, args)?.peekable();
     let is_own = |(_, it): &(usize, Activation)| {
         it.method.holder().is_subtype_of(walker) || it.method.holder().name == b"java/lang/StackWalker"
     };
     while activations.next_if(is_own).is_some() {}
     activations.by_ref().take(skipped as usize).for_each(drop);
     let contents = if batch.has(LIVE_FRAMES) { live_frames::capture(t) } else { Vec::new() };
-    let cursor = Cursor { activations: RefCell::new(activations), contents };
+    let cursor = Cursor { activations: RefCell::new(Box::new(activations)), contents };
     let filled = batch.fill(t, &cursor)?;
     let size = if release() >= Release::Jdk25 { filled.len() } else { batch.room.len() };
     let [size, start, end] = [size, filled.start, filled.end].map(|number| Value::from(number as i32));

@@ -49,7 +49,7 @@ pub(crate) static ENTRIES: Entries = Entries {
         t.new_multi_array(class(hub), &lengths.collect::<smallvec::SmallVec<[i32; 4]>>()).map(address)
     }),
     lock: entry!(|t, locked, _, _| {
-        t.lock(object(t, locked));
+        t.lock_or_unmount(object(t, locked), crate::continuations::Stop::CompiledLock);
         Ok(0)
     }),
     unlock: entry!(|t, locked, _, _| t.unlock(object(t, locked)).map(|()| 0)),

@@ -1,10 +1,13 @@
 //! Walking a thread's Java frames. The thread is the caller, or is stopped.
 
+use std::cell::Cell;
+
 use roya_code::{CompiledFrame, Register, Scopes};
 use roya_gc::Obj;
 use roya_interpreter::{FrameKind, entry_frame_link, saved_register};
 pub use roya_interpreter::{InterpretedFrame, NativeFrame};
 
+use crate::continuations::{self, Entry};
 use crate::{Method, MethodRef, Thread, obj_from_bits, vm};
 
 /// A frame on the machine's stack.
@@ -34,6 +37,66 @@ impl Callee {
 pub struct Frames {
     /// The frame pointer of what the next frame called, or 0 at the end.
     callee: usize,
+    /// The continuation's entry frame before which the walk ends, or 0.
+    end: usize,
+    /// The thread, if its frames that are still frozen are to be thawed on the way. Otherwise they are skipped.
+    thread: *const Thread,
+}
+
+impl Frames {
+    pub(crate) fn resident(callee: usize, end: usize) -> Frames {
+        Frames { callee, end, thread: std::ptr::null() }
+    }
+
+    #[inline]
+    pub fn activations(self) -> Activations {
+        Activations { frames: self, inlined: None }
+    }
+
+    /// Goes on where the frame at `callee` returns to the entry of a continuation, at `fp`.
+    #[cold]
+    fn leave_continuation(&mut self, callee: usize, [fp, pc]: [usize; 2]) -> Option<Frame> {
+        let is_barrier =
+            continuations::returns_to_entry(pc).unwrap_or_else(|| panic!("no safepoint returns to {pc:#x}"));
+        // SAFETY: a walk does not outlive its thread.
+        if let Some((t, entry)) = unsafe { self.thread.as_ref() }.zip(Entry::at(fp)).filter(|_| is_barrier) {
+            continuations::thaw_rest(t, entry);
+            self.callee = callee;
+            self.next()
+        } else if fp == self.end {
+            self.callee = 0;
+            None
+        } else {
+            // SAFETY: an entry frame is laid out as a native one.
+            Some(Frame::Native(unsafe { NativeFrame::at(fp) }))
+        }
+    }
+
+    /// The monitors that the frames hold, each with the position of its holder among their activations. `locks` is the
+    /// lock stack. Good until the next safepoint.
+    pub(crate) fn monitors(self, mut locks: &[Cell<Option<Obj>>]) -> Vec<(usize, Obj)> {
+        let (mut held, mut depth) = (Vec::new(), 0);
+        for frame in self {
+            match frame {
+                Frame::Interpreted(frame) => {
+                    let (older, own) = locks.split_at(frame.lock_base() as usize);
+                    held.extend(own.iter().rev().filter_map(|entry| Some((depth, entry.get()?))));
+                    (locks, depth) = (older, depth + 1);
+                }
+                Frame::Native(_) => depth += 1,
+                Frame::Compiled(frame, callee) => {
+                    for scope in frame.scopes() {
+                        // SAFETY: the values are those of this frame's safepoint.
+                        let read = |value| unsafe { frame.read(value, |register| callee.saved(register)) };
+                        let taken = scope.locks().into_iter().rev().filter(|lock| !lock.elided);
+                        held.extend(taken.filter_map(|lock| Some((depth, obj_from_bits(read(lock.object)?)?))));
+                        depth += 1;
+                    }
+                }
+            }
+        }
+        held
+    }
 }
 
 impl Iterator for Frames {
@@ -53,8 +116,9 @@ impl Iterator for Frames {
                     Some(FrameKind::Native) => return Some(Frame::Native(NativeFrame::at(fp))),
                     Some(FrameKind::Entry) => self.callee = entry_frame_link(fp),
                     None => {
-                        let frame =
-                            CompiledFrame::at(fp, pc).unwrap_or_else(|| panic!("no safepoint returns to {pc:#x}"));
+                        let Some(frame) = CompiledFrame::at(fp, pc) else {
+                            return self.leave_continuation(callee, [fp, pc]);
+                        };
                         return Some(Frame::Compiled(frame, Callee(callee)));
                     }
                 }
@@ -100,14 +164,33 @@ impl Iterator for Activations {
 }
 
 impl Thread {
+    /// All of them: those of a mounted virtual thread, then those of its carrier.
     #[inline]
     pub fn frames(&self) -> Frames {
-        Frames { callee: self.block.last_fp.get() }
+        Frames { callee: self.block.last_fp.get(), end: 0, thread: self }
+    }
+
+    /// The same without those that are still frozen, which the heap holds.
+    #[inline]
+    pub fn resident_frames(&self) -> Frames {
+        Frames::resident(self.block.last_fp.get(), 0)
+    }
+
+    /// Those of the [`current_thread`](Thread::current_thread).
+    #[inline]
+    pub fn activations(&self) -> Activations {
+        self.activations_until(self.virtual_thread_entry())
     }
 
     #[inline]
-    pub fn activations(&self) -> Activations {
-        Activations { frames: self.frames(), inlined: None }
+    pub fn activations_until(&self, entry: Option<Entry>) -> Activations {
+        Frames { end: entry.map_or(0, Entry::fp), ..self.frames() }.activations()
+    }
+
+    /// Those of the platform thread.
+    pub fn own_activations(&self) -> Activations {
+        let callee = self.virtual_thread_entry().map_or(self.block.last_fp.get(), Entry::fp);
+        Frames { callee, ..self.frames() }.activations()
     }
 
     /// Makes the newest frame, if it is compiled, go on in the interpreter.
@@ -121,26 +204,6 @@ impl Thread {
     /// The monitors that frames hold, each with the position of its holder in [`activations`](Thread::activations).
     /// Good until the next safepoint.
     pub fn held_monitors(&self) -> Vec<(usize, Obj)> {
-        let (mut held, mut depth, mut locks) = (Vec::new(), 0, self.frame_locks());
-        for frame in self.frames() {
-            match frame {
-                Frame::Interpreted(frame) => {
-                    let (older, own) = locks.split_at(frame.lock_base() as usize);
-                    held.extend(own.iter().rev().filter_map(|entry| Some((depth, entry.get()?))));
-                    (locks, depth) = (older, depth + 1);
-                }
-                Frame::Native(_) => depth += 1,
-                Frame::Compiled(frame, callee) => {
-                    for scope in frame.scopes() {
-                        // SAFETY: the values are those of this frame's safepoint.
-                        let read = |value| unsafe { frame.read(value, |register| callee.saved(register)) };
-                        let taken = scope.locks().into_iter().rev().filter(|lock| !lock.elided);
-                        held.extend(taken.filter_map(|lock| Some((depth, obj_from_bits(read(lock.object)?)?))));
-                        depth += 1;
-                    }
-                }
-            }
-        }
-        held
+        self.frames().monitors(self.frame_locks())
     }
 }

@@ -2,6 +2,7 @@
 
 use roya_abi::Resolved;
 
+use crate::continuations::Stop;
 use crate::exceptions::ILLEGAL_MONITOR_STATE;
 use crate::frames::{Frame, InterpretedFrame};
 use crate::link::Linker;
@@ -82,8 +83,9 @@ impl Thread {
     }
 
     pub(crate) fn lock_in_frame(&self, object: Local) {
-        self.lock(object);
-        self.push_frame_lock(object.raw());
+        if self.lock_or_unmount(object, Stop::InterpretedLock) {
+            self.push_frame_lock(object.raw());
+        }
     }
 
     pub(crate) fn unlock_in_frame(&self, object: Local) -> Res<()> {

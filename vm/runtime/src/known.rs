@@ -103,7 +103,6 @@ known! {
         class_modifiers = class."modifiers" since Jdk25,
         class_is_primitive = class."primitive" since Jdk25,
         thread_holder = thread."holder" since Jdk21,
-        thread_scoped_value_cache = thread."vmScopedValueCache" since Jdk21,
     }
 }
 
@@ -123,7 +122,7 @@ pub(crate) fn hidden_fields(class: &[u8]) -> &'static [(&'static str, &'static s
             // JDK 25 declares the last two itself.
             &ALL[..release().pick([5, 5, 3])]
         }
-        b"java/lang/Thread" if release() >= Release::Jdk21 => &[("vmScopedValueCache", OBJECT)],
+        b"jdk/internal/vm/StackChunk" => &[("vmWords", OBJECT), ("vmReferences", OBJECT)],
         b"java/lang/invoke/ResolvedMethodName" if release() >= Release::Jdk25 => &[("vmTarget", "I")],
         b"java/lang/ClassLoader" => &[("vmLoader", "J"), ("vmSlots", "I")],
         b"java/lang/Module" => &[("vmModule", "J")],

@@ -7,6 +7,7 @@
 
 mod calls;
 pub mod class;
+pub mod continuations;
 mod entries;
 pub mod exceptions;
 pub mod frames;

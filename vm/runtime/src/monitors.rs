@@ -20,15 +20,20 @@ impl Lockable for Local {
         &self.class().hub.bias
     }
 
-    fn new_weak(&self) -> usize {
-        vm().weak_globals.allocate(Some(self.raw())).address() as usize
+    fn new_weak() -> usize {
+        vm().weak_globals.allocate(None).address() as usize
+    }
+
+    unsafe fn set_weak(&self, weak: usize) {
+        // SAFETY: the caller passes what `new_weak` returned.
+        unsafe { Slot::from_address(weak as u32) }.inspect(|slot| slot.set(Some(self.raw())));
     }
 
     unsafe fn take_weak<'a>(weak: usize) -> Option<&'a AtomicU32> {
-        // SAFETY: the caller passes what `new_weak` returned, once.
+        // SAFETY: as above.
         let slot = unsafe { Slot::from_address(weak as u32) }?;
         let object = slot.get();
-        slot.free();
+        slot.set(None);
         object.map(Obj::lock_word)
     }
 
@@ -37,6 +42,10 @@ impl Lockable for Local {
         if let Some(t) = unsafe { (thread as *const Thread).as_ref() } {
             t.set_status(Status::Blocked);
         }
+    }
+
+    fn notified_unmounted(&self, thread: usize) {
+        crate::continuations::notified_unmounted(thread);
     }
 }
 

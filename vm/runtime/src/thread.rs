@@ -48,6 +48,7 @@ pub struct Thread {
     pub(crate) native_locks: RefCell<Vec<crate::Global>>,
     /// The memory behind the block's `lock_stack`.
     pub(crate) lock_buffer: RefCell<Vec<Option<roya_gc::Obj>>>,
+    pub(crate) freezer: Cell<Option<Box<crate::continuations::Freezer>>>,
     /// The memory behind the block's `transfer`.
     transfer_buffer: RefCell<Vec<u64>>,
 }
@@ -69,10 +70,14 @@ impl Thread {
                 control: ThreadControl::new(),
                 mutator: Mutator::new(),
                 java_thread: Cell::new(None),
+                current_thread: Cell::new(None),
                 lock_stack: Cell::new(std::ptr::null_mut()),
                 lock_count: Cell::new(0),
                 lock_capacity: Cell::new(0),
                 transfer: Cell::new(std::ptr::null_mut()),
+                continuation: Cell::new(0),
+                pins: Cell::new(0),
+                scoped_value_cache: Cell::new(None),
                 extra_args: [const { Cell::new(0) }; _],
             },
             jni_env: Cell::new(vm().hooks.jni_functions),
@@ -84,6 +89,7 @@ impl Thread {
             holds_young: Cell::new(true),
             native_locks: RefCell::default(),
             lock_buffer: RefCell::default(),
+            freezer: Cell::new(None),
             transfer_buffer: RefCell::default(),
         }));
         vm().heap.attach(&t.block.mutator);
@@ -143,7 +149,7 @@ impl Thread {
         &self.block.control
     }
 
-    /// The `java.lang.Thread`.
+    /// The `java.lang.Thread`. It is the carrier while a virtual thread is mounted.
     pub fn object(&self) -> Option<Local> {
         // SAFETY: the cell is a root, and is not cleared while the thread is attached.
         self.block.java_thread.get().map(|_| unsafe { Local::from_slot(self.block.java_thread.as_ptr()) })

@@ -48,6 +48,10 @@ commands! {
     c"Thread.print", c"Print the stacks and locks of all threads, and any deadlocks.",
         [(c"-l", c"Include the locks of java.util.concurrent"), (c"-e", c"Accepted, with no effect")],
         |t, arguments| Ok(threads::dump(t, arguments.has("-l")));
+    c"Thread.vthread_pollers", c"Print the pollers that virtual threads wait in for I/O. It needs JDK 25.", [],
+        |t, _| describe_virtual_threads(t, "printPollers");
+    c"Thread.vthread_scheduler", c"Print the scheduler of virtual threads. It needs JDK 25.", [],
+        |t, _| describe_virtual_threads(t, "printScheduler");
     c"VM.command_line", c"Print the command line.", [], |_, _| Ok(command_line());
     c"VM.flags", c"Print the flags that the user or the VM set.", [(c"-all", c"Print every flag")],
         |_, arguments| Ok(if arguments.has("-all") { vm().options.flags_final() } else { vm().options.command_line_flags() + "\n" });
@@ -163,6 +167,14 @@ fn dump_to_file(t: &Thread, arguments: &Arguments) -> Reply {
     let given = [strings::new(t, arguments.required(t, 0)?)?.into(), arguments.has("-overwrite").into()];
     let reply =
         t.invoke_static(t.boot_class("jdk/internal/vm/ThreadDumper")?, method, "(Ljava/lang/String;Z)[B", &given)?;
+    Ok(String::from_utf8_lossy(&t.non_null(reply.obj())?.to_vec::<u8>()).into())
+}
+
+fn describe_virtual_threads(t: &Thread, method: &str) -> Reply {
+    if release() < Release::Jdk25 {
+        return Err(illegal("This command needs JDK 25 or later").throw(t));
+    }
+    let reply = t.invoke_static(t.boot_class("jdk/internal/vm/JcmdVThreadCommands")?, method, "()[B", &[])?;
     Ok(String::from_utf8_lossy(&t.non_null(reply.obj())?.to_vec::<u8>()).into())
 }
 

@@ -51,6 +51,7 @@ impl<'h> Parser<'h> {
         let refusal = match () {
             _ if size == 0 => Some("no bytecode"),
             _ if info.inline == InlineHint::Never => Some("not allowed"),
+            _ if info.changes_current_thread && !self.may_change_thread() => Some("it changes the current thread"),
             _ if self.callers.len() >= MAX_DEPTH => Some("too deep"),
             _ if self.inlined_bytes > FORCED_BUDGET => Some("out of budget"),
             _ if is_forced => None,
@@ -71,6 +72,11 @@ impl<'h> Parser<'h> {
             Some(analysis) if !analysis.loops.is_empty() && self.is_profiling() && !is_forced => Some("it has a loop"),
             Some(_) => None,
         })
+    }
+
+    /// In any other compilation the current thread is the same throughout, on whichever carrier.
+    pub(super) fn may_change_thread(&self) -> bool {
+        self.callers.first().unwrap_or(&self.scope).info.changes_current_thread
     }
 
     fn tier_2_refusal(&self, method: MethodId, size: usize, depth: usize, frequency: f32) -> Option<&'static str> {

@@ -152,7 +152,17 @@ impl Host for Library {
             info.code().map_or((&[][..], 0, 0), |c| (c.bytecode, c.max_locals, c.max_stack));
         let (name, descriptor, flags) = (info.name, info.descriptor, info.access.bits());
         let inline = if name == b"opaque" { InlineHint::Never } else { InlineHint::Default };
-        MethodInfo { holder, name, descriptor, flags, code, max_locals, max_stack, inline }
+        MethodInfo {
+            holder,
+            name,
+            descriptor,
+            flags,
+            code,
+            max_locals,
+            max_stack,
+            inline,
+            changes_current_thread: false,
+        }
     }
 
     fn handlers(&self, method: MethodId) -> Vec<Handler> {

@@ -56,7 +56,7 @@ unreachable_entries! {
 
 // From JDK 21 and 25.
 unreachable_entries! {
-    JVM_AOTEndRecording JVM_CreateThreadSnapshot JVM_CurrentCarrierThread JVM_EnsureMaterializedForStackWalk_func
+    JVM_AOTEndRecording JVM_CurrentCarrierThread JVM_EnsureMaterializedForStackWalk_func
     JVM_ExpandStackFrameInfo JVM_FindScopedValueBindings JVM_GetClassFileVersion JVM_GetNextThreadIdOffset
     JVM_GetStackTrace JVM_ReferenceGet JVM_RegisterContinuationMethods JVM_ScopedValueCache JVM_SetCurrentThread
     JVM_SetScopedValueCache JVM_SetStackWalkContinuation JVM_SleepNanos JVM_TakeVirtualThreadListToUnblock

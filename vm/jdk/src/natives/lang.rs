@@ -35,9 +35,9 @@ pub(super) fn object(name: &str) -> Option<NativeEntry> {
         "clone" => native(|t, args| t.clone_object(args.this())),
         "notify" => native(|t, args| t.notify(args.this())),
         "notifyAll" => native(|t, args| t.notify_all(args.this())),
-        "wait" | "wait0" => {
-            native(|t, args| t.wait(args.this(), Some(milliseconds(t, args.long(1))?).filter(|time| !time.is_zero())))
-        }
+        "wait" | "wait0" => native(|t, args| {
+            t.wait_or_unmount(args.this(), Some(milliseconds(t, args.long(1))?).filter(|time| !time.is_zero()))
+        }),
         _ => return None,
     })
 }

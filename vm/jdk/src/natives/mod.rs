@@ -15,7 +15,10 @@ pub(crate) use lang::{nano_time, nanos_since_epoch};
 
 /// The VM's body for a native method of a boot class.
 pub(crate) fn find(method: MethodRef) -> Option<NativeEntry> {
-    roya_reflect::native(method).or_else(|| crate::foreign::find(method)).or_else(|| own(method))
+    roya_reflect::native(method)
+        .or_else(|| crate::foreign::find(method))
+        .or_else(|| virtual_threads::find(method))
+        .or_else(|| own(method))
 }
 
 fn own(method: MethodRef) -> Option<NativeEntry> {

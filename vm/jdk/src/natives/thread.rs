@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use roya_abi::NativeEntry;
+use roya_runtime::continuations::VirtualThread;
 use roya_runtime::{Local, Res, Status, Thread, native, strings, vm};
 
 use super::lang::milliseconds;
@@ -11,7 +12,6 @@ use crate::{suspension, threads};
 
 pub(super) fn find(name: &str) -> Option<NativeEntry> {
     Some(match name {
-        "currentThread" => native(|t, _| Ok(t.object())),
         "start0" => native(|t, args| threads::start(t, args.this())),
         "yield" | "yield0" => native(|t, _| {
             t.control().blocked(std::thread::yield_now);
@@ -44,7 +44,7 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
             suspension::resume(args.this());
             Ok(())
         }),
-        _ => return super::virtual_threads::thread(name),
+        _ => return None,
     })
 }
 
@@ -60,13 +60,19 @@ fn dump(t: &Thread, targets: Local) -> Res<Local> {
     })
 }
 
-/// Empty for a thread that is not alive.
+/// Empty for a thread that is not alive, and for a virtual one that is not mounted.
 fn stack_trace(t: &Thread, thread: Local) -> Res<Local> {
     let depth = Some(vm().options.runtime.max_java_stack_trace_depth as usize).filter(|&depth| depth > 0);
     let frames = Mutex::new(Vec::new());
-    threads::handshake(thread, |target| {
+    let mounted = VirtualThread::of(thread);
+    threads::handshake(mounted.and_then(|mounted| mounted.carrier(t)).unwrap_or(thread), |target| {
+        let activations = match mounted {
+            Some(mounted) if mounted.is_on(target) => target.activations(),
+            Some(_) => return,
+            None => target.own_activations(),
+        };
         // The mirrors keep the methods loaded after the target has run on.
-        let held = target.activations().take(depth.unwrap_or(usize::MAX));
+        let held = activations.take(depth.unwrap_or(usize::MAX));
         *frames.lock() = held.map(|frame| (frame, roya_runtime::Global::new(frame.method.holder().mirror()))).collect();
     });
     let (frames, _mirrors): (Vec<_>, Vec<_>) = frames.into_inner().into_iter().unzip();

@@ -99,6 +99,7 @@ impl Host for RuntimeHost {
             max_locals: code.map_or(0, |code| code.max_locals),
             max_stack: code.map_or(0, |code| code.max_stack),
             inline: facts::inline_hint(method),
+            changes_current_thread: method.has(roya_abi::MethodFlags::CHANGES_CURRENT_THREAD),
         }
     }
 

@@ -196,6 +196,7 @@ impl Blueprint {
             b"Ljava/lang/invoke/LambdaForm$Compiled;" => MethodFlags::LAMBDA_FORM,
             b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => MethodFlags::SCOPED,
             b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => MethodFlags::RESERVED_STACK,
+            b"Ljdk/internal/vm/annotation/ChangesCurrentThread;" => MethodFlags::CHANGES_CURRENT_THREAD,
             _ => MethodFlags::empty(),
         });
         flags.chain(self.hidden.then_some(MethodFlags::HIDDEN)).collect()

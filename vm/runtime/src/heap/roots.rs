@@ -18,6 +18,10 @@ impl FrameMaps {
         FrameMaps { maps: ReferenceMaps::new(method).expect("a method with code"), by_bci: RwLock::default() }
     }
 
+    pub fn has_subroutines(&self) -> bool {
+        self.maps.has_subroutines()
+    }
+
     fn with(&self, bci: u32, return_bci: impl Fn(usize) -> u32, apply: impl FnOnce(&FrameMap)) {
         if let Some(map) = self.by_bci.read().get(&bci) {
             return apply(map);
@@ -40,10 +44,17 @@ struct Scan<'a> {
 /// `entering` is called before the roots of each frame.
 pub fn scan_thread(t: &Thread, roots: &mut dyn Roots, mut entering: impl FnMut(&Frame)) {
     let mut scan = Scan { keeps_classes: !roots.young_only(), roots, found_young: false };
+    let block = &t.block;
     // Other threads may set the last of these.
-    [&t.block.java_thread, &t.block.pending_exception, &t.asynchronous_exception]
-        .iter()
-        .for_each(|cell| scan.visit(cell.as_ptr()));
+    [
+        &block.java_thread,
+        &block.current_thread,
+        &block.scoped_value_cache,
+        &block.pending_exception,
+        &t.asynchronous_exception,
+    ]
+    .iter()
+    .for_each(|cell| scan.visit(cell.as_ptr()));
     t.handles.for_each(|slot| scan.visit(slot));
     t.frame_locks().iter().for_each(|entry| scan.visit(entry.as_ptr()));
 
@@ -52,21 +63,12 @@ pub fn scan_thread(t: &Thread, roots: &mut dyn Roots, mut entering: impl FnMut(&
         return;
     }
     scan.found_young = false;
-    for frame in t.frames() {
+    for frame in t.resident_frames() {
         entering(&frame);
-        match frame {
-            Frame::Interpreted(frame) => scan.interpreted(frame),
-            Frame::Native(frame) => scan.native(frame),
-            Frame::Compiled(frame, callee) => {
-                if scan.keeps_classes {
-                    // SAFETY: code is freed before the classes whose sets it lists.
-                    let sets =
-                        frame.method.slot_sets.iter().filter_map(|&set| unsafe { roya_gc::SlotSet::from_address(set) });
-                    sets.for_each(|set| scan.roots.keep(set));
-                }
-                frame.references(|register| callee.saved(register), |slot| scan.visit(slot.cast()));
-            }
+        if scan.keeps_classes {
+            scan.keep_classes(&frame);
         }
+        frame.references(|slot| scan.visit(slot));
     }
     t.holds_young.set(scan.found_young);
 }
@@ -88,43 +90,61 @@ impl Scan<'_> {
         }
     }
 
-    fn keep_class(&mut self, method: &Method) {
-        if let Some(set) = method.holder().space.unloadable_slots().filter(|_| self.keeps_classes) {
+    fn keep_classes(&mut self, frame: &Frame) {
+        let method = match frame {
+            Frame::Interpreted(frame) => frame.method(),
+            Frame::Native(frame) => frame.method(),
+            Frame::Compiled(frame, _) => {
+                // SAFETY: code is freed before the classes whose sets it lists.
+                let sets =
+                    frame.method.slot_sets.iter().filter_map(|&set| unsafe { roya_gc::SlotSet::from_address(set) });
+                return sets.for_each(|set| self.roots.keep(set));
+            }
+        };
+        if let Some(set) = Method::of(method).holder().space.unloadable_slots() {
             self.roots.keep(set);
         }
     }
+}
 
-    fn interpreted(&mut self, frame: InterpretedFrame) {
-        let method = Method::of(frame.method());
-        self.keep_class(method);
-        let return_bci = |slot: usize| {
-            let locals = method.code().map_or(0, |code| usize::from(code.max_locals));
-            // SAFETY: the maps name only slots that the frame has.
-            unsafe { (if slot < locals { frame.local(slot) } else { frame.stack(slot - locals) }).read() as u32 }
-        };
-        method.frame_maps().with(frame.bci(), return_bci, |map| {
-            map.local_refs().iter().for_each(|index| self.visit(frame.local(index).cast()));
-            // The arguments of a call belong to the callee by now.
-            let depth = frame.stack_depth();
-            map.stack_refs()
-                .iter()
-                .filter(|&index| index < depth)
-                .for_each(|index| self.visit(frame.stack(index).cast()));
-        });
+impl Frame {
+    /// Visits the address of each word that holds a reference or null.
+    #[inline]
+    pub(crate) fn references(&self, mut visit: impl FnMut(*mut Option<Obj>)) {
+        let visit = |slot: *mut u64| visit(slot.cast());
+        match *self {
+            Frame::Interpreted(frame) => interpreted_references(frame, visit),
+            Frame::Native(frame) => native_references(frame, visit),
+            Frame::Compiled(frame, callee) => frame.references(|register| callee.saved(register), visit),
+        }
     }
+}
 
-    fn native(&mut self, frame: NativeFrame) {
-        let method = Method::of(frame.method());
-        self.keep_class(method);
-        let mut slot = usize::from(!method.is_static());
-        if slot == 1 {
-            self.visit(frame.slot(0).cast());
+fn interpreted_references(frame: InterpretedFrame, mut visit: impl FnMut(*mut u64)) {
+    let method = Method::of(frame.method());
+    let return_bci = |slot: usize| {
+        let locals = method.code().map_or(0, |code| usize::from(code.max_locals));
+        // SAFETY: the maps name only slots that the frame has.
+        unsafe { (if slot < locals { frame.local(slot) } else { frame.stack(slot - locals) }).read() as u32 }
+    };
+    method.frame_maps().with(frame.bci(), return_bci, |map| {
+        map.local_refs().iter().for_each(|index| visit(frame.local(index)));
+        // The arguments of a call belong to the callee by now.
+        let depth = frame.stack_depth();
+        map.stack_refs().iter().filter(|&index| index < depth).for_each(|index| visit(frame.stack(index)));
+    });
+}
+
+fn native_references(frame: NativeFrame, mut visit: impl FnMut(*mut u64)) {
+    let method = Method::of(frame.method());
+    let mut slot = usize::from(!method.is_static());
+    if slot == 1 {
+        visit(frame.slot(0));
+    }
+    for parameter in method.parameters() {
+        if parameter.basic().is_reference() {
+            visit(frame.slot(slot));
         }
-        for parameter in method.parameters() {
-            if parameter.basic().is_reference() {
-                self.visit(frame.slot(slot).cast());
-            }
-            slot += parameter.basic().slots();
-        }
+        slot += parameter.basic().slots();
     }
 }

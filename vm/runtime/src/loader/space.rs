@@ -120,6 +120,7 @@ pub(crate) fn unload(dead: &[SlotSet]) {
         survivor.forget_relatives(|class| is_dead(class.space));
         survivor.clear_cache();
     }
+    crate::continuations::forget_shapes();
     for space in spaces {
         // SAFETY: `new` leaked the box, and nothing that survives points into the space any more.
         drop(unsafe { Box::from_raw(std::ptr::from_ref(space).cast_mut()) });

@@ -51,7 +51,7 @@ pub fn write(stopped: &Stopped, file: &DumpFile) {
     classes.iter().for_each(|class| dumper.class(class));
     for (thread, serial) in threads {
         dumper.out.heap_record(ROOT_THREAD).id(id(thread.object())).u32(serial).u32(NO_TRACE + serial);
-        let (frame, mut activations, mut shown) = (&Cell::new(0), thread.activations(), 0u32);
+        let (frame, mut activations, mut shown) = (&Cell::new(0), thread.frames().activations(), 0u32);
         scan_thread(thread, &mut ThreadRoots { out: &mut dumper.out, serial, frame }, |entered| {
             let count = if let Frame::Compiled(compiled, _) = entered { compiled.scopes().count() } else { 1 };
             shown += activations.by_ref().take(count).filter(is_visible).count() as u32;
@@ -89,7 +89,7 @@ impl Dumper<'_> {
 
     fn trace(&mut self, thread: &Thread, serial: u32, entries: &ClassEntries) {
         let first = self.frames + 1;
-        for frame in thread.activations().filter(is_visible) {
+        for frame in thread.frames().activations().filter(is_visible) {
             let (method, class) = (frame.method, frame.method.holder());
             let file = class.attributes().and_then(|attributes| attributes.source_file()).unwrap_or(b"Unknown Source");
             let [name, descriptor, file] = [method.name(), method.descriptor(), file].map(|text| self.string(text));

@@ -8,7 +8,7 @@ use super::{Snapshot, Wait, id_of};
 pub fn cycles<'a>(threads: &'a [Snapshot], kinds: &[Wait]) -> Vec<Vec<&'a Snapshot>> {
     let positions: HashMap<_, _> = threads.iter().enumerate().map(|(position, thread)| (thread.id, position)).collect();
     let holder = |thread: &Snapshot| {
-        let awaited = thread.awaited.filter(|awaited| kinds.contains(&awaited.kind))?;
+        let awaited = thread.stack.awaited.filter(|awaited| kinds.contains(&awaited.kind))?;
         positions.get(&id_of(awaited.owner?)).copied()
     };
     let next: Vec<_> = threads.iter().map(holder).collect();

@@ -9,7 +9,7 @@ use roya_runtime::class::text;
 use roya_runtime::frames::Activation;
 use roya_runtime::{Class, Local, Status, Thread, known, vm};
 
-use super::{Detail, Snapshot, Wait, cycles, name_of, take};
+use super::{Detail, Snapshot, Stack, Wait, cycles, id_of, name_of, take};
 
 /// With `synchronizers`, as `jstack -l` prints it.
 pub fn dump(t: &Thread, synchronizers: bool) -> String {
@@ -86,7 +86,7 @@ impl Dump {
         for cycle in &cycles {
             writeln!(f, "\nFound one Java-level deadlock:\n=============================")?;
             for (thread, holder) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
-                let Some(awaited) = thread.awaited else { continue };
+                let Some(awaited) = thread.stack.awaited else { continue };
                 let (address, class) = (awaited.object.raw().address(), awaited.object.class());
                 writeln!(f, "\"{}\":", name_of(thread.object))?;
                 match awaited.kind {
@@ -113,13 +113,23 @@ impl Dump {
 }
 
 fn write_stack(f: &mut Formatter, thread: &Snapshot) -> fmt::Result {
+    let Some((mounted, stack)) = &thread.mounted else { return write_frames(f, &thread.stack, true) };
+    writeln!(f, "   Carrying virtual thread #{}", id_of(*mounted))?;
+    write_frames(f, &thread.stack, false)?;
+    writeln!(f, "   Mounted virtual thread #{}", id_of(*mounted))?;
+    write_frames(f, stack, true)
+}
+
+fn write_frames(f: &mut Formatter, thread: &Stack, is_top: bool) -> fmt::Result {
     let mut monitors = thread.monitors.iter().peekable();
     for (position, &frame) in thread.frames.iter().enumerate() {
         writeln!(f, "\tat {}", describe_frame(frame))?;
-        if let Some(awaited) = thread.awaited.filter(|_| position == 0) {
+        if let Some(awaited) = thread.awaited.filter(|_| is_top && position == 0) {
             let lock = describe_lock(awaited.object);
             match awaited.kind {
-                Wait::Enter if frame.method.name() == b"wait" => writeln!(f, "\t- waiting to re-lock in wait() {lock}"),
+                Wait::Enter if frame.method.name().starts_with(b"wait") => {
+                    writeln!(f, "\t- waiting to re-lock in wait() {lock}")
+                }
                 Wait::Enter => writeln!(f, "\t- waiting to lock {lock}"),
                 Wait::Notification => writeln!(f, "\t- waiting on {lock}"),
                 Wait::Park => writeln!(f, "\t- parking to wait for  {lock}"),

@@ -6,8 +6,9 @@ use std::time::Duration;
 use hashbrown::HashMap;
 use roya_abi::MethodFlags;
 use roya_gc::Obj;
+use roya_runtime::continuations::VirtualThread;
 use roya_runtime::frames::Activation;
-use roya_runtime::{Class, ClassRef, Local, Status, Thread, vm};
+use roya_runtime::{Class, ClassRef, Local, PlatformThread, Status, Thread, vm};
 use roya_sync::{InitStatus, OwnerId};
 use roya_threads::ThreadState;
 
@@ -39,6 +40,16 @@ pub struct Awaited {
     pub owner: Option<Local>,
 }
 
+/// Where a thread is, what it holds and what it waits for.
+#[derive(Default)]
+pub struct Stack {
+    pub frames: Vec<Activation>,
+    /// Each with the position of its holder in `frames`.
+    pub monitors: Vec<(usize, Local)>,
+    pub awaited: Option<Awaited>,
+}
+
+/// A platform thread.
 pub struct Snapshot {
     pub object: Local,
     pub id: i64,
@@ -47,14 +58,22 @@ pub struct Snapshot {
     /// `Thread.threadStatus`.
     pub status: i32,
     pub in_native: bool,
-    pub frames: Vec<Activation>,
-    /// Each with the position of its holder in `frames`.
-    pub monitors: Vec<(usize, Local)>,
+    /// A carrier waits for whatever blocks the virtual thread that is pinned to it.
+    pub stack: Stack,
+    /// The virtual thread that it carries.
+    pub mounted: Option<(Local, Stack)>,
     pub synchronizers: Vec<Local>,
-    pub awaited: Option<Awaited>,
     /// Counts and times.
     pub blocked: (u64, Duration),
     pub waited: (u64, Duration),
+}
+
+impl std::ops::Deref for Snapshot {
+    type Target = Stack;
+
+    fn deref(&self) -> &Stack {
+        &self.stack
+    }
 }
 
 pub fn is_visible(frame: &Activation) -> bool {
@@ -65,9 +84,7 @@ pub fn is_visible(frame: &Activation) -> bool {
 pub fn take(t: &Thread, detail: Detail, wanted: impl Fn(i64) -> bool) -> Vec<Snapshot> {
     super::await_starting(t);
     let mut snapshots: Vec<_> = roya_threads::safepoint("ThreadDump", |stopped| {
-        let threads = stopped.threads().filter_map(Thread::of_control);
-        let threads = threads.filter_map(|thread| Some((thread, t.local(thread.object()?.raw()))));
-        let threads: Vec<_> = threads.collect();
+        let threads = java_threads(t, stopped);
         let mut taker = Taker::new(t, detail, &threads);
         let snapshots = threads.iter().filter(|(_, object)| wanted(id_of(*object)));
         snapshots.map(|&(thread, object)| taker.snapshot(thread, object)).collect()
@@ -75,6 +92,38 @@ pub fn take(t: &Thread, detail: Detail, wanted: impl Fn(i64) -> bool) -> Vec<Sna
     snapshots.retain(|snapshot| snapshot.status != Status::Terminated as i32 && snapshot.id != 0);
     snapshots.sort_unstable_by_key(|snapshot| snapshot.id);
     snapshots
+}
+
+/// The status, the carrier and the stack of a live thread of either kind.
+pub fn take_one(t: &Thread, object: Local) -> Option<(i32, Option<Local>, Stack)> {
+    let detail = Detail { frames: usize::MAX, monitors: true, synchronizers: false };
+    let Some(thread) = VirtualThread::of(object) else {
+        let id = id_of(object);
+        let Snapshot { status, mut stack, mounted, .. } = take(t, detail, |other| other == id).pop()?;
+        stack.awaited.take_if(|_| mounted.is_some());
+        return Some((status, None, stack));
+    };
+    roya_threads::safepoint("ThreadDump", |stopped| {
+        let status = thread.status().filter(|&status| status != Status::Terminated)?;
+        let threads = java_threads(t, stopped);
+        let mut taker = Taker::new(t, detail, &threads);
+        if let Some(&(carrier, carrier_object)) = threads.iter().find(|(carrier, _)| thread.is_on(carrier)) {
+            let snapshot = taker.snapshot(carrier, carrier_object);
+            return Some((
+                snapshot.status,
+                Some(carrier_object),
+                snapshot.mounted.unwrap_or((object, Stack::default())).1,
+            ));
+        }
+        let frozen = thread.frozen_stack();
+        let awaited = taker.awaited(object, status as i32, frozen.awaited, None);
+        Some((status as i32, None, taker.stack(frozen.activations.into_iter(), &frozen.monitors, 0, awaited)))
+    })
+}
+
+fn java_threads<'a>(t: &Thread, stopped: &'a roya_threads::Stopped) -> Vec<(&'a Thread, Local)> {
+    let threads = stopped.threads().filter_map(Thread::of_control);
+    threads.filter_map(|thread| Some((thread, t.local(thread.object()?.raw())))).collect()
 }
 
 struct Taker<'a> {
@@ -114,24 +163,43 @@ impl<'a> Taker<'a> {
         vm().heap.load(object, offset)
     }
 
-    fn snapshot(&mut self, thread: &Thread, object: Local) -> Snapshot {
-        let (t, control) = (self.t, thread.control());
+    /// `held` counts depths from `newer` activations above these.
+    fn stack(
+        &self,
+        activations: impl Iterator<Item = Activation>,
+        held: &[(usize, Obj)],
+        newer: usize,
+        awaited: Option<Awaited>,
+    ) -> Stack {
         let mut frames = Vec::new();
         // Each activation's position among those that are shown.
         let mut positions = Vec::new();
-        for frame in thread.activations() {
+        for frame in activations {
             if frames.len() == self.detail.frames {
                 break;
             }
             positions.push(frames.len());
             if is_visible(&frame) {
                 // The handle keeps the method loaded after its thread has moved on.
-                t.local(frame.method.holder().mirror().raw());
+                self.t.local(frame.method.holder().mirror().raw());
                 frames.push(frame);
             }
         }
+        let shown =
+            |&(depth, lock): &(usize, Obj)| Some((*positions.get(depth.checked_sub(newer)?)?, self.t.local(lock)));
+        Stack { frames, monitors: held.iter().filter_map(shown).collect(), awaited }
+    }
+
+    fn snapshot(&mut self, thread: &Thread, object: Local) -> Snapshot {
+        let (t, control) = (self.t, thread.control());
         let held = if self.detail.monitors { thread.held_monitors() } else { Vec::new() };
-        let status = roya_runtime::PlatformThread::status_of(object);
+        let status = PlatformThread::status_of(object);
+        let mounted = thread.virtual_thread_entry().and(thread.mounted_thread()).map(|mounted| t.local(mounted));
+        let awaited = self.initializing(thread).or_else(|| {
+            self.awaited(mounted.unwrap_or(object), status, thread.awaited.get().map(Local::raw), Some(control.id()))
+        });
+        // The entry frame belongs to neither thread.
+        let newer = thread.virtual_thread_entry().map_or(0, |_| thread.activations().count() + 1);
         let contention = roya_threads::locks().contention(control.id());
         Snapshot {
             object,
@@ -140,38 +208,34 @@ impl<'a> Taker<'a> {
             os_id: control.os.tid(),
             status,
             in_native: control.state() == ThreadState::Native,
-            frames,
-            monitors: held
-                .into_iter()
-                .filter_map(|(depth, lock)| Some((*positions.get(depth)?, t.local(lock))))
-                .collect(),
+            stack: self.stack(thread.own_activations(), &held, newer, awaited),
+            mounted: mounted.map(|mounted| (mounted, self.stack(thread.activations(), &held, 0, awaited))),
             synchronizers: self.synchronizers.remove(&object.raw().address()).unwrap_or_default(),
-            awaited: self.awaited(thread, object, status),
             blocked: (contention.blocked.count(), contention.blocked.time()),
             waited: (contention.waited.count(), contention.waited.time()),
         }
     }
 
-    fn awaited(&self, thread: &Thread, object: Local, status: i32) -> Option<Awaited> {
-        let (t, locks) = (self.t, roya_threads::locks());
-        let thread_of = |id| self.by_owner_id.get(&id).copied();
-        let is = |expected: Status| status == expected as i32;
-        let state = locks.contention(thread.control().id()).awaited_init.load(Relaxed);
-        if state != 0 {
-            // A class embeds its initialisation state.
-            let embeds =
-                |class: &ClassRef| state.wrapping_sub(std::ptr::from_ref(*class) as usize) < size_of::<Class>();
-            let class = vm().all_classes().into_iter().find(embeds)?;
-            let InitStatus::Running(owner) = class.initialization_status() else { return None };
-            Some(Awaited { kind: Wait::Initialization, object: t.local(class.mirror().raw()), owner: thread_of(owner) })
-        } else if is(Status::Parked) || is(Status::TimedParked) {
-            let blocker = object.get_ref(t, FIELDS.park_blocker)?;
+    fn initializing(&self, thread: &Thread) -> Option<Awaited> {
+        let state = roya_threads::locks().contention(thread.control().id()).awaited_init.load(Relaxed);
+        // A class embeds its initialisation state.
+        let embeds = |class: &ClassRef| state.wrapping_sub(std::ptr::from_ref(*class) as usize) < size_of::<Class>();
+        let class = (state != 0).then(|| vm().all_classes())?.into_iter().find(embeds)?;
+        let InitStatus::Running(owner) = class.initialization_status() else { return None };
+        let owner = self.by_owner_id.get(&owner).copied();
+        Some(Awaited { kind: Wait::Initialization, object: self.t.local(class.mirror().raw()), owner })
+    }
+
+    fn awaited(&self, thread: Local, status: i32, monitor: Option<Obj>, own_id: Option<OwnerId>) -> Option<Awaited> {
+        let (t, is) = (self.t, |expected: Status| status == expected as i32);
+        if is(Status::Parked) || is(Status::TimedParked) {
+            let blocker = thread.get_ref(t, FIELDS.park_blocker)?;
             let owner = self.exclusive_owner(blocker.raw()).map(|owner| t.local(owner));
             Some(Awaited { kind: Wait::Park, object: blocker, owner })
         } else {
-            let monitor = thread.awaited.get().filter(|_| !is(Status::Runnable))?.raw();
-            let owner = locks.owner(monitor.lock_word().load(Relaxed)).map(|(owner, _)| owner);
-            let owner = owner.filter(|&owner| owner != thread.control().id()).and_then(thread_of);
+            let monitor = monitor.filter(|_| !is(Status::Runnable))?;
+            let owner = roya_threads::locks().owner(monitor.lock_word().load(Relaxed)).map(|(owner, _)| owner);
+            let owner = owner.filter(|&owner| Some(owner) != own_id).and_then(|id| self.by_owner_id.get(&id).copied());
             let kind = if is(Status::Blocked) { Wait::Enter } else { Wait::Notification };
             Some(Awaited { kind, object: t.local(monitor), owner })
         }

@@ -107,6 +107,18 @@ impl InterpretedFrame {
         unsafe { read(self.fp, LOCK_BASE) }
     }
 
+    pub fn set_lock_base(&self, base: u32) {
+        // SAFETY: the frame is stopped.
+        unsafe { (self.fp.wrapping_add_signed(LOCK_BASE as isize) as *mut u32).write(base) }
+    }
+
+    /// The address of the word at which the frame has stopped.
+    #[inline]
+    pub fn position(&self) -> LowAddress {
+        // SAFETY: the frame is stopped in a call, before which it saved its position.
+        unsafe { read(self.fp, SAVED_PC) }
+    }
+
     #[inline]
     pub fn local(&self, index: usize) -> *mut u64 {
         self.fp.wrapping_add_signed(local_offset(index as u32) as isize) as *mut u64
@@ -138,8 +150,7 @@ impl InterpretedFrame {
 
     #[inline]
     pub(crate) fn word_index(&self) -> usize {
-        // SAFETY: the frame is stopped in a call, before which it saved its position.
-        self.code().index(unsafe { read::<LowAddress>(self.fp, SAVED_PC) })
+        self.code().index(self.position())
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod allocation;
 mod assembler;
+pub mod continuations;
 mod disassembler;
 mod instructions;
 pub mod layout;
@@ -22,4 +23,4 @@ pub use layout::STUB_RESULT;
 pub use macro_assembler::{MacroAssembler, Target};
 pub use operand::Size::{B, D, Q, W};
 pub use operand::*;
-pub use stubs::{Deoptimizer, StackImage, Stubs, saved_register, set_deoptimizer};
+pub use stubs::{Deoptimizer, StackImage, Stubs, install, saved_register, set_deoptimizer};

@@ -14,6 +14,8 @@ use crate::*;
 
 const GENERAL_BYTES: i32 = 16 * 8;
 const VECTOR_BYTES: i32 = 32;
+/// The size of a register-preserving stub's frame.
+pub const SAVED_REGISTER_BYTES: usize = (GENERAL_BYTES + 16 * VECTOR_BYTES) as usize;
 
 /// The addresses of the stubs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -149,6 +151,18 @@ impl Stubs {
     }
 }
 
+/// Copies each piece to its address within `size` bytes of fresh memory at `origin`, and makes those executable.
+pub fn install(origin: usize, size: usize, pieces: &[(usize, &[u8])]) {
+    for &(address, bytes) in pieces {
+        assert!(address + bytes.len() <= origin + size, "the code fits its range");
+        // SAFETY: the range is ours and writable.
+        unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), address as *mut u8, bytes.len()) };
+    }
+    // SAFETY: the range is ours, and nothing writes to it again.
+    let status = unsafe { libc::mprotect(origin as *mut _, size, libc::PROT_READ | libc::PROT_EXEC) };
+    assert!(status == 0, "cannot make generated code executable: {}", std::io::Error::last_os_error());
+}
+
 impl Assembler {
     /// From a stub's frame, calls the function in `rax` with the thread as its first argument.
     fn call_runtime(&mut self) {
@@ -160,7 +174,7 @@ impl Assembler {
 }
 
 /// Returns, with the pending exception in [`STUB_RESULT`] and the carry flag set if there is one.
-fn take_exception(a: &mut Assembler, also_in_rax: bool) {
+pub(crate) fn take_exception(a: &mut Assembler, also_in_rax: bool) {
     let threw = a.label();
     a.cmp(Q, PENDING_EXCEPTION, 0);
     a.jcc_short(Cond::NE, threw);
@@ -224,7 +238,7 @@ fn save_registers(a: &mut Assembler, target: &Target) {
     }
 }
 
-fn restore_registers(a: &mut Assembler, target: &Target) {
+pub(crate) fn restore_registers(a: &mut Assembler, target: &Target) {
     let [wide, done] = a.labels();
     let vectors = || (0..16).map(|number| (Xmm(number), save_slot(16 + number)));
     if target.avx {

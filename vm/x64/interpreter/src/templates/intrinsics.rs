@@ -61,7 +61,7 @@ impl Generator<'_> {
             g.load_hub(RAX, RDI);
             g.load_mirror(RAX);
         });
-        add(&[["java/lang/Thread", "currentThread", "("]], &|g| g.mov(Q, RAX, JAVA_THREAD));
+        add(&[["java/lang/Thread", "currentThread", "("]], &|g| g.mov(Q, RAX, CURRENT_THREAD));
         let reinterpretations = [
             ["java/lang/Float", "floatToRawIntBits", "("],
             ["java/lang/Float", "intBitsToFloat", "("],

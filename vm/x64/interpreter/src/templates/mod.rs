@@ -172,7 +172,7 @@ pub fn generate(origin: usize, config: &Config, sequences: &[Sequence]) -> Addre
     let code = g.finish(code_origin);
     let address = |label| code_origin + g.label_offset(label).expect("every point is bound") as usize;
     let table: Vec<u8> = handlers.into_iter().flat_map(|handler| address(handler).to_le_bytes()).collect();
-    install(origin, [(origin, &table), (stubs_origin, &stubs_code), (code_origin, &code)]);
+    install(origin, CODE_BYTES, &[(origin, &table), (stubs_origin, &stubs_code), (code_origin, &code)]);
     let symbols = g.symbols.iter().map(|&(label, symbol)| (address(label), symbol));
     Addresses {
         stubs,
@@ -186,17 +186,6 @@ pub fn generate(origin: usize, config: &Config, sequences: &[Sequence]) -> Addre
         handlers: address(first_handler)..address(slow_paths),
         end: code_origin + code.len(),
     }
-}
-
-fn install(origin: usize, pieces: [(usize, &[u8]); 3]) {
-    for (address, bytes) in pieces {
-        assert!(address + bytes.len() <= origin + CODE_BYTES, "the interpreter fits its range");
-        // SAFETY: the range is ours and writable.
-        unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), address as *mut u8, bytes.len()) };
-    }
-    // SAFETY: the range is ours, and nothing writes to it again.
-    let status = unsafe { libc::mprotect(origin as *mut _, CODE_BYTES, libc::PROT_READ | libc::PROT_EXEC) };
-    assert!(status == 0, "cannot make the interpreter executable: {}", std::io::Error::last_os_error());
 }
 
 impl<'a> Generator<'a> {

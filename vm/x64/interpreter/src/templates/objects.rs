@@ -1,11 +1,15 @@
 //! Allocation, type tests and monitors.
 
+use std::mem::offset_of;
+
 use roya_abi::Fault;
 use roya_masm::layout::{ARRAY_LENGTH, LOCK_CAPACITY, LOCK_COUNT, LOCK_STACK, extra_arg};
 use roya_masm::*;
 
-use super::{Generator, Value, call_runtime};
-use crate::frame::LOCK_BASE;
+use super::control::header;
+use super::{Generator, PC, Value, call_runtime};
+use crate::code::Header;
+use crate::frame::{CODE, LOCK_BASE, SAVED_PC};
 use crate::ops::*;
 
 /// Longer arrays are left to the runtime, which zeroes them faster.
@@ -116,7 +120,14 @@ impl Generator<'_> {
 
     /// Locks the object in `rsi` and puts it on the lock stack. The operand stack is in memory.
     pub fn lock_in_frame(&mut self) {
-        let (slow, done) = self.slow_call(self.runtime_call(self.config.entries.frame_lock));
+        let call = self.runtime_call(self.config.entries.frame_lock);
+        let (slow, done) = self.slow_call(move |a| {
+            call(a);
+            // A virtual thread may have been frozen in the call, and thawed with other registers.
+            a.mov(D, PC, RBP.at(SAVED_PC));
+            a.mov(D, METHOD, RBP.at(CODE));
+            a.mov(D, METHOD, header(METHOD, offset_of!(Header, method)));
+        });
         self.mov(D, RCX, LOCK_COUNT);
         self.cmp(D, RCX, LOCK_CAPACITY);
         self.jcc(Cond::AE, slow);
