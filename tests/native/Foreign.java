@@ -139,7 +139,7 @@ public class Foreign {
                 MemorySegment stub = LINKER.upcallStub(target, descriptor, arena);
                 Check.equal(i, (int) call.invokeExact(stub));
                 addresses.add(stub.address());
-                if (i == 0) first = new WeakReference<>(target);
+                if (i == 100) first = new WeakReference<>(target);
             }
         }
         System.gc();

@@ -6,7 +6,7 @@ use super::{Binary, Cond, Kind, Unary};
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Lanes {
     /// `[array, index]`: consecutive elements from `array + (index << log_size(element)) + offset`, at any alignment,
-    /// each extended to a lane. The index is a non-negative `Int`.
+    /// each extended to a lane. The index is a non-negative `Int`, and the array may be a `Long` address.
     Load { offset: i32, element: Kind },
     /// `[vector, array, index]`, to elements of the lanes' size.
     Store { offset: i32 },

@@ -108,6 +108,8 @@ impl Parser<'_> {
         }
         let access = match self.array_type(base).filter(|_| fact.low > 0) {
             Some((_, Kind::Byte)) if kind != Kind::Ref => Access { offset: 0, ..self.b.byte_array_view(kind, 0) },
+            // Memory outside the heap counts as one more `byte[]`, so that a store there leaves fields alone.
+            None if fact.high == 0 && kind != Kind::Ref => Access { offset: 0, ..self.b.byte_array_view(kind, 0) },
             Some((_, element)) if element == kind && kind != Kind::Boolean => Access::new(kind, Location::Element, 0),
             _ => Access::new(kind, Location::Any, 0),
         };

@@ -1,15 +1,28 @@
 //! Replaces a loop's checks on a linear function of its counter by tests of the first and the last iteration.
 
-use super::copy::Copier;
+use super::copy::{Copier, Row};
 use super::loops::{Counter, Loop, step_of};
 use crate::build::{Fact, Flow, Test};
 use crate::ir::*;
 
 const MIN_TRIPS: f32 = 4.0;
 
-/// How deep an index's expression may be, and the largest factor in it. Together they keep it within a `Long`.
-const MAX_DEPTH: u32 = 4;
-const MAX_FACTOR: i64 = 64;
+/// How deep an index's expression may be.
+const MAX_DEPTH: u32 = 6;
+/// Together these keep an index's growth over a whole loop within a `Long`.
+const MAX_SLOPE: i64 = 1 << 20;
+const MAX_SPAN: i64 = 1 << 42;
+
+/// What a guard asks of a linear function of the counter.
+#[derive(Clone, Copy)]
+enum Demand {
+    /// That it stands so to an invariant.
+    Compares(Cond, Value),
+    /// That no bit from this one up is set.
+    FitsIn(i64),
+    /// That it has none of these low bits, which no iteration changes.
+    Aligned(i64),
+}
 
 /// A guard inside the loop, and the reason for which its replacement would deoptimise.
 pub(super) type Check = (Value, Reason);
@@ -26,7 +39,7 @@ impl Copier<'_> {
         };
         if let Some(&(_, reason)) = checks.iter().find(|check| counter.step > 0 && is_counter(check.0)) {
             // Addressing gains from knowing this in the loop, which it would not if the test were skipped with the loop.
-            let test = Test(Cond::Ge, first, self.b.int(0));
+            let test = Test(Cond::Ge, first, self.b.bits(old[counter.phi].ty, 0));
             self.guard_if_possible(test, reason, state)?;
             // The builder then sees for itself which checks follow from the loop's test.
             if counter.cond == Cond::Lt {
@@ -62,8 +75,7 @@ impl Copier<'_> {
 
     /// Makes sure that the counter runs from its first value to an invariant limit without overflowing.
     fn establish_counter(&mut self, found: &Loop, state: StateId) -> Flow<Option<Counter>> {
-        let is_usable =
-            |counter: &Counter| self.old[counter.phi].ty == Type::Int && self.is_invariant(found, counter.limit);
+        let is_usable = |counter: &Counter| self.is_invariant(found, counter.limit);
         let (unequal, ordered) = (found.unequal_counter.filter(is_usable), found.counter.filter(is_usable));
         if let Some(counter) = unequal {
             let test = Test(counter.not_past(), self.value(counter.phi), self.value(counter.limit));
@@ -73,28 +85,53 @@ impl Copier<'_> {
             }
         }
         let Some(counter) = ordered else { return Ok(None) };
-        let limit = self.value(counter.limit);
-        let (cond, end) = if counter.step > 0 { (Cond::Le, i32::MAX) } else { (Cond::Ge, i32::MIN) };
-        let has_room = Test(cond, limit, self.b.int(end - counter.step as i32));
-        let is_safe = counter.never_overflows(Type::Int, self.b.fact(limit))
+        let (ty, limit) = (self.old[counter.phi].ty, self.value(counter.limit));
+        let (cond, end) = if counter.step > 0 { (Cond::Le, Fact::of(ty).high) } else { (Cond::Ge, Fact::of(ty).low) };
+        let has_room = Test(cond, limit, self.b.bits(ty, end - counter.step));
+        let is_safe = counter.never_overflows(ty, self.b.fact(limit))
             || self.guard_if_possible(has_room, Reason::Hoisted, state)?;
         Ok(is_safe.then_some(counter))
     }
 
-    /// Whether a guard compares a linear function of the counter with an invariant, once the loop's test has passed.
+    /// Whether a guard tests a linear function of the counter, once the loop's test has passed.
     fn is_range_check(&self, found: &Loop, counter: Counter, check: Value) -> bool {
         let (node, test) = (&self.old[check], &self.old[counter.test]);
         let is_after_test = match node.block == test.block {
             true => self.old.values(node.block).find(|value| [check, counter.test].contains(value)) != Some(check),
             false => self.loops.dominates(test.block, node.block),
         };
-        matches!(node.op, Op::Guard(Cond::Below | Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge, _))
-            && is_after_test
-            && self.is_invariant(found, node.args[1])
-            && self.slope(found, node.args[0]).is_some_and(|slope| slope != 0)
+        is_after_test && self.demand(found, node).is_some()
     }
 
-    /// How much an `Int` grows with each iteration, if that is constant.
+    /// The linear function that a guard tests, and how.
+    fn demand(&self, found: &Loop, guard: &Node) -> Option<(Value, Demand)> {
+        let (old, Op::Guard(cond, _), &[tested, other]) = (self.old, guard.op, &guard.args[..]) else { return None };
+        let with_constant = |op, value: Value| {
+            let node = Some(&old[value]).filter(|node| node.op == Op::Binary(op))?;
+            Some((node.args[0], old.constant(node.args[1])?))
+        };
+        let (index, demand) = match cond {
+            Cond::Below | Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge if self.is_invariant(found, other) => {
+                (tested, Demand::Compares(cond, other))
+            }
+            Cond::Eq if old.constant(other) == Some(0) => match with_constant(Binary::Ushr, tested) {
+                // `Math.multiplyExact` tests both factors at once.
+                Some((both, count @ 1..63)) => {
+                    let small = with_constant(Binary::Or, both).filter(|&(_, constant)| constant >> count == 0);
+                    (small.map_or(both, |(index, _)| index), Demand::FitsIn(count))
+                }
+                _ => with_constant(Binary::And, tested).map(|(index, mask)| (index, Demand::Aligned(mask)))?,
+            },
+            _ => return None,
+        };
+        let slope = self.slope(found, index).filter(|&slope| slope != 0)?;
+        let changes_bits =
+            matches!(demand, Demand::Aligned(mask) if mask & mask.wrapping_add(1) != 0 || slope & mask != 0);
+        (!changes_bits).then_some((index, demand))
+    }
+
+    /// How much an integer grows with each iteration, if that is constant. It may wrap around, and is right only while
+    /// the `Int`s that are widened within it do not.
     pub(super) fn slope(&self, found: &Loop, value: Value) -> Option<i64> {
         self.slope_within(found, value, MAX_DEPTH)
     }
@@ -103,73 +140,122 @@ impl Copier<'_> {
         let node = &self.old[value];
         let slope = |position: usize| self.slope_within(found, node.args[position], depth.checked_sub(1)?);
         let constant = || self.old.constant(node.args[1]);
-        let factor = match node.op {
-            _ if node.ty != Type::Int => return None,
-            _ if self.is_invariant(found, value) => return Some(0),
-            Op::Phi => return step_of(self.old, found, value).filter(|step| step.abs() <= MAX_FACTOR),
-            Op::Binary(Binary::Add) => return Some(slope(0)? + slope(1)?),
-            Op::Binary(Binary::Sub) => return Some(slope(0)? - slope(1)?),
-            Op::Binary(Binary::Mul) => constant()?,
-            Op::Binary(Binary::Shl) => 1 << (constant()? & 31),
+        let result = match node.op {
+            _ if !matches!(node.ty, Type::Int | Type::Long) => return None,
+            _ if self.is_invariant(found, value) => 0,
+            Op::Phi => step_of(self.old, found, value)?,
+            Op::Unary(Unary::Convert) => slope(0)?,
+            Op::Binary(Binary::Add) => slope(0)? + slope(1)?,
+            Op::Binary(Binary::Sub) => slope(0)? - slope(1)?,
+            Op::Binary(Binary::Mul) => constant()?.checked_mul(slope(0)?)?,
+            Op::Binary(Binary::Shl) => (1 << constant().filter(|count| (0..31).contains(count))?) * slope(0)?,
             _ => return None,
         };
-        (factor.abs() <= MAX_FACTOR).then(|| Some(slope(0)? * factor))?
+        (-MAX_SLOPE..=MAX_SLOPE).contains(&result).then_some(result)
     }
 
-    /// A linear function in the first iteration, as a `Long` that has not overflowed.
-    fn first_value(&mut self, found: &Loop, value: Value) -> Value {
+    /// A linear function of the header's phis as they are bound. `varies` tells its nodes from the invariants.
+    pub(super) fn evaluate(&mut self, value: Value, varies: &impl Fn(&Self, Value) -> bool) -> Value {
         let node = &self.old[value];
-        match node.op {
-            Op::Binary(op) if !self.is_invariant(found, value) => {
-                let a = self.first_value(found, node.args[0]);
-                let b =
-                    if op == Binary::Shl { self.value(node.args[1]) } else { self.first_value(found, node.args[1]) };
-                self.b.binary(op, a, b)
-            }
-            _ => self.widened(value),
+        if node.op == Op::Phi || !varies(self, value) {
+            return self.value(value);
         }
+        let args: Row = node.args.iter().map(|&arg| self.evaluate(arg, varies)).collect();
+        self.b.emit(node.op, node.ty, &args, None)
     }
 
-    fn widened(&mut self, old: Value) -> Value {
-        let value = self.value(old);
-        self.b.convert(Type::Long, value)
+    fn first_value(&mut self, found: &Loop, value: Value) -> Value {
+        self.evaluate(value, &|copier, value| !copier.is_invariant(found, value))
     }
 
-    /// How many steps the counter takes from the first iteration to the last, as a `Long`, if there is any iteration.
-    pub(super) fn steps_to_last_iteration(&mut self, counter: Counter) -> Value {
-        let (first, limit) = (self.widened(counter.phi), self.widened(counter.limit));
+    fn as_long(&mut self, value: Value) -> Value {
+        if self.b.ty(value) == Type::Long { value } else { self.b.convert(Type::Long, value) }
+    }
+
+    /// How far the counter's last value can be from its first, as an unsigned `Long`, if there is any iteration.
+    fn span(&mut self, counter: Counter) -> Value {
+        let [first, limit] = [counter.phi, counter.limit].map(|end| self.value(end));
+        let [first, limit] = [first, limit].map(|end| self.as_long(end));
         let (low, high) = if counter.step > 0 { (first, limit) } else { (limit, first) };
         let span = self.b.binary(Binary::Sub, high, low);
-        let span = self.b.binary_with(Binary::Add, span, -i64::from(matches!(counter.cond, Cond::Lt | Cond::Gt)));
+        self.b.binary_with(Binary::Add, span, -i64::from(matches!(counter.cond, Cond::Lt | Cond::Gt)))
+    }
+
+    /// How many steps an `Int` counter takes from the first iteration to the last, as a `Long`.
+    pub(super) fn steps_to_last_iteration(&mut self, counter: Counter) -> Value {
+        let span = self.span(counter);
         self.b.binary_with(Binary::Div, span, counter.step.abs())
     }
 
     fn test_extremes(&mut self, found: &Loop, counter: Counter, checks: &[Check], state: StateId) -> Flow {
-        let steps = self.steps_to_last_iteration(counter);
-        self.b.refine(steps, Fact::range(0, u32::MAX.into()));
+        let span = self.span(counter);
+        if self.old[counter.phi].ty == Type::Long {
+            let is_short = Test(Cond::Below, span, self.b.long(MAX_SPAN));
+            let is_eager = checks.iter().any(|check| check.1 == Reason::HoistedEagerly);
+            self.b.guard(is_short, if is_eager { Reason::HoistedEagerly } else { Reason::Hoisted }, |_| state)?;
+        } else {
+            self.b.refine(span, Fact::range(0, u32::MAX.into()));
+        }
+        let steps = self.b.binary_with(Binary::Div, span, counter.step.abs());
         for &(check, reason) in checks {
-            let node = &self.old[check];
-            let (Op::Guard(cond, _), Some(slope)) = (node.op, self.slope(found, node.args[0])) else { continue };
-            let (start, growth) =
-                (self.first_value(found, node.args[0]), self.b.binary_with(Binary::Mul, steps, slope));
-            let end = self.b.binary(Binary::Add, start, growth);
-            let (lowest, highest) = if slope > 0 { (start, end) } else { (end, start) };
-            let bound = self.widened(node.args[1]);
-            let [min, zero, max] = [i32::MIN, 0, i32::MAX].map(|constant| self.b.long(constant.into()));
-            let tests = match cond {
-                Cond::Below => [Test(Cond::Ge, lowest, zero), Test(Cond::Lt, highest, bound)],
-                Cond::Lt | Cond::Le => [Test(Cond::Ge, lowest, min), Test(cond, highest, bound)],
-                _ => [Test(cond, lowest, bound), Test(Cond::Le, highest, max)],
+            let Some((index, demand)) = self.demand(found, &self.old[check]) else { continue };
+            let mut tests = Vec::new();
+            let (lowest, highest) = self.extremes(found, (counter, steps), index, &mut tests);
+            let zero = self.b.long(0);
+            let mut bound = |old| {
+                let bound = self.value(old);
+                self.as_long(bound)
             };
-            tests.into_iter().try_for_each(|test| self.b.guard(test, reason, |_| state))?;
+            match demand {
+                Demand::Compares(Cond::Below, limit) => {
+                    tests.extend([Test(Cond::Ge, lowest, zero), Test(Cond::Lt, highest, bound(limit))]);
+                }
+                Demand::Compares(cond @ (Cond::Lt | Cond::Le), limit) => tests.push(Test(cond, highest, bound(limit))),
+                Demand::Compares(cond, limit) => tests.push(Test(cond, lowest, bound(limit))),
+                Demand::FitsIn(bits) => {
+                    tests.extend([Test(Cond::Ge, lowest, zero), Test(Cond::Lt, highest, self.b.long(1 << bits))]);
+                }
+                Demand::Aligned(mask) => {
+                    tests.push(Test(Cond::Eq, self.b.binary_with(Binary::And, lowest, mask), zero))
+                }
+            }
+            // The check itself often shows that nothing wraps around.
+            tests.into_iter().rev().try_for_each(|test| self.b.guard(test, reason, |_| state))?;
         }
         Ok(())
+    }
+
+    /// The least and the greatest value of a linear function as `Long`s, provided that the `tests` it adds hold.
+    fn extremes(&mut self, found: &Loop, run: (Counter, Value), index: Value, tests: &mut Vec<Test>) -> (Value, Value) {
+        let (counter, steps) = run;
+        self.keep_widenings_exact(found, run, index, tests);
+        let (first, slope) = (self.first_value(found, index), self.slope(found, index).expect("it is linear"));
+        let (start, growth) = (self.as_long(first), self.b.binary_with(Binary::Mul, steps, slope));
+        let end = self.b.binary(Binary::Add, start, growth);
+        let (lowest, highest) = if slope > 0 { (start, end) } else { (end, start) };
+        // None of these may wrap around on its way.
+        match self.old[index].ty {
+            _ if index == counter.phi => {}
+            Type::Int if slope > 0 => tests.push(Test(Cond::Le, highest, self.b.long(i32::MAX.into()))),
+            Type::Int => tests.push(Test(Cond::Ge, lowest, self.b.long(i32::MIN.into()))),
+            _ => tests.push(Test(Cond::Le, lowest, highest)),
+        }
+        (lowest, highest)
+    }
+
+    fn keep_widenings_exact(&mut self, found: &Loop, run: (Counter, Value), value: Value, tests: &mut Vec<Test>) {
+        let node = &self.old[value];
+        match node.op {
+            _ if node.op == Op::Phi || self.is_invariant(found, value) => {}
+            Op::Unary(Unary::Convert) if node.ty == Type::Long => _ = self.extremes(found, run, node.args[0], tests),
+            _ => node.args.iter().for_each(|&arg| self.keep_widenings_exact(found, run, arg, tests)),
+        }
     }
 
     /// Keeps what a guard that has been moved would have taught about its index.
     pub(super) fn pass_moved_node(&mut self, node: &Node) {
         if let Op::Guard(cond, _) = node.op
-            && self.old[node.args[0]].ty == Type::Int
+            && matches!(self.old[node.args[0]].ty, Type::Int | Type::Long)
             && !matches!(cond, Cond::Subtype | Cond::NotSubtype)
         {
             let test = self.test(cond, node);

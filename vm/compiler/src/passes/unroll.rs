@@ -12,7 +12,7 @@ use super::copy::{Copier, Row};
 use super::iteration::{Arrival, copy_cost};
 use super::loops::{Counter, Loop, Loops};
 use super::vectorize::Plan;
-use crate::build::{Ended, Flow, Test};
+use crate::build::{Ended, Fact, Flow, Test};
 use crate::ir::*;
 
 /// Iterations of the fast loop between polls.
@@ -37,7 +37,7 @@ pub(super) struct Candidate {
 
 pub(super) fn candidate(graph: &Graph, loops: &Loops, found: &Loop) -> Option<Candidate> {
     let (counter, poll) = (found.counter?, found.poll?);
-    if graph[counter.phi].ty != Type::Int || counter.step.abs() > 64 || loops.holds(found, graph[counter.limit].block) {
+    if counter.step.abs() > 64 || loops.holds(found, graph[counter.limit].block) {
         return None;
     }
     let cost = copy_cost(graph, loops, found, counter.test)?;
@@ -124,7 +124,7 @@ impl Copier<'_> {
         arrivals.append(&mut retreats);
         *row = self.join(&arrivals)?;
         self.bind_phis(found.header, row);
-        self.is_moved[poll.index()] = is_short && counter.never_overflows(Type::Int, self.b.fact(limit));
+        self.is_moved[poll.index()] = is_short && counter.never_overflows(self.b.ty(limit), self.b.fact(limit));
         Ok(round.iterations() as f32 / 2.0 + 1.0)
     }
 
@@ -133,11 +133,12 @@ impl Copier<'_> {
         let (step, sign) = (counter.step, counter.step.signum());
         let slack = if matches!(counter.cond, Cond::Lt | Cond::Gt) { 0 } else { sign };
         let reach = (iterations - 1) * step - slack;
-        let (far, near) = if step > 0 { (i32::MAX, i32::MIN) } else { (i32::MIN, i32::MAX) };
+        let Fact { low, high, .. } = Fact::of(self.old[counter.phi].ty);
+        let (far, near) = if step > 0 { (high, low) } else { (low, high) };
         let (nearer, further) = if step > 0 { (Binary::Min, Binary::Max) } else { (Binary::Max, Binary::Min) };
         let limit = self.value(counter.limit);
-        let limit = self.b.binary_with(nearer, limit, i64::from(far) - step + sign - slack);
-        let limit = self.b.binary_with(further, limit, i64::from(near) + reach);
+        let limit = self.b.binary_with(nearer, limit, far - step + sign - slack);
+        let limit = self.b.binary_with(further, limit, near + reach);
         self.b.binary_with(Binary::Add, limit, -reach)
     }
 
@@ -167,7 +168,8 @@ impl Copier<'_> {
         let header = self.fast_header(found, counter, strips, &mut row);
         let (start, length) = (self.counter_in(found, counter, &row), STRIP * round.iterations() * counter.step);
         let (low, high) = if counter.step > 0 { (start, end) } else { (end, start) };
-        let is_last = Test(Cond::BelowEq, self.b.binary(Binary::Sub, high, low), self.b.int(length.abs() as i32));
+        let is_last =
+            Test(Cond::BelowEq, self.b.binary(Binary::Sub, high, low), self.b.bits(self.b.ty(end), length.abs()));
         let whole_strip = self.b.binary_with(Binary::Add, start, length);
         let stop = self.b.select(is_last, end, whole_strip);
         let row = self.strip(found, (counter, round, rounds / strips), stop, row, retreats)?;

@@ -3,11 +3,13 @@
 //! All lanes of a loop have one size, that of its widest element. Narrower elements are extended as they are loaded.
 //! `Int` arithmetic may run in narrower lanes as long as no high bit can reach a low one.
 
+use std::ops::Range;
+
 use hashbrown::HashMap;
 
 use super::copy::{Copier, Row};
-use super::loops::{Counter, Loop};
-use crate::build::Test;
+use super::loops::{Counter, Loop, step_of};
+use crate::build::{Fact, Test};
 use crate::ir::*;
 
 const VECTOR_BYTES: i64 = 32;
@@ -19,6 +21,8 @@ const MAX_OVERLAP_TESTS: usize = 6;
 enum Role {
     /// An `Int` that moves with the counter. It is computed only for the first of the rounds.
     Position,
+    /// Any other linear function of the counter, which serves only to find memory.
+    Address,
     Lanes,
     /// A phi that gathers its lanes' results by this operation.
     Total(Binary),
@@ -26,13 +30,26 @@ enum Role {
     Polynomial(i32),
 }
 
-/// A load or a store of the element at `index`, which is a position, plus a constant.
+/// A load or a store of the element at `index`, which is a position, plus a constant. Outside the heap the array is
+/// null and the index is an address.
 #[derive(Clone, Copy)]
 struct Place {
     access: Access,
     array: Value,
     index: Value,
     is_store: bool,
+    is_outside: bool,
+}
+
+impl Place {
+    fn log_size(self) -> u8 {
+        if self.is_outside { self.access.kind.log_size(0) } else { self.access.scale }
+    }
+
+    /// Whether the two may have memory in common.
+    fn may_meet(self, other: Place) -> bool {
+        self.is_outside == other.is_outside && (self.is_outside || self.access.kind == other.access.kind)
+    }
 }
 
 pub(super) struct Plan {
@@ -58,6 +75,13 @@ impl Plan {
         !self.suspects.is_empty()
     }
 
+    /// The distances from one access to a later one, in the units of its index, that make the later one see or change
+    /// memory out of order.
+    fn too_near(&self, first: Place) -> Range<i64> {
+        let reach = if first.is_outside { self.lanes() << first.log_size() } else { self.lanes() };
+        if self.step > 0 { 1..reach } else { 1 - reach..0 }
+    }
+
     fn kind(&self, ty: Type) -> Kind {
         match ty {
             Type::Float => Kind::Float,
@@ -72,30 +96,27 @@ impl Plan {
     }
 }
 
-fn place_of(node: &Node) -> Option<Place> {
-    match (node.op, &node.args[..]) {
-        (Op::Load(access), &[array, index]) => Some(Place { access, array, index, is_store: false }),
-        (Op::Store(access), &[_, array, index]) => Some(Place { access, array, index, is_store: true }),
-        _ => None,
-    }
+fn place_of(graph: &Graph, node: &Node) -> Option<Place> {
+    let (access, array, index, is_store) = match (node.op, &node.args[..]) {
+        (Op::Load(access), &[array, index]) => (access, array, index, false),
+        (Op::Store(access), &[_, array, index]) => (access, array, index, true),
+        _ => return None,
+    };
+    Some(Place { access, array, index, is_store, is_outside: graph.constant(array) == Some(0) })
 }
 
 impl Copier<'_> {
     pub(super) fn plan_vectors(&self, found: &Loop, counter: Counter) -> Option<Plan> {
-        let (old, step) = (self.old, counter.step);
+        let (old, step) = (self.old, counter.step.signum());
         let &[header, body] = &old.order[found.ranks.clone()] else { return None };
-        if !self.b.layout.has_vectors
-            || step.abs() != 1
-            || old[header].nodes.len() > 1
-            || counter.test != old[header].terminator
-        {
+        if !self.b.layout.has_vectors || old[header].nodes.len() > 1 || counter.test != old[header].terminator {
             return None;
         }
-        let is_counter = |phi: Value| old[phi].ty == Type::Int && old.split_constant(old[phi].args[1]) == (phi, step);
-        let places: Vec<Place> = old[body].nodes.iter().filter_map(|&value| place_of(&old[value])).collect();
+        let is_position = |phi: Value| old[phi].ty == Type::Int && step_of(old, found, phi) == Some(step);
+        let is_counter = |phi: Value| phi == counter.phi || is_position(phi);
+        let places: Vec<Place> = old[body].nodes.iter().filter_map(|&value| place_of(old, &old[value])).collect();
         let totals = old[header].phis.iter().filter(|&&phi| !is_counter(phi));
-        let sizes =
-            totals.map(|&phi| 1 + old[phi].ty.slots() as u8).chain(places.iter().map(|place| place.access.scale));
+        let sizes = totals.map(|&phi| 1 + old[phi].ty.slots() as u8).chain(places.iter().map(|place| place.log_size()));
         let log_lane_size = sizes.max()?;
         let mut plan = Plan {
             body,
@@ -107,17 +128,31 @@ impl Copier<'_> {
             suspects: Vec::new(),
         };
         for &phi in &old[header].phis {
-            let role = if is_counter(phi) { Role::Position } else { self.reduction(phi, &mut plan)? };
+            let role = match is_counter(phi) {
+                true if is_position(phi) => Role::Position,
+                true => Role::Address,
+                false => self.reduction(phi, &mut plan)?,
+            };
             plan.roles.insert(phi, role);
         }
+        let mut addresses: Vec<Value> =
+            places.iter().filter(|place| place.is_outside).map(|place| place.index).collect();
+        for &value in old[body].nodes.iter().rev() {
+            if addresses.contains(&value) {
+                addresses.extend(&old[value].args);
+            }
+        }
         for &value in &old[body].nodes {
-            let role = self.role(&old[value], &plan)?;
+            let role = self.moving_role(found, counter, value, addresses.contains(&value), &plan);
+            let role = role.or_else(|| self.role(found, &old[value], &plan))?;
             plan.roles.insert(value, role);
         }
         for (position, &first) in places.iter().enumerate() {
-            for &second in places[position + 1..].iter().filter(|second| second.access.kind == first.access.kind) {
-                let too_near =
-                    self.distance(first, second).map(|distance| (1..plan.lanes()).contains(&(step * distance)));
+            for &second in places[position + 1..].iter().filter(|second| second.may_meet(first)) {
+                if first.is_outside && first.log_size() != second.log_size() && (first.is_store || second.is_store) {
+                    return None;
+                }
+                let too_near = self.distance(first, second).map(|distance| plan.too_near(first).contains(&distance));
                 match too_near.filter(|_| first.is_store || second.is_store) {
                     Some(true) if first.array == second.array => return None,
                     Some(false) => {}
@@ -128,7 +163,7 @@ impl Copier<'_> {
         (plan.suspects.len() <= MAX_OVERLAP_TESTS && found.trips >= 1.5 * plan.lanes() as f32).then_some(plan)
     }
 
-    /// How many elements after the first access the second is, if that is a constant.
+    /// How far the second access is from the first, in the units of the index, if that is a constant.
     fn distance(&self, first: Place, second: Place) -> Option<i64> {
         let [(a, before), (b, after)] = [first, second].map(|place| self.old.split_constant(place.index));
         (a == b).then(|| after - before + i64::from((second.access.offset - first.access.offset) >> first.access.scale))
@@ -175,28 +210,53 @@ impl Copier<'_> {
         role.filter(|_| plan.is_exact(old[phi].ty) && !old[phi].ty.is_float())
     }
 
+    /// The role of a node that is computed only for the first of the rounds.
+    fn moving_role(&self, found: &Loop, counter: Counter, value: Value, is_address: bool, plan: &Plan) -> Option<Role> {
+        let node = &self.old[value];
+        let role_of = |position: usize| node.args.get(position).and_then(|arg| plan.roles.get(arg)).copied();
+        let moves = |position: usize| matches!(role_of(position), None | Some(Role::Position | Role::Address));
+        match (node.op, role_of(0), role_of(1)) {
+            (Op::Binary(Binary::Add | Binary::Sub), Some(Role::Position), None)
+            | (Op::Binary(Binary::Add), None, Some(Role::Position)) => Some(Role::Position),
+            _ if !moves(0) || !moves(1) || !is_address && ![0, 1].map(role_of).contains(&Some(Role::Address)) => None,
+            // An `Int` that is never negative does not wrap around between two lanes.
+            (Op::Unary(Unary::Convert), ..)
+                if node.ty == Type::Long && node.args[0] != counter.phi && self.old.facts[value.index()].low < 0 =>
+            {
+                None
+            }
+            _ if node.ty == Type::Int && self.slope(found, value)? == plan.step => Some(Role::Position),
+            _ => self.slope(found, value).map(|_| Role::Address),
+        }
+    }
+
     /// `None` if the node cannot be vectorised. Values that the plan does not know are invariant.
-    fn role(&self, node: &Node, plan: &Plan) -> Option<Role> {
+    fn role(&self, found: &Loop, node: &Node, plan: &Plan) -> Option<Role> {
         let role_of = |position: usize| plan.roles.get(&node.args[position]).copied();
         let type_of = |position: usize| self.old[node.args[position]].ty;
-        let has_lanes =
-            |position: usize| role_of(position) != Some(Role::Position) || plan.is_exact(Type::Int) && plan.step > 0;
+        let has_lanes = |position: usize| match role_of(position) {
+            Some(Role::Position) => plan.is_exact(Type::Int) && plan.step > 0,
+            role => role != Some(Role::Address),
+        };
         let (is_exact, kind) = (plan.is_exact(node.ty), plan.kind(node.ty));
         let is_cut = node.ty == Type::Int && plan.log_lane_size < 2;
-        let is_possible = match (node.op, place_of(node)) {
-            (_, Some(Place { access, array, index, is_store })) => {
-                access == Access { offset: access.offset, ..self.b.element(access.kind) }
+        let is_possible = match (node.op, place_of(self.old, node)) {
+            (Op::KeepAlive, _) => role_of(0).is_none(),
+            (_, Some(place @ Place { access, array, index, is_store, is_outside })) => {
+                let (usual, role) = match is_outside {
+                    true => (self.b.byte_array_view(access.kind, 0), Role::Address),
+                    false => (self.b.element(access.kind), Role::Position),
+                };
+                access == Access { offset: access.offset, ..usual }
                     && access.kind != Kind::Ref
                     && !plan.roles.contains_key(&array)
-                    && plan.roles.get(&index) == Some(&Role::Position)
-                    && (access.scale == plan.log_lane_size || !is_store && !node.ty.is_float())
+                    && plan.roles.get(&index) == Some(&role)
+                    && (!is_outside || self.slope(found, index) == Some(plan.step << place.log_size()))
+                    && (place.log_size() == plan.log_lane_size || !is_store && !node.ty.is_float())
                     && (!is_store || has_lanes(0))
             }
-            (Op::Binary(op), _) => match (op, role_of(0), role_of(1)) {
-                (Binary::Add | Binary::Sub, Some(Role::Position), None) | (Binary::Add, None, Some(Role::Position)) => {
-                    return Some(Role::Position);
-                }
-                (Binary::Shl | Binary::Shr | Binary::Ushr, ..) => {
+            (Op::Binary(op), _) => match op {
+                Binary::Shl | Binary::Shr | Binary::Ushr => {
                     (is_exact || is_cut && op == Binary::Shl)
                         && has_lanes(0)
                         && self.old.constant(node.args[1]).is_some()
@@ -229,14 +289,15 @@ impl Copier<'_> {
     /// `end` if no two accesses get in each other's way, and otherwise a value that keeps the vector loop from running.
     /// The header's phis are bound to their first values.
     pub(super) fn unless_overlapping(&mut self, plan: &Plan, mut end: Value) -> Value {
-        let never = self.b.int(if plan.step > 0 { i32::MIN } else { i32::MAX });
+        let ty = self.b.ty(end);
+        let never = self.b.bits(ty, if plan.step > 0 { Fact::of(ty).low } else { Fact::of(ty).high });
         for &(first, second) in &plan.suspects {
             let [a, b] = [first.index, second.index].map(|index| self.position(plan, index));
             let distance = self.b.binary(Binary::Sub, b, a);
             let displacement = i64::from((second.access.offset - first.access.offset) >> first.access.scale);
-            let nearest = if plan.step > 0 { 1 } else { 1 - plan.lanes() };
-            let distance = self.b.binary_with(Binary::Add, distance, displacement - nearest);
-            let too_near = Test(Cond::Below, distance, self.b.int(plan.lanes() as i32 - 1));
+            let Range { start, end: beyond } = plan.too_near(first);
+            let distance = self.b.binary_with(Binary::Add, distance, displacement - start);
+            let too_near = Test(Cond::Below, distance, self.b.bits(self.b.ty(distance), beyond - start));
             let same_array = Test(Cond::Eq, self.value(first.array), self.value(second.array));
             let if_same = self.b.select(too_near, never, end);
             end = self.b.select(same_array, if_same, end);
@@ -244,15 +305,9 @@ impl Copier<'_> {
         end
     }
 
-    /// The first lane of a position, or an invariant.
+    /// The first lane of a position or an address, or an invariant.
     fn position(&mut self, plan: &Plan, old: Value) -> Value {
-        match self.old[old].op {
-            Op::Binary(op) if plan.roles.contains_key(&old) => {
-                let [a, b] = [0, 1].map(|arg| self.position(plan, self.old[old].args[arg]));
-                self.b.binary(op, a, b)
-            }
-            _ => self.value(old),
-        }
+        self.evaluate(old, &|_, value| plan.roles.contains_key(&value))
     }
 
     fn vector(&mut self, op: Lanes, kind: Kind, args: &[Value]) -> Value {
@@ -269,8 +324,8 @@ impl Copier<'_> {
         let old = self.old;
         for &value in &old[plan.body].nodes {
             let operands = match old[value].op {
-                _ if plan.roles[&value] == Role::Position => &[][..],
-                Op::Load(_) => &[],
+                _ if plan.roles[&value] != Role::Lanes => &[][..],
+                Op::Load(_) | Op::KeepAlive => &[],
                 Op::Store(_) | Op::Binary(Binary::Shl | Binary::Shr | Binary::Ushr) => &old[value].args[..1],
                 _ => &old[value].args,
             };
@@ -326,7 +381,11 @@ impl Copier<'_> {
         let old = self.old;
         for &value in old[plan.body].nodes.iter().filter(|value| plan.roles[*value] == Role::Lanes) {
             let (node, kind) = (&old[value], plan.kind(old[value].ty));
-            self.map[value.index()] = match (node.op, place_of(node)) {
+            self.map[value.index()] = match (node.op, place_of(self.old, node)) {
+                (Op::KeepAlive, _) => {
+                    let object = self.value(node.args[0]);
+                    self.b.emit(Op::KeepAlive, Type::Void, &[object], None)
+                }
                 (_, Some(place)) => self.vector_access(plan, value, place),
                 (Op::Binary(op @ (Binary::Shl | Binary::Shr | Binary::Ushr)), _) => {
                     let count =
@@ -348,7 +407,10 @@ impl Copier<'_> {
             };
         }
         let next = |&phi: &Value| match plan.roles[&phi] {
-            Role::Position => self.b.binary_with(Binary::Add, self.map[phi.index()], plan.step * plan.lanes()),
+            Role::Position | Role::Address => {
+                let (_, step) = old.split_constant(old[phi].args[1]);
+                self.b.binary_with(Binary::Add, self.map[phi.index()], step * plan.lanes())
+            }
             _ => self.value(old[phi].args[1]),
         };
         old[plan.header].phis.iter().map(next).collect()
@@ -357,9 +419,12 @@ impl Copier<'_> {
     fn vector_access(&mut self, plan: &Plan, value: Value, place: Place) -> Value {
         let (array, index) = (self.value(place.array), self.position(plan, place.index));
         let (access, index) = self.b.fold_index(place.access, Some(index));
-        let back = if plan.step > 0 { 0 } else { (plan.lanes() as i32 - 1) << access.scale };
+        let back = if plan.step > 0 { 0 } else { (plan.lanes() as i32 - 1) << place.log_size() };
         let (offset, element, kind) = (access.offset - back, access.kind, plan.kind(access.kind.ty()));
-        let index = index.unwrap_or_else(|| self.b.int(0));
+        let (array, index) = match place.is_outside {
+            true => (index.unwrap_or_else(|| self.b.long(0)), self.b.int(0)),
+            false => (array, index.unwrap_or_else(|| self.b.int(0))),
+        };
         if place.is_store {
             let stored = self.lanes(plan, value, 0);
             self.b.append(Op::Vector(Lanes::Store { offset }, kind), Type::Void, &[stored, array, index], None)

@@ -134,6 +134,7 @@ fn has_trusted_finals(class: ClassRef) -> bool {
     name.strip_prefix(b"java/lang/")
         .is_some_and(|rest| rest == b"String" || rest.starts_with(b"invoke/") || BOXES.contains(&rest))
         || name.starts_with(b"sun/invoke/")
+        || name.starts_with(b"jdk/internal/foreign/")
         || name.starts_with(b"jdk/internal/reflect/")
         || (name.starts_with(b"java/util/concurrent/atomic/") && name.ends_with(b"FieldUpdaterImpl"))
 }
