@@ -126,7 +126,7 @@ impl Builder<'_> {
     }
 
     /// The operands of a value that is `x op constant`.
-    fn constant_operand(&self, op: Binary, value: Value) -> Option<(Value, i64)> {
+    pub(super) fn constant_operand(&self, op: Binary, value: Value) -> Option<(Value, i64)> {
         let node = &self.graph[value];
         if node.op == Op::Binary(op) { Some((node.args[0], self.graph.constant(node.args[1])?)) } else { None }
     }
@@ -152,6 +152,9 @@ impl Builder<'_> {
             }
             (Shl | Shr | Ushr, _) if inner.is_some_and(|(_, first)| first + c < bits) => {
                 self.binary_with(op, inner?.0, inner?.1 + c)
+            }
+            (Ushr, _) if c == bits - 1 && self.graph[a].op == Op::Binary(Shr) => {
+                self.binary_with(op, self.graph[a].args[0], c)
             }
             (Mul, _) if c > 0 && c & (c - 1) == 0 => self.binary_with(Shl, a, c.trailing_zeros().into()),
             (And, _) if c & c.wrapping_add(1) == 0 && fact.is_within(Fact::range(0, c)) => a,

@@ -58,7 +58,7 @@ fn possible(a: Fact, b: Fact) -> u8 {
 fn holds_for_floats(cond: Cond, a: f64, b: f64) -> bool {
     match a.partial_cmp(&b) {
         None => matches!(cond, Cond::Ne | Cond::Below | Cond::BelowEq | Cond::Above | Cond::AboveEq),
-        Some(order) => relations(cond) & [LESS_BELOW, EQUAL, GREATER_ABOVE][(order as i8 + 1) as usize] != 0,
+        Some(order) => cond.holds(order),
     }
 }
 
@@ -156,6 +156,10 @@ impl Builder<'_> {
                     (false, true) => Some(self.negated(inner)),
                     _ => None,
                 }
+            }
+            Op::Binary(Binary::Sub) if constant == Some(0) && matches!(cond, Cond::Eq | Cond::Ne) => {
+                let (dividend, mask) = self.as_masked_remainder(a)?;
+                Some(Test(cond, self.binary_with(Binary::And, dividend, mask), b))
             }
             // A hash masked by `length - 1` is in bounds unless the length is zero.
             Op::Binary(Binary::And) if cond == Cond::Below && node.ty == Type::Int => {
@@ -308,7 +312,7 @@ impl Builder<'_> {
 
     pub fn compare(&mut self, a: Value, b: Value, unordered: i8) -> Value {
         let order = match (self.graph.constant(a), self.graph.constant(b)) {
-            (Some(x), Some(y)) if self.ty(a) == Type::Long => x.cmp(&y) as i8,
+            (Some(x), Some(y)) if !self.ty(a).is_float() => x.cmp(&y) as i8,
             (Some(_), Some(_)) => self.float(a).partial_cmp(&self.float(b)).map_or(unordered, |order| order as i8),
             _ => {
                 let value = self.numbered(Op::Compare { unordered }, Type::Int, &[a, b]);

@@ -1,9 +1,9 @@
 //! Division by a constant as multiplication by a rounded-up reciprocal (Granlund and Montgomery's method).
 
 use super::arithmetic::width;
-use super::{Builder, Fact};
+use super::{Builder, Fact, Test};
 use crate::ir::Binary::*;
-use crate::ir::{Type, Value};
+use crate::ir::{Cond, Op, Type, Value};
 
 /// A multiplier and a shift for which `x * multiplier >> shift` is `x / divisor`, less one if `x` is negative, for
 /// every `x` of `bits` bits. The multiplier is below `2^bits`; the divisor is no power of two.
@@ -15,16 +15,42 @@ fn reciprocal(divisor: u64, bits: u32) -> (u128, u32) {
 }
 
 impl Builder<'_> {
+    /// -1 if `a` is negative, and otherwise 0.
+    fn sign(&mut self, a: Value) -> Value {
+        self.binary_with(Shr, a, i64::from(width(self.ty(a))) - 1)
+    }
+
+    /// What to add to `a`, so that dropping the bits below a power of two rounds towards zero.
+    fn rounding_bias(&mut self, a: Value, power: u64) -> Value {
+        let (ty, low_bits) = (self.ty(a), self.binary_with(And, a, (power - 1) as i64));
+        let zero = self.bits(ty, 0);
+        if self.holds(Test(Cond::Eq, low_bits, zero)) {
+            return zero;
+        }
+        let sign = self.sign(a);
+        self.binary_with(Ushr, sign, (width(ty) - power.trailing_zeros()).into())
+    }
+
+    /// The dividend and the mask of a difference that is a remainder by a power of two. It is zero if those bits are.
+    pub(super) fn as_masked_remainder(&self, difference: Value) -> Option<(Value, i64)> {
+        let &[low_bits, bias] = &self.graph[difference].args[..] else { return None };
+        let (biased, mask) = self.constant_operand(And, low_bits)?;
+        let is_remainder = self.graph[biased].op == Op::Binary(Add)
+            && mask & mask.wrapping_add(1) == 0
+            && self.fact(bias).is_within(Fact::range(0, mask));
+        match self.graph[biased].args[..] {
+            [dividend, same] | [same, dividend] if is_remainder && same == bias => Some((dividend, mask)),
+            _ => None,
+        }
+    }
+
     /// `a / divisor`, for a divisor other than -1, 0 and 1.
     pub(super) fn divide(&mut self, a: Value, divisor: i64) -> Value {
         let (ty, magnitude) = (self.ty(a), divisor.unsigned_abs());
-        let bits = i64::from(width(ty));
-        let sign = if self.fact(a).low >= 0 { self.bits(ty, 0) } else { self.binary_with(Shr, a, bits - 1) };
         let quotient = if magnitude.is_power_of_two() {
-            let shift = i64::from(magnitude.trailing_zeros());
-            let bias = self.binary_with(Ushr, sign, bits - shift);
+            let bias = self.rounding_bias(a, magnitude);
             let biased = self.binary(Add, a, bias);
-            self.binary_with(Shr, biased, shift)
+            self.binary_with(Shr, biased, magnitude.trailing_zeros().into())
         } else {
             let (multiplier, shift) = reciprocal(magnitude, width(ty));
             let floor = if ty == Type::Int {
@@ -39,6 +65,7 @@ impl Builder<'_> {
                 }
                 self.binary_with(Shr, high, i64::from(shift) - 64)
             };
+            let sign = self.sign(a);
             self.binary(Sub, floor, sign)
         };
         if divisor < 0 { self.binary_with(Mul, quotient, -1) } else { quotient }
@@ -50,8 +77,11 @@ impl Builder<'_> {
         if fact.is_within(Fact::range(-largest, largest)) {
             return a;
         }
-        if fact.low >= 0 && divisor.unsigned_abs().is_power_of_two() {
-            return self.binary_with(And, a, largest);
+        if divisor.unsigned_abs().is_power_of_two() {
+            let bias = self.rounding_bias(a, divisor.unsigned_abs());
+            let biased = self.binary(Add, a, bias);
+            let low_bits = self.binary_with(And, biased, largest);
+            return self.binary(Sub, low_bits, bias);
         }
         let quotient = self.divide(a, divisor);
         let multiple = self.binary_with(Mul, quotient, divisor);

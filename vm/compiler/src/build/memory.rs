@@ -9,6 +9,14 @@ use crate::ir::*;
 /// How many places a block remembers.
 const CAPACITY: usize = 48;
 
+/// A field or an element.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Slot {
+    pub access: Access,
+    pub base: Value,
+    pub index: Option<Value>,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 struct Known {
     access: Access,
@@ -55,7 +63,7 @@ impl Writes {
 }
 
 /// The `holder` of an access to a `byte[]` at some other kind or alignment.
-pub const BYTE_VIEW: u32 = 1;
+const BYTE_VIEW: u32 = 1;
 
 fn array_kind(access: Access) -> Kind {
     if access.holder == BYTE_VIEW { Kind::Byte } else { access.kind }
@@ -258,9 +266,10 @@ impl Builder<'_> {
         self.append(Op::Store(access), Type::Void, &args[..2 + usize::from(index.is_some())], None)
     }
 
-    /// Learns what a field holds.
-    pub fn remember(&mut self, access: Access, base: Value, value: Value) {
-        self.memories[self.block.index()].remember(Known { access, base, index: None, value });
+    /// Learns what a field or an element holds.
+    pub fn remember(&mut self, Slot { access, base, index }: Slot, value: Value) {
+        let (access, index) = self.fold_index(access, index);
+        self.memories[self.block.index()].remember(Known { access, base, index, value });
     }
 
     pub fn load_immutable(&mut self, base: Value, offset: i32) -> Value {

@@ -112,6 +112,25 @@ impl Cond {
         }
     }
 
+    /// Whether the condition holds of two integers that stand in this order, signed and unsigned alike.
+    pub fn holds(self, order: std::cmp::Ordering) -> bool {
+        use Cond::*;
+        match self {
+            Eq => order.is_eq(),
+            Ne => order.is_ne(),
+            Lt | Below => order.is_lt(),
+            Le | BelowEq => order.is_le(),
+            Gt | Above => order.is_gt(),
+            Ge | AboveEq => order.is_ge(),
+            Subtype | NotSubtype => unreachable!("a subtype test is no comparison"),
+        }
+    }
+
+    /// Whether it is one of `Eq` to `Ge`.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Cond::Eq | Cond::Ne | Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge)
+    }
+
     /// The same test with its operands exchanged. Subtype tests have none.
     pub fn swapped(self) -> Cond {
         use Cond::*;
@@ -211,7 +230,7 @@ pub enum Order {
 pub enum Barrier {
     /// What the collector asks for on an ordinary field or element.
     Normal,
-    /// The first store to this slot of an object made by `New` or `NewArray` with no safepoint since: the old value is null.
+    /// A store to an object made by `New` or `NewArray`, or to a phi of such, with no safepoint since.
     Initializing,
     /// A load of `Reference.referent`, which a concurrent marker must be told of.
     Referent,
@@ -391,7 +410,8 @@ pub enum Op {
         size: u32,
         written: u32,
     },
-    /// `[hub, length]`, *state*: a zeroed array. The hub is usually constant; the length is not negative.
+    /// `[hub, length]`, *state*: a zeroed array. The hub is usually constant; the length is not negative. A third
+    /// argument is a `Long`: so many bytes of elements are written next, and need not be zeroed.
     NewArray(Kind),
     /// `[object]`, *state*: locks an object that is not null. The state already lists the lock, and is resumed only
     /// once it is held.

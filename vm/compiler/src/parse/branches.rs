@@ -8,7 +8,11 @@ use super::{Arguments, Parser, kind_of, return_type};
 use crate::build::{Ended, Fact, Test};
 use crate::ir::*;
 
-const CONDITIONS: [Cond; 6] = [Cond::Eq, Cond::Ne, Cond::Lt, Cond::Ge, Cond::Gt, Cond::Le];
+/// The condition on which a conditional branch is taken.
+pub(super) fn condition_of(opcode: u8) -> Cond {
+    let first = if opcode >= IFNULL { IFNULL } else { IFEQ };
+    [Cond::Eq, Cond::Ne, Cond::Lt, Cond::Ge, Cond::Gt, Cond::Le][usize::from(opcode - first) % 6]
+}
 
 fn share(count: u32, other: u32) -> f32 {
     ((count as f32 + 0.1) / (count as f32 + other as f32 + 0.2)).clamp(RARE, 1.0 - RARE)
@@ -16,12 +20,12 @@ fn share(count: u32, other: u32) -> f32 {
 
 impl Parser<'_> {
     pub(super) fn conditional(&mut self, instruction: &Instruction, is_threaded: bool) -> Ended {
-        let (b, first) = match instruction.opcode {
-            IFEQ..=IFLE => (self.b.int(0), IFEQ),
-            IFNULL | IFNONNULL => (self.b.null(), IFNULL),
-            _ => (self.pop(), IF_ICMPEQ),
+        let b = match instruction.opcode {
+            IFEQ..=IFLE => self.b.int(0),
+            IFNULL | IFNONNULL => self.b.null(),
+            _ => self.pop(),
         };
-        let cond = CONDITIONS[usize::from(instruction.opcode - first) % 6];
+        let cond = condition_of(instruction.opcode);
         let test = Test(cond, self.pop(), b);
         let targets = [instruction.target(), instruction.next];
         let test = match self.b.decide(test) {

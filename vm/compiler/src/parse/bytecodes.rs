@@ -89,7 +89,7 @@ impl Parser<'_> {
             NEW => {
                 let class = self.class_operand(index)?;
                 self.ensure_initialized(class);
-                self.new_instance(class)
+                self.new_instruction(class)
             }
             NEWARRAY | ANEWARRAY => self.new_array_instruction(instruction)?,
             MULTIANEWARRAY => self.new_multi_array(index, operand as usize)?,

@@ -63,6 +63,9 @@ impl Scope<'_> {
                 *value = Value::NONE;
             }
         }
+        if self.has_unallocated_objects {
+            super::allocation::describe_unallocated_objects(graph, state);
+        }
         state
     }
 

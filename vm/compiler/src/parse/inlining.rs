@@ -122,6 +122,7 @@ impl<'h> Parser<'h> {
         let analysis = self.analysis(method).expect("a method that cannot be analysed is refused");
         let mut scope = Scope::new(method, info, analysis, self.callee_source(method));
         (scope.caller, scope.entry_frequency) = (Some(self.call_state()), self.b.frequency());
+        scope.has_unallocated_objects = self.scope.has_unallocated_objects;
         self.inlined_bytes += info.code.len();
         self.learn_parameter_types(method, &info, arguments);
         self.callers.push(std::mem::replace(&mut self.scope, scope));

@@ -6,7 +6,7 @@ use roya_intrinsics::{Arg, DECLINED, Effect, Leaf, Output};
 
 use super::objects::field_access;
 use super::{Arguments, Outcomes, Parser, kind_of, return_type, type_of};
-use crate::build::{Fact, Flow, Test};
+use crate::build::{Fact, Flow, Slot, Test};
 use crate::host::{MethodId, MethodInfo};
 use crate::ir::*;
 
@@ -106,7 +106,7 @@ impl Parser<'_> {
         let result = self.b.merge_values(&outcomes)?;
         let content = self.b.narrow_to(field.kind, content);
         self.b.refine_result(result, Fact::exactly(info.holder));
-        self.b.remember(access, result, content);
+        self.b.remember(Slot { access, base: result, index: None }, content);
         if outcomes.len() > 1 && self.b.graph[result].op == Op::Phi && self.b.graph[content].block != self.b.block() {
             self.b.graph.boxes.insert(result, (info.holder, access, content));
         }
@@ -165,6 +165,7 @@ impl Parser<'_> {
             (b"numberOfLeadingZeros", &[a]) if is_modern => self.b.unary(Unary::LeadingZeros, Type::Int, a),
             (b"numberOfTrailingZeros", &[a]) if is_modern => self.b.unary(Unary::TrailingZeros, Type::Int, a),
             (b"bitCount", &[a]) if is_modern => self.b.unary(Unary::BitCount, Type::Int, a),
+            (b"compare", &[a, b]) if !ty.is_float() => self.b.compare(a, b, -1),
             (b"reverseBytes", &[a]) => self.b.unary(Unary::ReverseBytes, ty, a),
             (b"rotateLeft", &[a, count]) => self.b.binary(Binary::RotateLeft, a, count),
             (b"rotateRight", &[a, count]) => {

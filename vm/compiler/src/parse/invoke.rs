@@ -36,6 +36,10 @@ impl Parser<'_> {
         match opcode {
             INVOKESTATIC => self.ensure_initialized(info.holder),
             INVOKEDYNAMIC => {}
+            INVOKESPECIAL if info.name == b"<init>" => {
+                self.allocate_receiver(&mut arguments[0]);
+                self.null_check(arguments[0])?;
+            }
             _ => self.null_check(arguments[0])?,
         }
         let mut outcomes = Outcomes::new();

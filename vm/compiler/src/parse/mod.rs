@@ -5,6 +5,7 @@
 //! test at the bottom, irreducible code) is parsed first as a partial iteration, and the sweep then returns to the
 //! header. So the graph is reducible whatever the bytecode is.
 
+mod allocation;
 mod analysis;
 mod arrays;
 mod branches;
@@ -16,6 +17,7 @@ mod inlining;
 mod intrinsics;
 mod invoke;
 mod objects;
+mod peeling;
 mod profiling;
 mod sweep;
 mod unsafe_access;
@@ -60,6 +62,8 @@ struct Scope<'h> {
     top: usize,
     /// The state before this instruction, once it has been needed.
     state: Option<StateId>,
+    /// Whether this frame or a caller's may hold an object whose allocation has been put off.
+    has_unallocated_objects: bool,
     returns: Outcomes,
     throws: Outcomes,
 }
@@ -79,11 +83,18 @@ struct Parser<'h> {
     analyses: HashMap<MethodId, Option<Rc<Analysis<'h>>>>,
     profile: Profile,
     inlined_bytes: usize,
+    peeled_bytes: usize,
+    delays_allocation: bool,
+    has_delayed_allocation: bool,
     bailout: Option<Bailout>,
     log: String,
 }
 
 pub fn parse(host: &dyn Host, request: &Request) -> Result<Compiled, Bailout> {
+    parse_with(host, request, request.escape_analysis)
+}
+
+fn parse_with(host: &dyn Host, request: &Request, delays_allocation: bool) -> Result<Compiled, Bailout> {
     let (method, info) = (request.method, host.method(request.method));
     if info.code.is_empty() {
         return Err(Bailout("it has no bytecode"));
@@ -104,6 +115,9 @@ pub fn parse(host: &dyn Host, request: &Request) -> Result<Compiled, Bailout> {
         analyses: HashMap::new(),
         profile: earlier.map(Arc::unwrap_or_clone).unwrap_or_default(),
         inlined_bytes: 0,
+        peeled_bytes: 0,
+        delays_allocation,
+        has_delayed_allocation: false,
         bailout: None,
         log: String::new(),
     };
@@ -113,6 +127,9 @@ pub fn parse(host: &dyn Host, request: &Request) -> Result<Compiled, Bailout> {
         None => parser.enter_root(),
     }
     parser.run();
+    if parser.has_delayed_allocation && allocation::uses_unallocated_object(&parser.b.graph) {
+        return parse_with(host, request, false);
+    }
     let profile = matches!(request.tier, Tier::Profiling { .. }).then_some(parser.profile);
     parser.bailout.map_or(Ok(Compiled { graph: parser.b.graph, profile, log: parser.log }), Err)
 }
@@ -160,6 +177,7 @@ impl<'h> Scope<'h> {
             frame: Frame::new(info.max_locals.into()),
             top: info.max_locals.into(),
             state: None,
+            has_unallocated_objects: false,
             returns: Outcomes::new(),
             throws: Outcomes::new(),
         }

@@ -32,6 +32,8 @@ pub(super) struct Sweep {
     /// Bytecodes before this one have been passed.
     position: u32,
     loops: Vec<OpenLoop>,
+    /// The header of the loop whose first iteration has just been peeled.
+    pub peeled: Option<u32>,
     /// In a subroutine: the `ret`s, by their return address.
     exits: Vec<(u32, BlockId, Frame)>,
 }
@@ -101,7 +103,7 @@ impl Parser<'_> {
             }
             if !edges.is_empty() {
                 self.merge(bci, edges);
-                if let Some(extent) = extent {
+                if let Some(extent) = extent.filter(|&extent| !self.peels(extent)) {
                     self.open_loop(extent);
                 }
                 let _ = self.straight_line(bci);

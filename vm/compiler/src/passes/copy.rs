@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::escape::{Escape, LoopObjects, Objects};
 use super::loops::{Counter, Loop, Loops};
 use crate::Host;
-use crate::build::{Builder, Flow, Test};
+use crate::build::{Builder, Flow, Slot, Test};
 use crate::ir::*;
 
 pub(super) type Row = SmallVec<[Value; 8]>;
@@ -15,6 +15,8 @@ pub(super) enum Pass {
     ReplaceObjects,
     Collapse,
     Hoist,
+    /// Hoists, and gives phis to the fields and elements that a loop keeps changing.
+    HoistAndPromote,
     Unswitch,
     Unroll,
 }
@@ -31,6 +33,8 @@ pub(super) struct OpenLoop {
     pub old_header: BlockId,
     header: BlockId,
     pub objects: LoopObjects,
+    /// What the last phis of the header stand for.
+    pub promoted: Vec<Slot>,
 }
 
 pub(super) struct Copier<'a> {
@@ -51,6 +55,7 @@ pub(super) struct Copier<'a> {
     pub open_loops: Vec<OpenLoop>,
     pub objects: Objects,
     pub escape: Escape,
+    pub has_promoted: bool,
 }
 
 impl<'a> Copier<'a> {
@@ -73,6 +78,7 @@ impl<'a> Copier<'a> {
             open_loops: Vec::new(),
             objects: Objects::default(),
             escape: Escape::default(),
+            has_promoted: false,
         }
     }
 
@@ -118,7 +124,12 @@ impl<'a> Copier<'a> {
         if edges.is_empty() {
             return Err(crate::build::Ended);
         }
-        let row = self.merge_objects(block, &mut edges);
+        let promoted = if edges.len() > 1 { self.promoted_around(block) } else { Vec::new() };
+        let row = if promoted.is_empty() {
+            self.merge_objects(block, &mut edges)
+        } else {
+            self.merge_promoted(&promoted, &mut edges)
+        };
         self.bind_phis(block, &row);
         match self.loops.at(block) {
             Some(found) => self.enter_loop(found, row)?,
@@ -140,7 +151,7 @@ impl<'a> Copier<'a> {
 
     fn enter_loop(&mut self, found: &'a Loop, mut row: Row) -> Flow {
         let old_header = found.header;
-        let mut trips = found.trips;
+        let (mut trips, mut promoted) = (found.trips, Vec::new());
         self.established = None;
         match self.pass {
             Pass::Collapse => {
@@ -151,18 +162,24 @@ impl<'a> Copier<'a> {
                 }
             }
             Pass::Hoist => self.hoist(found)?,
+            Pass::HoistAndPromote => {
+                self.hoist(found)?;
+                promoted = self.promote(found);
+            }
             Pass::Unswitch => trips = self.unswitch(found, &mut row)?,
             Pass::Unroll => trips = self.unroll(found, &mut row)?,
             Pass::ReplaceObjects => {}
         }
         let mut objects = self.objects_before_loop(found, &mut row);
+        let contents = self.contents(&promoted);
         let header = self.b.begin_loop(trips, &found.writes);
         let phis: Row = row.iter().map(|&value| self.b.append(Op::Phi, self.b.ty(value), &[value], None)).collect();
         self.bind_phis(old_header, &phis);
         self.describe_phis(found, &row);
         self.objects_in_loop(old_header, &mut objects);
+        self.open_promoted(&promoted, &contents);
         self.open_loops.retain(|open| self.loops.contains(open.old_header, old_header));
-        self.open_loops.push(OpenLoop { old_header, header, objects });
+        self.open_loops.push(OpenLoop { old_header, header, objects, promoted });
         Ok(())
     }
 
@@ -209,6 +226,7 @@ impl<'a> Copier<'a> {
         self.objects = edge.objects;
         let mut row = edge.row;
         self.objects_on_back_edge(position, &mut row);
+        row.extend(self.contents(&self.open_loops[position].promoted.clone()));
         self.back_edge(self.open_loops[position].header, &row);
     }
 

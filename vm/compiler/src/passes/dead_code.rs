@@ -38,15 +38,6 @@ pub fn remove_redundant_phis(graph: &mut Graph) {
     }
 }
 
-/// A method that calls no other cannot recurse, and so needs no poll on entry.
-pub fn remove_entry_poll(graph: &mut Graph) {
-    let is_java_call = |node: &Node| matches!(node.op, Op::Call(target, _) if !matches!(target, Target::Runtime(_)));
-    if !graph.nodes.iter().any(is_java_call) {
-        let Graph { blocks, nodes, .. } = graph;
-        blocks[Graph::ENTRY.index()].nodes.retain(|value| nodes[value.index()].op != Op::Poll);
-    }
-}
-
 /// Whether a node may be dropped if its result is not used.
 fn is_optional(op: Op) -> bool {
     match op {

@@ -98,7 +98,7 @@ impl Copier<'_> {
     }
 
     /// Whether the base of a load is known, in front of the loop, to have what is loaded.
-    fn has_slot(&mut self, access: Access, load: &Node) -> bool {
+    pub(super) fn has_slot(&mut self, access: Access, load: &Node) -> bool {
         let base = self.value(load.args[0]);
         if access.location == Location::Field && access.holder != 0 && access.holder.is_multiple_of(2) {
             return self.b.is_instance(base, crate::ClassId(access.holder)) == Some(true);
@@ -138,7 +138,7 @@ impl Copier<'_> {
         }
     }
 
-    fn is_in_bounds(&mut self, access: Access, load: &Node) -> bool {
+    pub(super) fn is_in_bounds(&mut self, access: Access, load: &Node) -> bool {
         let element = self.b.element(access.kind);
         let extra = i64::from((access.offset - element.offset) >> element.scale);
         let index = load.args.get(1).map(|&index| self.value(index));

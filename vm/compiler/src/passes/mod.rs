@@ -4,13 +4,16 @@ mod collapse;
 mod copy;
 mod dead_code;
 mod dead_stores;
+mod entry_poll;
 mod escape;
+mod filled_arrays;
 mod hoist;
 mod initialization;
 mod iteration;
 mod locks;
 mod loops;
 mod order;
+mod promote;
 mod range_checks;
 mod selects;
 mod unroll;
@@ -62,15 +65,33 @@ impl Pipeline<'_> {
         }
         locks::coarsen_locks(&mut self.compiled.graph);
         dead_stores::remove_dead_stores(&mut self.compiled.graph);
-        if selects::convert_branches(&mut self.compiled.graph) {
+        if selects::convert_branches(self.host, &mut self.compiled.graph) {
             self.finish("conditional moves");
         }
         self.collapse_loops();
-        self.rewrite("hoisting", |host, graph, loops| {
-            (!loops.all.is_empty()).then(|| copy(host, graph, loops, Pass::Hoist))
-        });
+        self.hoist();
         if self.compiled.graph.order.iter().any(|&block| self.compiled.graph[block].loop_depth > 0) {
             self.replicate_loops();
+            dead_stores::remove_dead_stores(&mut self.compiled.graph);
+        }
+        if filled_arrays::skip_zeroing(self.host, &mut self.compiled.graph) {
+            self.finish("filled arrays");
+        }
+    }
+
+    /// A field that has become a phi may turn out to be its loop's counter, which a second round makes use of.
+    fn hoist(&mut self) {
+        let mut has_promoted = false;
+        self.rewrite("hoisting", |host, graph, loops| {
+            (!loops.all.is_empty()).then(|| {
+                let mut copier = Copier::new(host, graph, loops, Pass::HoistAndPromote);
+                copier.run();
+                has_promoted = copier.has_promoted;
+                copier.b.graph
+            })
+        });
+        if has_promoted {
+            self.rewrite("hoisting", |host, graph, loops| Some(copy(host, graph, loops, Pass::Hoist)));
         }
     }
 
@@ -113,11 +134,13 @@ fn copy(host: &dyn Host, graph: &Graph, loops: &Loops, pass: Pass) -> Graph {
 }
 
 pub fn run(host: &dyn Host, request: &Request, compiled: &mut Compiled) {
-    dead_code::remove_entry_poll(&mut compiled.graph);
     let mut pipeline = Pipeline { host, compiled, trace: request.trace, is_live: Vec::new() };
     pipeline.finish("parsing");
     if request.tier == Tier::Optimizing {
         pipeline.optimize(request);
+    }
+    if entry_poll::remove_entry_poll(&mut pipeline.compiled.graph) {
+        pipeline.is_live = dead_code::remove_dead_nodes(&mut pipeline.compiled.graph);
     }
     let graph = &mut pipeline.compiled.graph;
     initialization::mark_initializing_stores(graph, host.layout().log_reference_size);

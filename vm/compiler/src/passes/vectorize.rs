@@ -277,10 +277,7 @@ impl Copier<'_> {
                         _ => false,
                     }
             }
-            (Op::Select(cond), _) => {
-                let is_signed = matches!(cond, Cond::Eq | Cond::Ne | Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge);
-                is_signed && is_exact && type_of(0) == node.ty && (0..4).all(has_lanes)
-            }
+            (Op::Select(cond), _) => cond.is_signed() && is_exact && type_of(0) == node.ty && (0..4).all(has_lanes),
             _ => false,
         };
         is_possible.then_some(Role::Lanes)

@@ -1,6 +1,6 @@
 //! The order of blocks in the code: likely successors fall through, loops test at the bottom, and rare paths go last.
 
-use roya_compiler::ir::{self, BlockId, Cond, Graph};
+use roya_compiler::ir::{self, BlockId, Graph};
 use roya_regalloc::Allocation;
 
 use crate::lir::{Lir, Op, Test};
@@ -93,16 +93,7 @@ impl Planner<'_> {
         let input = is_only_test
             .then(|| source.predecessors.iter().position(|&other| other == self.lir.blocks[from].source))??;
         let (a, b) = (graph.constant(phi.args[input])?, graph.constant(test.args[1])?);
-        let holds = match cond {
-            Cond::Eq => a == b,
-            Cond::Ne => a != b,
-            Cond::Lt => a < b,
-            Cond::Le => a <= b,
-            Cond::Gt => a > b,
-            Cond::Ge => a >= b,
-            _ => return None,
-        };
-        Some(usize::from(!holds))
+        cond.is_signed().then(|| usize::from(!cond.holds(a.cmp(&b))))
     }
 
     fn find_cold_blocks(&mut self) {

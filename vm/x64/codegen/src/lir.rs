@@ -313,6 +313,8 @@ pub(crate) enum Op {
         temps: [Id; 2],
         hub: Arg,
         length: Arg,
+        /// How many bytes of elements need not be zeroed.
+        filled: Option<Id>,
         log_element_size: u8,
     },
     Lock {

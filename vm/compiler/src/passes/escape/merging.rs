@@ -55,7 +55,7 @@ impl Copier<'_> {
         row
     }
 
-    fn merge_rows(&mut self, edges: &[Edge]) -> Row {
+    pub(in crate::passes) fn merge_rows(&mut self, edges: &[Edge]) -> Row {
         let rows: SmallVec<[(BlockId, &[Value]); 4]> = edges.iter().map(|edge| (edge.block, &edge.row[..])).collect();
         Row::from_slice(&self.b.merge(&rows))
     }

@@ -265,23 +265,31 @@ impl Copier<'_> {
         if !self.is_placeholder(value) {
             return value;
         }
-        let mut stores = Vec::new();
-        let mut work = vec![value];
-        while let Some(id) = work.pop() {
-            if self.objects.as_virtual(id).is_some() {
+        // Contents come before their holders, so that each object is still young when its fields are set. Only a store
+        // that closes a cycle has to wait.
+        let (mut waiting, mut seen) = (Vec::new(), Row::new());
+        let mut work = vec![(value, false)];
+        while let Some((id, is_ready)) = work.pop() {
+            let Some(object) = self.objects.as_virtual(id) else { continue };
+            if is_ready {
                 let allocated = self.allocate(id);
                 let object = self.objects.get_mut(id);
                 object.value = allocated;
                 for (access, content) in std::mem::take(&mut object.fields) {
-                    stores.push((access, content, allocated));
-                    work.push(content);
+                    if self.objects.as_virtual(content).is_some() {
+                        waiting.push((access, content, allocated));
+                    } else if self.b.graph.constant(content) != Some(0) {
+                        self.b.store(access, self.objects.resolve(content), allocated, None);
+                    }
                 }
+            } else if !seen.contains(&id) {
+                seen.push(id);
+                work.push((id, true));
+                work.extend(object.fields.iter().map(|field| (field.1, false)));
             }
         }
-        for (access, content, object) in stores.into_iter().rev() {
-            if self.b.graph.constant(content) != Some(0) {
-                self.b.store(access, self.objects.resolve(content), object, None);
-            }
+        for (access, content, object) in waiting {
+            self.b.store(access, self.objects.resolve(content), object, None);
         }
         self.objects.resolve(value)
     }

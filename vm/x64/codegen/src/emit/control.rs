@@ -6,7 +6,7 @@ use roya_masm::layout::METHOD_ENTRY;
 use roya_masm::{Cond, D, Label, METHOD, Mem, Q, RAX, RSP, Reg, XMM0};
 
 use super::Emitter;
-use crate::lir::{Arg, Callee, Id, Test};
+use crate::lir::{Arg, Callee, Id, Op, Test};
 use crate::machine::{Physical, general};
 use crate::metadata::Stop;
 use crate::select::size_of;
@@ -53,7 +53,22 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn branch_unless(&mut self, test: Test, target: Label) {
+    /// A guard that only a jump follows, as at the end of a loop, makes that jump itself.
+    pub(super) fn guard(&mut self, test: Test, reason: Reason) {
+        let (exit, next) = (self.trap(reason), self.inst + 1);
+        let only_jumps = matches!(self.lir.insts[next].op, Op::Goto)
+            && self.allocation.moves_before(next).is_empty()
+            && self.allocation.edge_moves(self.lir.blocks[self.block].first_edge).is_empty();
+        if only_jumps && self.next_block != Some(self.successor(0)) {
+            self.branch_when(test, true, self.block_labels[self.successor(0)]);
+            self.asm.jmp(exit);
+            self.next_block = Some(self.successor(0));
+        } else {
+            self.branch_unless(test, exit);
+        }
+    }
+
+    fn branch_unless(&mut self, test: Test, target: Label) {
         self.branch_when(test, false, target);
     }
 

@@ -61,7 +61,14 @@ impl Emitter<'_> {
         );
     }
 
-    pub(super) fn new_array(&mut self, dst: Reg, [size, end]: [Reg; 2], hub: Arg, length: Arg, log_element_size: u8) {
+    pub(super) fn new_array(
+        &mut self,
+        dst: Reg,
+        [size, end]: [Reg; 2],
+        [hub, length]: [Arg; 2],
+        filled: Option<Reg>,
+        log_element_size: u8,
+    ) {
         let (hub, length) = (self.arg(hub), self.arg(length));
         let small_size = match length {
             masm::Op::Imm(length) => Some(((length << log_element_size) + i64::from(ARRAY_ELEMENTS) + 7) & !7),
@@ -79,7 +86,7 @@ impl Emitter<'_> {
                     }
                     e.asm.array_size(size);
                     e.asm.allocate(dst, size, end, slow);
-                    e.zero_elements(dst, size);
+                    e.zero_elements(dst, size, filled.map(|bytes| (bytes, end)));
                 }
                 e.asm.initialize_header(dst, hub);
                 e.asm.mov(D, dst.at(ARRAY_LENGTH), length);
@@ -88,21 +95,27 @@ impl Emitter<'_> {
         );
     }
 
-    /// Zeroes an array of `size` bytes from its end, and perhaps its header too. Clobbers `size`.
-    fn zero_elements(&mut self, array: Reg, size: Reg) {
+    /// Zeroes an array of `size` bytes from its end, and perhaps its header too. Clobbers `size`. `filled` holds how
+    /// many bytes of elements may be left as they are, and a temporary.
+    fn zero_elements(&mut self, array: Reg, size: Reg, filled: Option<(Reg, Reg)>) {
         if !self.environment.cpu.modern {
             return self.asm.zero_object(array, size, XMM_TEMP);
         }
         let [again, done] = self.asm.labels();
         self.zero_float(XMM_TEMP);
         self.store_16_bytes(array.at(-16).indexed(size, 1), XMM_TEMP);
-        self.asm.cmp(Q, size, 32);
+        let (mut first, mut least) = (array.at(ARRAY_ELEMENTS), masm::Op::Imm(32));
+        if let Some((bytes, temp)) = filled {
+            self.asm.lea(Q, temp, bytes.at(32));
+            (first, least) = (first.indexed(bytes, 1), temp.into());
+        }
+        self.asm.cmp(Q, size, least);
         self.asm.jcc(Cond::BE, done);
-        self.store_16_bytes(array.at(ARRAY_ELEMENTS), XMM_TEMP);
+        self.store_16_bytes(first, XMM_TEMP);
         self.asm.bind(again);
         self.asm.op2(Code::VEX_Vmovups_ymmm256_ymm, array.at(-32).indexed(size, 1), XMM_TEMP.y());
         self.asm.sub(Q, size, 32);
-        self.asm.cmp(Q, size, 32);
+        self.asm.cmp(Q, size, least);
         self.asm.jcc(Cond::A, again);
         self.asm.bind(done);
     }

@@ -248,8 +248,9 @@ impl<'a> Emitter<'a> {
             Op::New { dst, temp, hub, size, written } => {
                 self.new_instance(self.reg(dst), self.reg(temp), hub, size, written)
             }
-            Op::NewArray { dst, temps, hub, length, log_element_size } => {
-                self.new_array(self.reg(dst), self.regs(temps), hub, length, log_element_size);
+            Op::NewArray { dst, temps, hub, length, filled, log_element_size } => {
+                let filled = filled.map(|id| self.reg(id));
+                self.new_array(self.reg(dst), self.regs(temps), [hub, length], filled, log_element_size);
             }
             Op::Lock { object, temps } => self.lock(self.reg(object), self.regs(temps)),
             Op::Unlock { object, temps } => self.unlock(self.reg(object), self.regs(temps)),
@@ -260,10 +261,7 @@ impl<'a> Emitter<'a> {
             Op::Tick { counter, kind } => self.tick(counter, kind),
             Op::ProfileType { cell, hub } => self.profile_type(cell, self.reg(hub)),
 
-            Op::Guard { test, reason } => {
-                let exit = self.trap(reason);
-                self.branch_unless(test, exit);
-            }
+            Op::Guard { test, reason } => self.guard(test, reason),
             Op::Deoptimize(reason) => self.deoptimize(self.inst, self.state(), Stop::Trap(reason)),
             Op::Call { callee, result, on_throw } => self.call(callee, result, on_throw),
             Op::Leaf { function, result } => self.leaf(function, result),

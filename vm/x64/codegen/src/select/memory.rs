@@ -192,6 +192,9 @@ impl Selector<'_> {
     fn is_fresh(&self, access: &Access, base: Value) -> bool {
         let node = &self.graph[base];
         let bytes = match node.op {
+            ir::Op::Phi if access.barrier == Barrier::Initializing => {
+                return node.args.iter().all(|&arg| self.is_fresh(access, arg));
+            }
             ir::Op::New { size, .. } => Some(size.into()),
             ir::Op::NewArray(_) => self.graph.constant(node.args[1]).map(|length| 8 * (length + 2)),
             _ => None,
@@ -270,6 +273,7 @@ impl Selector<'_> {
         self.stop(value, |s| Op::NewArray {
             hub: s.reg_or_immediate(args[0], Role::LateUse),
             length: s.reg_or_immediate(args[1], Role::LateUse),
+            filled: args.get(2).filter(|_| s.environment.cpu.modern).map(|&bytes| s.late_reg(bytes)),
             log_element_size: s.size_in_memory(kind) as u8,
             temps: [s.temp(), s.temp()],
             dst: s.def(value),
