@@ -86,7 +86,8 @@ fn the_cache_is_listed_and_cleared() -> Outcome {
     run(tool(), "cache clear")?.expect(0, &["Removed 0"])?;
     run(vm(), "-version")?.expect(0, &[])?;
     run(tool(), "cache list")?.expect(0, &["entry-", " KB)"])?;
-    run(tool(), "cache clear")?.expect(0, &["Removed 1"]).map(drop)
+    run(tool(), "cache clear")?.expect(0, &["Removed"])?;
+    run(tool(), "cache clear")?.expect(0, &["Removed 0"]).map(drop)
 }
 
 fn help_is_complete() -> Outcome {

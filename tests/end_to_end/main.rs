@@ -1,6 +1,7 @@
 //! Runs the built VM as its users do. docs/testing.md says how to add a test.
 
 mod cache;
+mod cached_code;
 mod collectors;
 mod command_line;
 mod containers;
@@ -24,6 +25,7 @@ use trials;
 fn main() {
     let trials = [
         cache::trials(),
+        cached_code::trials(),
         collectors::trials(),
         command_line::trials(),
         containers::trials(),

@@ -2,21 +2,23 @@
 //!
 //! It holds the JDK's boot layer: the module graph and the built-in class loaders, whose construction is most of a
 //! cold boot. The JDK has hooks for being handed those ready-made. It also holds each application's verification
-//! results. An entry is keyed by all that it was made from, and one that is missing, stale or damaged is a miss,
+//! results, profiles and compiled code. An entry is keyed by all that it was made from, and one that is missing, stale or damaged is a miss,
 //! never an error. This crate does not know the boot sequence.
 
+mod build_id;
+mod code;
 mod modules;
 mod objects;
 mod verified;
 
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
 
 use roya_home::Store;
 use roya_log::log;
 use roya_runtime::{FieldRef, Res, Thread, vm};
 
-pub use verified::{reuse_verification, save_verification};
+pub use code::{add_code, open_code, unsaved_code};
+pub use verified::reuse_verification;
 
 /// The static fields through which the JDK takes the boot layer, and leaves one that may be reused.
 const ROOTS: [(&str, &str); 2] = [
@@ -93,23 +95,31 @@ fn key() -> Option<String> {
     Some(format!("boot layer\n{builds}\n{references}-byte references, compact strings {compact}"))
 }
 
-/// Identifies the JDK and the VM.
-fn builds() -> Option<String> {
-    let identify = |path: &Path| {
-        let file = path.metadata().ok()?;
-        Some(format!("{} ({} bytes, modified {}.{:09})", path.display(), file.len(), file.mtime(), file.mtime_nsec()))
-    };
-    let (jdk, build) = (identify(&vm().java_home.join("lib/modules"))?, identify(&own_file()?)?);
-    Some(format!("JDK {jdk}\nVM {build}"))
+/// Writes what this run has added to the application's entries, if that is worth it. A failure is only logged.
+pub fn save() {
+    static SAVING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+    let _saving = SAVING.lock();
+    verified::save();
+    code::save();
 }
 
-/// The executable or the library that holds this code.
-fn own_file() -> Option<PathBuf> {
-    // SAFETY: all zeros is a valid `Dl_info`, and `dladdr` leaves a terminated name in it if it succeeds.
-    let name = unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        (libc::dladdr(own_file as *const _, &mut info) != 0).then(|| std::ffi::CStr::from_ptr(info.dli_fname))?
-    };
-    let library = name.to_str().ok().filter(|name| name.ends_with(".so"));
-    library.map(PathBuf::from).or_else(|| std::env::current_exe().ok())
+/// Each record names the bytes that it holds for. The paths only keep applications from displacing each other's.
+fn application_entry(title: &str, details: &str) -> Option<(Store, String)> {
+    let [classes, modules] =
+        ["java.class.path", "jdk.module.path"].map(|path| vm().options.property(path).unwrap_or(""));
+    let key = format!("{title}\n{}\nclass path {classes}\nmodule path {modules}\n{details}", builds()?);
+    Some((Store::of_user()?, key))
+}
+
+/// Identifies the JDK and the VM.
+fn builds() -> Option<&'static str> {
+    static BUILDS: std::sync::LazyLock<Option<String>> = std::sync::LazyLock::new(identify_builds);
+    BUILDS.as_deref()
+}
+
+fn identify_builds() -> Option<String> {
+    // The layers of a container image keep whole seconds.
+    let path = vm().java_home.join("lib/modules");
+    let (image, build) = (path.metadata().ok()?, build_id::own()?);
+    Some(format!("JDK {} ({} bytes, modified {})\nVM {build}", path.display(), image.len(), image.mtime()))
 }

@@ -1,5 +1,7 @@
 //! The entry for an application's verified classes.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use roya_home::Store;
 use roya_log::log;
 use roya_runtime::class::VerifiedClasses;
@@ -8,13 +10,8 @@ use roya_runtime::vm;
 /// Verifying fewer classes than this costs about what writing the entry does.
 const WORTH_SAVING: usize = 16;
 
-/// Each transcript names the bytes that it holds for. The paths only keep applications from displacing each other's.
 fn entry() -> Option<(Store, String)> {
-    let options = vm().options;
-    let [classes, modules] = ["java.class.path", "jdk.module.path"].map(|path| options.property(path).unwrap_or(""));
-    let (builds, preview) = (crate::builds()?, options.runtime.enable_preview);
-    let key = format!("verified classes\n{builds}\nclass path {classes}\nmodule path {modules}\npreview {preview}");
-    Some((Store::of_user()?, key))
+    crate::application_entry("verified classes", &format!("preview {}", vm().options.runtime.enable_preview))
 }
 
 /// Lets this run use the verification results of the application's last one.
@@ -25,12 +22,14 @@ pub fn reuse_verification() {
     }
 }
 
-/// Saves this run's results, if enough of them are new. A failure is only logged.
-pub fn save_verification() {
+/// Saves this run's results, if enough of them are new.
+pub(crate) fn save() {
+    static SAVED: AtomicUsize = AtomicUsize::new(0);
     let Some(classes) = VerifiedClasses::get() else { return };
     let (reused, fresh) = classes.counts();
     log!(Info, [Cds], "Verified {fresh} classes, and reused the results for {reused}");
-    if fresh >= WORTH_SAVING
+    let is_worthwhile = |saved: usize| (fresh >= saved + WORTH_SAVING.max(saved / 16)).then_some(fresh);
+    if SAVED.fetch_update(Ordering::Relaxed, Ordering::Relaxed, is_worthwhile).is_ok()
         && let Some((store, key)) = entry()
         && let Err(error) = borsh::to_vec(&classes.in_use()).and_then(|bytes| store.write(&key, &bytes))
     {

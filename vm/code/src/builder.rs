@@ -22,6 +22,7 @@ pub struct MetadataBuilder {
     /// The start and end of each distinct record.
     records: HashTable<(u32, u32)>,
     hasher: DefaultHashBuilder,
+    addresses: Vec<u32>,
     sites: Vec<Site>,
     null_checks: Vec<(u32, u32)>,
     positions: Vec<(u32, u32)>,
@@ -35,6 +36,7 @@ impl Default for MetadataBuilder {
             stream,
             records: HashTable::new(),
             hasher: Default::default(),
+            addresses: vec![],
             sites: vec![],
             null_checks: vec![],
             positions: vec![],
@@ -45,19 +47,19 @@ impl Default for MetadataBuilder {
 impl MetadataBuilder {
     /// Records a scope that was inlined into `caller`. The id may serve any number of safepoints and inner scopes.
     pub fn scope(&mut self, caller: Option<ScopeId>, scope: &ScopeState) -> ScopeId {
-        let offset = self.record(|out| {
+        let offset = self.record(|out, places| {
             out.0.extend(caller.map_or(0, |id| id.0.get()).to_le_bytes());
-            out.0.extend(scope.method.to_le_bytes());
+            out.address(scope.method, places);
             out.0.extend((scope.bci as u16).to_le_bytes());
             out.count(scope.locks.len());
             for lock in &scope.locks {
                 out.number(lock.elided);
-                out.value(lock.object);
+                out.value(lock.object, places);
             }
             let live = scope.locals.iter().rposition(|&local| local != Value::Dead).map_or(0, |last| last + 1);
             for values in [&scope.locals[..live], &scope.stack] {
                 out.count(values.len());
-                values.iter().for_each(|&value| out.value(value));
+                values.iter().for_each(|&value| out.value(value, places));
             }
         });
         ScopeId(NonZeroU32::new(offset).expect("the stream starts with padding"))
@@ -68,12 +70,12 @@ impl MetadataBuilder {
     /// `registers` and `slots` (offsets from the frame pointer) name, once each, every place that holds a live
     /// reference, those that only the state mentions included.
     pub fn safepoint(&mut self, pc: u32, registers: &[Register], slots: &[i32], innermost: ScopeId, state: &State) {
-        let references = self.record(|out| {
+        let references = self.record(|out, _| {
             out.number(registers.iter().fold(0u32, |mask, register| mask | 1 << register.0));
             out.count(slots.len());
             slots.iter().for_each(|&offset| out.slot(offset));
         });
-        let state = self.record(|out| write_state(out, state));
+        let state = self.record(|out, places| write_state(out, places, state));
         self.sites.push(Site { pc, references, scope: innermost.0.get(), state });
     }
 
@@ -96,18 +98,20 @@ impl MetadataBuilder {
             null_checks: self.null_checks.into(),
             positions: self.positions.into(),
             stream: self.stream.0.into(),
+            addresses: self.addresses,
         }
     }
 
     /// Appends what `write` produces unless an equal record exists, and returns the record's offset.
-    fn record(&mut self, write: impl FnOnce(&mut Writer)) -> u32 {
-        let start = self.stream.0.len();
-        write(&mut self.stream);
+    fn record(&mut self, write: impl FnOnce(&mut Writer, &mut Vec<u32>)) -> u32 {
+        let (start, addresses) = (self.stream.0.len(), self.addresses.len());
+        write(&mut self.stream, &mut self.addresses);
         let stream = &self.stream.0;
         let bytes = |&(start, end): &(u32, u32)| &stream[start as usize..end as usize];
         let hash = self.hasher.hash_one(&stream[start..]);
         if let Some(&(existing, _)) = self.records.find(hash, |range| bytes(range) == &stream[start..]) {
             self.stream.0.truncate(start);
+            self.addresses.truncate(addresses);
             return existing;
         }
         self.records
@@ -116,24 +120,24 @@ impl MetadataBuilder {
     }
 }
 
-fn write_state(out: &mut Writer, state: &State) {
+fn write_state(out: &mut Writer, places: &mut Vec<u32>, state: &State) {
     out.number(state.resume as u8);
     out.number(state.speculation.is_some());
     if let Some(speculation) = state.speculation {
-        out.number(speculation.method);
+        out.address(speculation.method, places);
         out.number(speculation.bci);
         out.number(speculation.reason);
     }
     out.count(state.objects.len());
     for object in &state.objects {
-        out.number(object.hub);
+        out.address(object.hub, places);
         out.number(object.length.map_or(0, |length| length + 1));
         out.number(object.cached_box);
         out.count(object.fields.len());
         for field in &object.fields {
             out.number(field.offset);
             out.number(field.width as u8);
-            out.value(field.value);
+            out.value(field.value, places);
         }
     }
 }

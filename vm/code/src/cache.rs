@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::{Assembly, CompiledMethod, Identity, RangeAllocator};
+use crate::{Assembly, CompiledMethod, Identity, Metadata, RangeAllocator};
 
 /// The unit of allocation; the table has one entry for each.
 const GRANULE: usize = 128;
@@ -98,7 +98,7 @@ impl CodeCache {
         unsafe { ptr::copy_nonoverlapping(assembly.code.as_ptr(), start as *mut u8, size) };
         let method = CompiledMethod {
             identity,
-            metadata: assembly.metadata,
+            metadata: Metadata { addresses: Vec::new(), ..assembly.metadata },
             slot_sets: slot_sets.into(),
             start,
             size,

@@ -10,6 +10,7 @@ mod frame;
 mod metadata;
 mod method;
 mod ranges;
+mod saving;
 mod state;
 mod varint;
 
@@ -20,3 +21,4 @@ pub use metadata::{Metadata, Safepoint, Scope, Scopes};
 pub use method::{Assembly, CompiledMethod, Identity, Relocation};
 pub use ranges::RangeAllocator;
 pub use state::{Field, Lock, Register, Resume, ScopeState, Speculation, State, Value, VirtualObject, Width};
+pub use varint::{Reader, Writer};

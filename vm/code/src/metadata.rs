@@ -19,6 +19,8 @@ pub struct Metadata {
     pub(crate) null_checks: Box<[(u32, u32)]>,
     pub(crate) positions: Box<[(u32, u32)]>,
     pub(crate) stream: Box<[u8]>,
+    /// Where in the stream the methods, hubs and root slots are. It is dropped when the code is installed.
+    pub(crate) addresses: Vec<u32>,
 }
 
 impl Metadata {
@@ -88,7 +90,7 @@ impl<'a> Safepoint<'a> {
         let mut input = Reader(&self.stream[self.site.state as usize..]);
         let resume = [Resume::Execute, Resume::AfterCall, Resume::Throw][input.number() as usize];
         let speculation = (input.number() != 0).then(|| Speculation {
-            method: input.number(),
+            method: input.address(),
             bci: input.number(),
             reason: input.number() as u8,
         });
@@ -99,7 +101,7 @@ impl<'a> Safepoint<'a> {
 fn read_object(input: &mut Reader) -> VirtualObject {
     const WIDTHS: [Width; 5] = [Width::Bits8, Width::Bits16, Width::Bits32, Width::Bits64, Width::Reference];
     VirtualObject {
-        hub: input.number(),
+        hub: input.address(),
         length: input.number().checked_sub(1),
         cached_box: input.number() != 0,
         fields: input.list(|input| Field {

@@ -3,6 +3,7 @@
 //! An overlay is a home made by `roya-tool home`: links to a JDK, with roya in place of the launchers. This crate
 //! does not know the VM.
 
+mod journal;
 mod release;
 mod store;
 mod tools;
@@ -12,6 +13,7 @@ use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+pub use journal::{Batch, Journal, Label, Record};
 pub use release::Release;
 pub use store::Store;
 pub use tools::{is_tool, java_words};

@@ -1,13 +1,18 @@
-//! The cache's directory. A file is its checksum, its key, a NUL and its content; it appears whole or not at all.
+//! The cache's directory. A file is a header with its key, and then a checksum and its content or else a
+//! [journal](crate::Journal). It appears whole or not at all.
 
 use std::fs::{self, DirBuilder, File, Metadata};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-/// The oldest files go when there are more. An entry takes about half a megabyte.
-const MAX_FILES: usize = 16;
-const MAX_FILE_BYTES: u64 = 64 << 20;
+/// The files that have gone unused for longest are removed when there are more, or they are larger together.
+const MAX_FILES: usize = 128;
+const MAX_BYTES: u64 = 512 << 20;
+pub(crate) const MAX_FILE_BYTES: u64 = 128 << 20;
+/// How exactly a file's time says when it was last used.
+const USE_PRECISION: Duration = Duration::from_secs(10 * 60);
 const PREFIX: &str = "entry-";
 
 pub struct Store {
@@ -20,18 +25,26 @@ fn is_private(file: &Metadata) -> bool {
     file.uid() == unsafe { libc::geteuid() } && file.mode() & 0o022 == 0
 }
 
-/// The key and the content of a file that is ours and whole.
-fn read_entry(path: &Path) -> Option<(String, Vec<u8>)> {
+/// Opens a file that is ours, to read and perhaps to append.
+pub(crate) fn open_private(path: &Path, append: bool) -> Option<File> {
     // Opening a pipe must not wait.
-    let mut file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).ok()?;
-    file.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES && is_private(file))?;
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).ok()?;
-    let (_, rest) =
-        bytes.split_first_chunk().filter(|(checksum, rest)| u32::from_le_bytes(**checksum) == crc32fast::hash(rest))?;
-    let key = std::ffi::CStr::from_bytes_until_nul(rest).ok()?.to_str().ok()?.to_owned();
-    bytes.drain(..size_of::<u32>() + key.len() + 1);
-    Some((key, bytes))
+    let file = File::options().read(true).append(append).custom_flags(libc::O_NONBLOCK).open(path).ok()?;
+    let facts = file.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES && is_private(it))?;
+    if facts.modified().ok()?.elapsed().is_ok_and(|age| age > USE_PRECISION) {
+        _ = file.set_modified(SystemTime::now());
+    }
+    Some(file)
+}
+
+pub(crate) fn header(key: &str) -> Vec<u8> {
+    [key.as_bytes(), &[0]].concat()
+}
+
+fn key_of(path: &Path) -> Option<String> {
+    let mut header = Vec::new();
+    let file = path.metadata().ok().filter(|it| it.is_file() && is_private(it)).and_then(|_| File::open(path).ok())?;
+    BufReader::new(file).read_until(0, &mut header).ok()?;
+    String::from_utf8(header.strip_suffix(&[0])?.to_vec()).ok()
 }
 
 impl Store {
@@ -39,34 +52,56 @@ impl Store {
     pub fn of_user() -> Option<Store> {
         let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-        Some(Store { directory: caches.join("roya") })
+        Some(Store::within(&caches))
+    }
+
+    pub(crate) fn within(caches: &Path) -> Store {
+        Store { directory: caches.join("roya") }
     }
 
     pub fn directory(&self) -> &Path {
         &self.directory
     }
 
-    fn path(&self, key: &str) -> PathBuf {
+    pub(crate) fn path(&self, key: &str) -> PathBuf {
         self.directory.join(format!("{PREFIX}{:08x}", crc32fast::hash(key.as_bytes())))
     }
 
     pub fn read(&self, key: &str) -> Option<Vec<u8>> {
-        read_entry(&self.path(key)).filter(|(found, _)| found == key).map(|(_, content)| content)
+        let mut bytes = Vec::new();
+        open_private(&self.path(key), false)?.read_to_end(&mut bytes).ok()?;
+        let (checksum, content) = bytes.strip_prefix(&header(key)[..])?.split_first_chunk()?;
+        let start = (u32::from_le_bytes(*checksum) == crc32fast::hash(content)).then(|| bytes.len() - content.len())?;
+        bytes.drain(..start);
+        Some(bytes)
     }
 
     pub fn write(&self, key: &str, content: &[u8]) -> io::Result<()> {
+        let front = [&header(key)[..], &crc32fast::hash(content).to_le_bytes()].concat();
+        self.replace(key, |mut file| file.write_all(&front).and_then(|()| file.write_all(content)))
+    }
+
+    pub(crate) fn replace(&self, key: &str, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
         if !is_private(&self.directory.metadata()?) {
             return Err(io::Error::other(format!("{} is not private to this user", self.directory.display())));
         }
-        let body = [key.as_bytes(), &[0], content].concat();
         // The prefix lets a file that a killed VM left behind be evicted like any other.
-        let mut file = tempfile::NamedTempFile::with_prefix_in(PREFIX, &self.directory)?;
-        file.write_all(&crc32fast::hash(&body).to_le_bytes())?;
-        file.write_all(&body)?;
+        let file = tempfile::NamedTempFile::with_prefix_in(PREFIX, &self.directory)?;
+        fill(file.as_file())?;
         file.persist(self.path(key))?;
-        // Another VM may be evicting the same ones.
-        self.files()?.iter().skip(MAX_FILES).for_each(|(path, _)| _ = fs::remove_file(path));
+        self.evict()
+    }
+
+    pub(crate) fn evict(&self) -> io::Result<()> {
+        let mut bytes = 0;
+        for (newer, (path, file)) in self.files()?.into_iter().enumerate() {
+            bytes += file.len();
+            if newer >= MAX_FILES || bytes > MAX_BYTES {
+                // Another VM may be evicting the same ones.
+                _ = fs::remove_file(path);
+            }
+        }
         Ok(())
     }
 
@@ -85,11 +120,7 @@ impl Store {
 
     /// Each file's path and size, and its key unless it is unusable.
     pub fn list(&self) -> io::Result<Vec<(PathBuf, u64, Option<String>)>> {
-        Ok(self
-            .files()?
-            .into_iter()
-            .map(|(path, file)| (path.clone(), file.len(), read_entry(&path).map(|(key, _)| key)))
-            .collect())
+        Ok(self.files()?.into_iter().map(|(path, file)| (path.clone(), file.len(), key_of(&path))).collect())
     }
 
     /// Removes the cache's files, and nothing else. Returns how many there were.
@@ -108,8 +139,8 @@ mod tests {
 
     fn store() -> (tempfile::TempDir, Store) {
         let home = tempfile::tempdir().unwrap();
-        let directory = home.path().join("roya");
-        (home, Store { directory })
+        let store = Store::within(home.path());
+        (home, store)
     }
 
     #[test]
@@ -137,6 +168,24 @@ mod tests {
         assert_eq!(store.read("key"), None);
         fs::set_permissions(store.directory(), fs::Permissions::from_mode(0o777)).unwrap();
         assert!(store.write("key", b"content").is_err());
+    }
+
+    #[test]
+    fn what_has_gone_unused_for_longest_makes_room() {
+        let (_home, store) = store();
+        let count = MAX_BYTES / MAX_FILE_BYTES;
+        for age in 1..=count {
+            store.write(&age.to_string(), b"").unwrap();
+        }
+        for age in 1..=count {
+            let file = File::options().write(true).open(store.path(&age.to_string())).unwrap();
+            file.set_len(MAX_FILE_BYTES).unwrap();
+            file.set_modified(SystemTime::now() - 2 * USE_PRECISION * age as u32).unwrap();
+        }
+        open_private(&store.path(&count.to_string()), false).unwrap();
+        store.write("new", b"").unwrap();
+        let gone: Vec<_> = (1..=count).filter(|age| !store.path(&age.to_string()).exists()).collect();
+        assert_eq!(gone, [count - 1]);
     }
 
     #[test]

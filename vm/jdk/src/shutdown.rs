@@ -26,7 +26,7 @@ pub(crate) fn finish() {
         }
     });
     services().exiting();
-    roya_threads::blocked(roya_cache::save_verification);
+    roya_threads::blocked(roya_cache::save);
     roya_threads::blocked(roya_log::flush);
 }
 

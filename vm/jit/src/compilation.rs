@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use roya_code::{Assembly, CodeCache, Identity};
 use roya_codegen::{Cpu, Environment};
-use roya_compiler::{Profile, Request, Tier};
+use roya_compiler::{Host, Profile, Request, Tier};
 use roya_log::log;
 use roya_options::options;
 use roya_runtime::vm;
@@ -16,7 +16,7 @@ use crate::host::{Ledger, RuntimeHost};
 use crate::queue::{Task, running};
 use crate::registry::{Compiled, Installed, Ticks, registry};
 use crate::settings::{Level, settings};
-use crate::{deoptimize, entries, report, sweeper};
+use crate::{deoptimize, entries, policy, report, saved, sweeper};
 
 /// The low addresses are shared with class metadata, so a larger cache is not to be had.
 const LARGEST_CACHE: usize = 256 << 20;
@@ -67,15 +67,30 @@ pub(crate) fn next_id() -> u32 {
     IDS.load(Ordering::Relaxed)
 }
 
-pub(crate) fn run(task: Task) {
-    let Task { method, level, osr_bci } = task;
-    let identity = Identity {
-        id: IDS.fetch_add(1, Ordering::Relaxed),
-        method: method.address(),
-        tier: level as u8,
-        osr_bci,
-        has_scoped_access: false,
+fn identify(Task { method, level, osr_bci }: Task) -> Identity {
+    let id = IDS.fetch_add(1, Ordering::Relaxed);
+    Identity { id, method: method.address(), tier: level as u8, osr_bci, has_scoped_access: false }
+}
+
+/// Code that is ready to be installed.
+pub(crate) struct Product {
+    pub assembly: Assembly,
+    pub tier: Tier,
+    pub profile: Option<Profile>,
+    pub ledger: Ledger,
+}
+
+/// Installs saved code, if there is plenty of room. The caller is a Java thread.
+pub(crate) fn adopt(task: Task, product: Product) -> bool {
+    let Some(backend) = BACKEND.as_ref().filter(|it| it.cache.used() < it.cache.range().len() / 4 * 3) else {
+        return false;
     };
+    let identity = identify(task);
+    backend.install(task, identity, product, None).inspect(|()| report::adopted(identity, task.method)).is_ok()
+}
+
+pub(crate) fn run(task: Task) {
+    let (Task { method, level, osr_bci }, identity) = (task, identify(task));
     report::started(identity, method);
     match BACKEND.as_ref().ok_or(Failure::Lasting("no code cache")).and_then(|backend| backend.compile(task, identity))
     {
@@ -88,15 +103,12 @@ pub(crate) fn run(task: Task) {
     }
 }
 
-fn request(task: Task, ledger: &mut Ledger) -> Request {
-    let method = ledger.method(task.method);
-    let mut registry = registry();
-    let record = registry.record(task.method);
-    let tier = match task.level {
+pub(crate) fn tier(task: Task, ledger: &mut Ledger) -> Tier {
+    match task.level {
         Level::Optimized => Tier::Optimizing,
         Level::Quick if !settings().profiles => Tier::Baseline,
         Level::Quick => {
-            let ticks = record.ticks.unwrap_or_else(|| {
+            let ticks = registry().record(task.method).ticks.unwrap_or_else(|| {
                 let ticks =
                     Ticks { calls: Counter(ledger.counters.allocate(1)), loops: Counter(ledger.counters.allocate(1)) };
                 ticks.rewind();
@@ -104,8 +116,13 @@ fn request(task: Task, ledger: &mut Ledger) -> Request {
             });
             Tier::Profiling { entry_counter: ticks.calls.0, loop_counter: ticks.loops.0 }
         }
-    };
-    let recompilations = *record.recompilations(task.level);
+    }
+}
+
+fn request(task: Task, ledger: &mut Ledger) -> Request {
+    let (method, tier) = (ledger.method(task.method), tier(task, ledger));
+    ledger.optimizes = tier == Tier::Optimizing;
+    let recompilations = *registry().record(task.method).recompilations(task.level);
     Request {
         method,
         tier,
@@ -117,33 +134,50 @@ fn request(task: Task, ledger: &mut Ledger) -> Request {
 }
 
 impl Backend {
-    fn compile(&self, task: Task, mut identity: Identity) -> Result<(), Failure> {
+    fn compile(&self, task: Task, identity: Identity) -> Result<(), Failure> {
         let start = Instant::now();
         if !self.has_room() {
             return Err(Failure::Lasting("the code cache is full"));
         }
         let host = RuntimeHost::default();
         let request = request(task, &mut host.0.borrow_mut());
-        let compiled = roya_compiler::compile(&host, &request).map_err(|bailout| Failure::Lasting(bailout.0))?;
+        let recorder = saved::recorder(&host, request.method);
+        let compiled = roya_compiler::compile(recorder.as_ref().map_or(&host, |it| it as &dyn Host), &request);
+        let compiled = compiled.map_err(|bailout| Failure::Lasting(bailout.0))?;
         if request.trace {
             roya_log::print(format_args!("{}", compiled.log));
         }
         let assembly: Assembly = roya_codegen::generate(&compiled.graph, &self.environment);
-        let mut ledger = host.0.into_inner();
+        if let Some(recorder) = recorder.filter(|_| !host.0.borrow().counters.exhausted) {
+            saved::record(recorder, task, request.tier, &compiled, &assembly, start.elapsed());
+        }
+        let product = Product { assembly, tier: request.tier, profile: compiled.profile, ledger: host.0.into_inner() };
+        self.install(task, identity, product, Some(start))
+    }
+
+    /// `start` is that of the compilation, unless the code comes from an earlier run.
+    fn install(
+        &self,
+        task: Task,
+        mut identity: Identity,
+        product: Product,
+        start: Option<Instant>,
+    ) -> Result<(), Failure> {
+        let Product { assembly, tier, profile, mut ledger } = product;
         if ledger.counters.exhausted {
             return Err(Failure::Lasting("no room for a profile"));
         }
         identity.has_scoped_access = ledger.parsed.iter().any(|method| method.has(roya_abi::MethodFlags::SCOPED));
         let size = assembly.code.len();
         let Some(code) = self.cache.install(identity, assembly, &ledger.slot_sets()) else {
-            if size > self.cache.range().len() / 32 {
+            if size > self.cache.range().len() / 32 || start.is_none() {
                 return Err(Failure::Lasting("it is too large for the code cache"));
             }
             sweeper::evict(self.cache);
             return Err(Failure::Passing("the code cache had no gap that was large enough"));
         };
-        report::installed(code, task.method, start.elapsed());
-        if running(|| activate(task, code, request.tier, compiled.profile, &mut ledger)) {
+        report::installed(code, task.method, start.map(|start| start.elapsed()).unwrap_or_default());
+        if running(|| activate(task, code, tier, profile, &mut ledger, start.is_none())) {
             return Ok(());
         }
         // SAFETY: the code was never entered.
@@ -170,7 +204,14 @@ impl Backend {
 }
 
 /// Lets the code be entered if its assumptions still hold. Whatever breaks one later takes the same lock.
-fn activate(task: Task, compiled: Compiled, tier: Tier, profile: Option<Profile>, ledger: &mut Ledger) -> bool {
+fn activate(
+    task: Task,
+    compiled: Compiled,
+    tier: Tier,
+    profile: Option<Profile>,
+    ledger: &mut Ledger,
+    is_saved: bool,
+) -> bool {
     let _hierarchy = vm().hierarchy.lock();
     let is_replaced = ledger.parsed.iter().any(|&method| method.latest() != method);
     if is_replaced || !ledger.assumptions.iter().all(|assumption| assumption.holds()) {
@@ -182,7 +223,10 @@ fn activate(task: Task, compiled: Compiled, tier: Tier, profile: Option<Profile>
     }
     if let Tier::Profiling { entry_counter, loop_counter } = tier {
         let record = registry.record(task.method);
-        record.ticks = Some(Ticks { calls: Counter(entry_counter), loops: Counter(loop_counter) });
+        let ticks = Ticks { calls: Counter(entry_counter), loops: Counter(loop_counter) };
+        if record.ticks.replace(ticks).is_none() {
+            policy::report_early(record, task.method, ticks);
+        }
         record.profile = profile.map(Arc::new);
         record.profiled_sets.extend(&compiled.slot_sets);
         record.counters.absorb(std::mem::take(&mut ledger.counters));
@@ -195,6 +239,7 @@ fn activate(task: Task, compiled: Compiled, tier: Tier, profile: Option<Profile>
         slots: ledger.take_slots().into_iter().map(|slot| (slot, slot.slot_set().address())).collect(),
         parsed: std::mem::take(&mut ledger.parsed).into(),
         traps: [0; 2],
+        is_saved,
     });
     true
 }

@@ -16,6 +16,7 @@ mod queue;
 mod recycler;
 mod registry;
 mod report;
+mod saved;
 mod settings;
 mod sweeper;
 
@@ -45,7 +46,11 @@ impl Compiler for Jit {
     fn hot_method(&self, t: &Thread, frame: InterpretedFrame, is_back_edge: bool) -> Res<Option<usize>> {
         invalidate::stress(t);
         let header = (is_back_edge && frame.stack_depth() == 0).then(|| frame.bci());
-        let code = policy::interpreted(t, Method::of(frame.method()), is_back_edge, header);
+        let method = Method::of(frame.method());
+        if policy::try_saved_code(t, method) {
+            return if is_back_edge { Ok(None) } else { restart_compiled(t, frame) };
+        }
+        let code = policy::interpreted(t, method, is_back_edge, header);
         if let Some(code) = code {
             t.hand_over_frame(frame);
             return Ok(Some(code.start()));
@@ -55,6 +60,7 @@ impl Compiler for Jit {
 
     fn class_added(&self, _: &Thread, class: ClassRef, _overridden: &[MethodRef]) {
         invalidate::class_added(class);
+        saved::class_added(class);
         if class.loader.is_boot() {
             let narrow_shift = match vm().heap.encoding() {
                 RefEncoding::Narrow { shift } => Some(shift),
@@ -79,6 +85,7 @@ impl Compiler for Jit {
 
     fn classes_unloading(&self, classes: &[ClassRef]) {
         sweeper::classes_unloading(classes);
+        saved::classes_unloading(classes);
     }
 
     fn polled(&self, t: &Thread) {

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use roya_gc::SlotSet;
 use roya_runtime::MethodRef;
 
@@ -16,6 +16,8 @@ use crate::{compilation, sweeper};
 const STACK_BYTES: usize = 16 << 20;
 /// A waiting method that has not been reported for this long has gone cold, and is left until it is reported again.
 const PATIENCE: Duration = Duration::from_millis(250);
+/// New code is saved once nothing has been compiled for this long, since a server may be killed rather than exit.
+const QUIET: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Task {
@@ -101,8 +103,17 @@ fn take() -> Waiting {
             return best;
         }
         queue.idle += 1;
-        SUBMITTED.wait(&mut queue);
+        let is_quiet = match roya_cache::unsaved_code() {
+            Some(_) => SUBMITTED.wait_for(&mut queue, QUIET).timed_out(),
+            None => {
+                SUBMITTED.wait(&mut queue);
+                false
+            }
+        };
         queue.idle -= 1;
+        if is_quiet {
+            MutexGuard::unlocked(&mut queue, roya_cache::save);
+        }
     }
 }
 
@@ -126,6 +137,9 @@ fn serve() {
             QUEUE.lock().taken.retain(|&taken| taken != ticket);
             FINISHED.notify_all();
             sweeper::sweep_if_worthwhile();
+            if roya_cache::unsaved_code() == Some(true) {
+                roya_cache::save();
+            }
         }
     })
 }

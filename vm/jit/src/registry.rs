@@ -15,6 +15,7 @@ use roya_runtime::{ClassRef, MethodRef, vm};
 use crate::assumptions::Assumption;
 use crate::counters::{Counter, Counters};
 use crate::report;
+use crate::saved::{self, Version};
 use crate::settings::{Level, settings};
 
 const MAX_SETBACKS: u32 = 10;
@@ -57,9 +58,41 @@ pub(crate) struct Record {
     pub setbacks: u32,
     /// The compilations that have failed, by level and loop header.
     pub refused: Vec<(Level, Option<u32>)>,
+    versions: Option<Vec<Version>>,
+    /// The events that the lower tier has counted down from, while it reports early in order to try saved code.
+    pub early_step: i32,
+    /// How many of its first interpreted calls and back edges have passed like that.
+    pub early_events: i32,
+    /// An earlier run optimised it, and only the profile still holds.
+    pub was_hot: bool,
+    /// The heat at which the profile was last saved.
+    saved_heat: Option<i64>,
 }
 
 impl Record {
+    /// The saved code that may yet be used.
+    pub fn versions(&mut self, method: MethodRef) -> &mut Vec<Version> {
+        self.versions.get_or_insert_with(|| saved::versions(method))
+    }
+
+    /// Whether calls could enter saved code of this level or better.
+    pub fn has_saved_code(&mut self, method: MethodRef, level: Level) -> bool {
+        self.versions(method).iter().any(|version| version.level >= level && version.osr_bci.is_none())
+    }
+
+    /// Whether this run's profile says more than that of an earlier run.
+    pub fn has_mature_profile(&self) -> bool {
+        self.profile.is_some() && self.heat >= settings().optimize_threshold / 2
+    }
+
+    /// The profile and whether it is mature, unless it has been saved and has learnt little since.
+    pub fn take_unsaved_profile(&mut self) -> Option<(Arc<Profile>, bool)> {
+        let is_new = self.saved_heat.is_none_or(|heat| self.heat > 2 * heat);
+        let profile = self.profile.clone().filter(|_| is_new)?;
+        self.saved_heat = Some(self.heat);
+        Some((profile, self.has_mature_profile()))
+    }
+
     pub fn code(&mut self, level: Level) -> &mut Option<Compiled> {
         match level {
             Level::Quick => &mut self.quick,
@@ -102,6 +135,8 @@ pub(crate) struct Installed {
     pub parsed: Box<[MethodRef]>,
     /// Its traps at sites that first failed after it was compiled, and at the others.
     pub traps: [u32; 2],
+    /// Whether it comes from an earlier run.
+    pub is_saved: bool,
 }
 
 #[derive(Default)]
@@ -179,7 +214,9 @@ impl Registry {
         let (quick, optimize) = (settings().quick_threshold.into(), settings().optimize_threshold);
         method.block.countdown.store(delay(quick).min(i32::MAX.into()) as i32, Ordering::Relaxed);
         if level == Level::Optimized {
-            record.heat = optimize - delay(optimize);
+            // Saved code may have left it with no profile to catch up.
+            let missing = if record.heat < optimize && record.setbacks == 0 { optimize } else { delay(optimize) };
+            (record.heat, record.was_hot, record.saved_heat) = (optimize - missing, false, None);
             record.ticks.iter().for_each(|ticks| ticks.rewind());
         }
         record.setbacks += 1;

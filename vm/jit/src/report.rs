@@ -69,6 +69,10 @@ pub(crate) fn started(identity: Identity, method: MethodRef) {
     print_line(identity, method, "");
 }
 
+pub(crate) fn adopted(identity: Identity, method: MethodRef) {
+    print_line(identity, method, "   from the cache");
+}
+
 pub(crate) fn skipped(identity: Identity, method: MethodRef, reason: &str) {
     TOTALS.lock().bailouts += 1;
     print_line(identity, method, format_args!("   COMPILE SKIPPED: {reason}"));

@@ -75,6 +75,10 @@ impl Settings {
             && self.commands.says(action, method.holder().name, method.name(), method.descriptor())
     }
 
+    pub fn has_command(&self, action: Action) -> bool {
+        self.commands.has_any(action)
+    }
+
     /// Whether a command of this kind names the method, or there is none to narrow the choice.
     pub fn selects(&self, action: Action, method: MethodRef) -> bool {
         !self.commands.has_any(action) || self.says(action, method)

@@ -11,6 +11,8 @@ use parking_lot::Mutex;
 
 const RESERVED: usize = 512 << 20;
 const HUGE_PAGE: usize = 2 << 20;
+/// A small program ends just beyond what booting takes, and would leave most of a huge page there unused.
+const SMALL_PAGES: std::ops::Range<usize> = 2 * HUGE_PAGE..3 * HUGE_PAGE;
 const FIRST_CHUNK: usize = 2 << 10;
 const LARGEST_CHUNK: usize = 256 << 10;
 const CHUNK_ALIGNMENT: usize = 64;
@@ -55,8 +57,10 @@ impl Chunks {
             self.end = self.top + RESERVED;
             // Even the smallest program fills a few, and page faults are much of the cost of loading a class.
             if roya_options::options().gc.use_transparent_huge_pages != Some(false) {
-                // SAFETY: the range is ours, and the advice changes no contents.
-                unsafe { libc::madvise(self.top as *mut _, RESERVED, libc::MADV_HUGEPAGE) };
+                for (start, end) in [(0, SMALL_PAGES.start), (SMALL_PAGES.end, RESERVED)] {
+                    // SAFETY: the range is ours, and the advice changes no contents.
+                    unsafe { libc::madvise((self.top + start) as *mut _, end - start, libc::MADV_HUGEPAGE) };
+                }
             }
         }
         assert!(self.end - self.top >= size, "the address range for class metadata is exhausted");

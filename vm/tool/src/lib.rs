@@ -1,5 +1,6 @@
 //! `roya-tool`: what a user does around the VM rather than with it. It does not contain the VM.
 
+mod cache;
 mod gc;
 mod overlay;
 
@@ -7,13 +8,13 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
-use roya_home::Store;
+use clap::{CommandFactory, Parser};
 
 const EXAMPLES: &str = "Examples:
   roya-tool home /opt/roya-jdk && export JAVA_HOME=/opt/roya-jdk
   roya-tool home ~/roya-jre --jdk build/jlinked-runtime
   roya-tool cache clear
+  roya-tool cache prepare --seconds 30 -- java -jar server.jar
   roya-tool gc-report gc.log --goal 20
   roya-tool tune -- -Xmx2g -jar app.jar
   roya-tool completions bash > /etc/bash_completion.d/roya-tool
@@ -33,9 +34,9 @@ enum Command {
         #[arg(long, value_name = "PATH")]
         jdk: Option<PathBuf>,
     },
-    /// Look at or empty the start-up cache, which the VM fills by itself
+    /// Look at, empty or prepare the start-up cache, which the VM fills by itself
     #[command(subcommand)]
-    Cache(CacheCommand),
+    Cache(cache::Command),
     /// Turn a GC log into one HTML page, with charts and advice
     GcReport(gc::report::Arguments),
     /// Run a program under several collectors and settings, and say which flags to use
@@ -44,27 +45,6 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
     Manual,
-}
-
-#[derive(Subcommand)]
-enum CacheCommand {
-    /// Show each entry, newest first
-    List,
-    /// Remove every entry
-    Clear,
-}
-
-fn cache(command: CacheCommand) -> Result<(), Box<dyn Error>> {
-    let store = Store::of_user().ok_or("there is no cache: neither XDG_CACHE_HOME nor HOME is set")?;
-    match command {
-        CacheCommand::List => {
-            for (path, size, key) in store.list()? {
-                println!("{} ({} KB)\n    {}", path.display(), size >> 10, key.as_deref().unwrap_or("unusable"));
-            }
-        }
-        CacheCommand::Clear => println!("Removed {} from {}", store.clear()?, store.directory().display()),
-    }
-    Ok(())
 }
 
 fn run(command: Command) -> Result<(), Box<dyn Error>> {
@@ -78,7 +58,7 @@ fn run(command: Command) -> Result<(), Box<dyn Error>> {
         Command::Completions { shell } => {
             clap_complete::generate(shell, &mut Command::command(), "roya-tool", &mut output)
         }
-        Command::Cache(command) => cache(command)?,
+        Command::Cache(command) => cache::run(command)?,
         Command::GcReport(arguments) => gc::report::run(arguments)?,
         Command::Tune(arguments) => gc::tune::run(arguments)?,
         Command::Manual => clap_mangen::Man::new(Command::command()).render(&mut output)?,

@@ -1,6 +1,7 @@
 //! Answers that are the same for every compilation: layouts, helper functions, and what may be trusted.
 
 use std::mem::offset_of;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use roya_abi::{Hub, HubFlags, MethodFlags, ThreadBlock};
 use roya_classfile::BasicType;
@@ -28,7 +29,7 @@ pub(super) fn kind(basic: BasicType) -> Kind {
     KINDS.iter().find(|&&(_, known)| known == basic).map_or(Kind::Ref, |&(kind, _)| kind)
 }
 
-pub(super) fn layout() -> Layout {
+pub(crate) fn layout() -> Layout {
     let fields = &known().fields;
     let has_vectors = is_x86_feature_detected!("avx2");
     Layout {
@@ -67,9 +68,16 @@ const EXCEPTIONS: [(KnownClass, &str); 6] = [
 
 /// Loads every [`KnownClass`], which a compiler thread cannot. It runs no Java code.
 pub(crate) fn load_known_classes(t: &Thread) -> Res<()> {
+    static LOADED: AtomicBool = AtomicBool::new(false);
+    // Acquire and release: publishes the classes to the compilations that this thread asks for.
+    if LOADED.load(Ordering::Acquire) {
+        return Ok(());
+    }
     EXCEPTIONS.iter().try_for_each(|(_, name)| t.boot_class(name).map(drop))?;
     let elements = KINDS.iter().map(|&(_, basic)| known().primitive(basic));
-    elements.chain([known().object]).try_for_each(|element| element.array_class(t).map(drop))
+    elements.chain([known().object]).try_for_each(|element| element.array_class(t).map(drop))?;
+    LOADED.store(true, Ordering::Release);
+    Ok(())
 }
 
 pub(super) fn known_class(class: KnownClass) -> ClassRef {

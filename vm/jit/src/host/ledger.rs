@@ -1,6 +1,9 @@
 //! What one compilation has taken hold of: unloadable classes, objects, assumptions and counters.
 
-use roya_compiler::{ClassId, MethodId, ObjectId};
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use roya_compiler::{ClassId, MethodId, ObjectId, Profile};
 use roya_gc::{Obj, Slot, SlotSet};
 use roya_runtime::{ClassRef, MethodRef};
 
@@ -25,6 +28,9 @@ pub(crate) struct Ledger {
     /// The methods whose bytecode the code may contain.
     pub parsed: Vec<MethodRef>,
     pub counters: Counters,
+    /// Whether it is for tier 2, which may read the profiles of earlier runs.
+    pub optimizes: bool,
+    pub saved_profiles: HashMap<MethodRef, Option<Arc<Profile>>>,
 }
 
 impl Ledger {

@@ -18,7 +18,7 @@ use roya_runtime::class::select;
 use roya_runtime::link::{Linker, dispatch_of};
 use roya_runtime::{Class, ClassRef, FieldRef, MethodRef, known, vm};
 
-pub(crate) use facts::load_known_classes;
+pub(crate) use facts::{layout, load_known_classes};
 pub(crate) use ledger::Ledger;
 
 use crate::assumptions::{Assumption, unique_class, unique_method};
@@ -345,7 +345,18 @@ impl Host for RuntimeHost {
     }
 
     fn profile(&self, method: MethodId) -> Option<Arc<Profile>> {
-        registry().methods.get(&method_at(method.0))?.profile.clone()
+        let method = method_at(method.0);
+        let (live, is_mature) = (registry().methods.get(&method))
+            .map_or((None, false), |record| (record.profile.clone(), record.has_mature_profile()));
+        if is_mature || !self.0.borrow().optimizes {
+            return live;
+        }
+        let known = self.0.borrow().saved_profiles.get(&method).cloned();
+        let saved = known.unwrap_or_else(|| {
+            let saved = self.look(|ledger| crate::saved::profile(method, ledger)).map(Arc::new);
+            self.0.borrow_mut().saved_profiles.entry(method).or_insert(saved).clone()
+        });
+        saved.or(live)
     }
 
     fn optimized_size(&self, method: MethodId) -> u32 {

@@ -27,6 +27,8 @@ flags! {
     Inline inline: bool = true;
     /// Remove allocations and locks of objects that do not escape.
     DoEscapeAnalysis do_escape_analysis: bool = true;
+    /// Keep compiled code and profiles in the start-up cache.
+    CacheCompiledCode cache_compiled_code: bool = true;
     /// `exclude`, `dontinline` or `print`, a comma, and a pattern such as `java.lang.String::index*`.
     CompileCommand compile_command: Vec<String> = Vec::new();
 

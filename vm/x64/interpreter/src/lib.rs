@@ -105,6 +105,11 @@ impl Interpreter {
         self.addresses.points.native_return
     }
 
+    /// The addresses of all that was generated.
+    pub fn range(&self) -> std::ops::Range<usize> {
+        self.addresses.symbols[0].0..self.addresses.end
+    }
+
     /// What a return address leads back to. `None` means compiled code.
     #[inline]
     pub fn classify(&self, pc: usize) -> Option<FrameKind> {
