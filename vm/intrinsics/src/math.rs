@@ -30,14 +30,24 @@ unsafe extern "C" {
 /// Their results differ from those of the JDK's own code, so the interpreter has to call them too, or a program would
 /// see results change as it gets hot. They take and return doubles.
 pub const MATH: &[Leaf] = &[
-    function("sin", Body::Unary(sin)),
-    function("cos", Body::Unary(cos)),
-    function("tan", Body::Unary(tan)),
+    function("sin", Body::Unary(any_sin)),
+    function("cos", Body::Unary(any_cos)),
+    function("tan", Body::Unary(any_tan)),
     function("exp", Body::Unary(exp)),
     function("log", Body::Unary(log)),
     function("log10", Body::Unary(log10)),
     function("pow", Body::Binary(pow)),
 ];
+
+/// The C library's reduction of a huge angle can be wrong by thousands of ulps. The `libm` crate's is exact, and slower.
+macro_rules! for_any_angle {
+    ($($name:ident = $function:ident),*) => {$(
+        extern "C" fn $name(angle: f64) -> f64 {
+            if angle.abs() < 1e8 { $function(angle) } else { libm::$function(angle) }
+        }
+    )*};
+}
+for_any_angle!(any_sin = sin, any_cos = cos, any_tan = tan);
 
 extern "C" fn pow(base: f64, exponent: f64) -> f64 {
     if exponent == 2.0 {
