@@ -14,7 +14,7 @@ use crate::usage::Cause;
 
 /// The process is measured whenever it may have grown by this much.
 const STEP: usize = 2 * MB;
-/// What a full heap is left with, so that the program can deal with the error.
+/// What the heap is left with when a big request fails.
 const HEADROOM: usize = 4 * MB;
 
 /// For growth between measurements, a full collection's tables, and the kernel's own memory.
@@ -26,7 +26,8 @@ impl Heap {
     /// Whether the process may take about `bytes` more outside the heap, which shrinks to make room. Called as
     /// [`collect`](Heap::collect) is.
     pub fn admit(&self, bytes: usize) -> bool {
-        let fits = || self.fit_to_limit(bytes.saturating_add(HEADROOM));
+        // Small requests go on succeeding after a big one has failed, since dealing with the error makes some.
+        let fits = || self.fit_to_limit(bytes.saturating_add(bytes.saturating_mul(16).min(HEADROOM)));
         if !self.is_measurement_due(bytes) || fits() {
             return true;
         }

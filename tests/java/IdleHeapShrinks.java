@@ -1,6 +1,6 @@
 // collectors: -XX:+UseParallelGC -XX:+UseG1GC
 // modes: -Xmixed
-// flags: -Xmx1g
+// flags: -Xmx1g -XX:-UsePerfData -XX:CompileCommand=quiet -XX:CompileCommand=compileonly,IdleHeapShrinks::main
 
 import java.io.File;
 import java.nio.file.Files;
