@@ -1,10 +1,12 @@
 //! Work stealing and termination for the tracing engines.
 //!
 //! A worker keeps its tasks on a private stack, and moves some to its public deque only while another worker is idle.
+//! Long arrays go to a common queue instead, so that all workers move through them from the front. Elements tend to lie
+//! in memory in that order and to refer to earlier ones, and a thief that began at the far end would jump all over.
 
 use std::ops::Range;
 
-use crossbeam_deque::{Stealer, Worker};
+use crossbeam_deque::{Injector, Stealer, Worker};
 use parking_lot::Mutex;
 
 use super::gang::Backoff;
@@ -18,6 +20,8 @@ pub(crate) struct Task(usize);
 const RUN_SHIFT: u32 = 48;
 /// The bytes of references that make one task.
 const RUN_BYTES: usize = 2048;
+/// The bytes of a long array that a worker takes at a time.
+const SECTION_BYTES: usize = 8 * RUN_BYTES;
 /// How many tasks wait between their prefetch and their turn. A power of two.
 const PIPELINE: usize = 32;
 /// How many tasks a worker does between looks at the others.
@@ -36,6 +40,7 @@ impl Task {
 pub(crate) struct Queues {
     deques: Vec<Mutex<Option<Worker<Task>>>>,
     stealers: Vec<Stealer<Task>>,
+    sections: Injector<Range<usize>>,
     termination: Termination,
 }
 
@@ -45,6 +50,7 @@ impl Queues {
         Queues {
             stealers: deques.iter().map(Worker::stealer).collect(),
             deques: deques.into_iter().map(|deque| Mutex::new(Some(deque))).collect(),
+            sections: Injector::new(),
             termination: Termination::new(),
         }
     }
@@ -75,8 +81,25 @@ impl Queue<'_> {
         self.stack.push(Task::at(address));
     }
 
+    /// For a condition that is hard to predict.
+    #[inline(always)]
+    pub fn push_if(&mut self, wanted: bool, address: usize) {
+        let length = self.stack.len() + usize::from(wanted);
+        self.stack.push(Task::at(address));
+        self.stack.truncate(length);
+    }
+
     /// Queues a run of fields in pieces that can be stolen.
     pub fn push_run(&mut self, fields: Range<usize>) {
+        if fields.len() > 4 * SECTION_BYTES && self.all.stealers.len() > 1 {
+            let section = |start: usize| start..fields.end.min(start + SECTION_BYTES);
+            fields.clone().step_by(SECTION_BYTES).for_each(|start| self.all.sections.push(section(start)));
+        } else {
+            self.push_pieces(fields);
+        }
+    }
+
+    fn push_pieces(&mut self, fields: Range<usize>) {
         let piece = |start: usize| Task(start | RUN_BYTES.min(fields.end - start) << RUN_SHIFT);
         self.stack.extend(fields.clone().step_by(RUN_BYTES).rev().map(piece));
     }
@@ -103,15 +126,24 @@ impl Queue<'_> {
         !self.stack.is_empty()
     }
 
+    fn take_section(&mut self) -> bool {
+        let attempt = std::iter::repeat_with(|| self.all.sections.steal()).find(|attempt| !attempt.is_retry());
+        attempt.and_then(|attempt| attempt.success()).map(|fields| self.push_pieces(fields)).is_some()
+    }
+
     /// Waits for tasks to steal. Returns false when the phase is over.
     fn find_work(&mut self) -> bool {
-        if self.take_public() {
+        if self.take_public() || self.take_section() {
             return true;
         }
         let (all, backoff) = (self.all, Backoff::among(self.all.stealers.len()));
-        let find = || all.stealers.iter().find(|stealer| !stealer.is_empty());
-        let steal = |victim: &Stealer<Task>| {
-            victim.steal_batch_with_limit(&self.deque, MOST_SHARED).is_success() && self.take_public()
+        let find = || {
+            let victim = all.stealers.iter().find(|stealer| !stealer.is_empty());
+            (victim.is_some() || !all.sections.is_empty()).then_some(victim)
+        };
+        let steal = |victim: Option<&Stealer<Task>>| match victim {
+            Some(victim) => victim.steal_batch_with_limit(&self.deque, MOST_SHARED).is_success() && self.take_public(),
+            None => self.take_section(),
         };
         let has_stolen = all.termination.seek(find, steal, || backoff.wait());
         self.steals += usize::from(has_stolen);
@@ -121,6 +153,7 @@ impl Queue<'_> {
     /// Leaves the phase early, with the tasks that are not done.
     fn abandon(&mut self) -> Vec<Task> {
         self.take_public();
+        while self.take_section() {}
         self.all.termination.leave();
         std::mem::take(&mut self.stack)
     }

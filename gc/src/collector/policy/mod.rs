@@ -55,6 +55,8 @@ pub(super) struct Policy {
     settings: Settings,
     /// The share of eden that survives.
     survival: Series,
+    /// Bytes of eden, in a pause.
+    survived: Series,
     promoted: Series,
     /// Bytes a second.
     promotion_rate: Series,
@@ -71,6 +73,7 @@ pub(super) struct Policy {
     /// The eden that `GCTimeRatio` asks for.
     efficient_eden: usize,
     trusted_eden: usize,
+    last_eden: usize,
     peak_eden: usize,
     eden_limit: usize,
     /// The old generation is collected when it passes this, even if the heap could grow.
@@ -96,6 +99,7 @@ impl Policy {
         let mut policy = Policy {
             settings: settings.clone(),
             survival: Series::guessing(0.3),
+            survived: Series::guessing(f64::MAX),
             promoted: Series::guessing(0.0),
             promotion_rate: Series::guessing(0.0),
             fixed_cost: Series::guessing(0.0),
@@ -107,6 +111,7 @@ impl Policy {
             refined_cards: 0,
             efficient_eden: Policy::least_eden(settings),
             trusted_eden: 0,
+            last_eden: 1,
             peak_eden: 0,
             eden_limit: 0,
             old_limit: 0,
@@ -220,6 +225,9 @@ impl Policy {
         // Each worker starts regions of its own, and under a short goal even one of them must not be cold.
         let has_set_goal = settings.pause_goal.is_some() && !settings.prefer_short_pauses;
         let buffers = if has_set_goal { 2 * region * settings.usable_workers(settings.young_workers) } else { 0 };
+        // The share that survives lags behind a growing eden, whose survivors often stay as they were.
+        let growth = (self.eden_limit as f64 / self.last_eden as f64).max(1.0);
+        let likely_copies = copies.min(((self.survived.high() * growth * 1.15) as usize).saturating_add(now.survivor));
         Limits {
             eden: self.eden_limit,
             assured_eden: if grows_gently { self.eden_limit.min(known_eden) } else { self.eden_limit },
@@ -229,7 +237,7 @@ impl Policy {
             warm_reserve: if self.eden_survives {
                 now.survivor
             } else {
-                copies.saturating_sub(now.reusable / 2) + old_copies + buffers
+                likely_copies.saturating_sub(now.reusable / 2) + old_copies + buffers
             },
             refine_at: refines.then_some(self.eden_limit / 4 * 3),
         }
@@ -320,6 +328,8 @@ impl Policy {
         }
         if representative {
             self.young_cost.add(young_cost * error);
+            self.survived.add(counts.survived[0] as f64);
+            self.last_eden = before.eden;
             self.survival.add(counts.survived[0] as f64 / before.eden as f64);
         }
         self.eden_survives = representative && self.survival.last() > 0.85;

@@ -96,9 +96,8 @@ impl<'a, W: Width> Copier<'a, W> {
     pub fn visit_card_field(&mut self, field: usize) -> bool {
         let target = self.width.load(field);
         let attr = self.attrs.of(target);
-        if attr.has(Attr::COLLECTED) {
-            self.queue.push(field);
-        } else if attr.has(Attr::WATCHED | Attr::REMEMBERING) {
+        self.queue.push_if(attr.has(Attr::COLLECTED), field);
+        if attr.has(Attr::WATCHED | Attr::REMEMBERING) {
             self.note_edge(field, target, attr);
         }
         attr.has(Attr::COLLECTED | Attr::WATCHED)

@@ -142,12 +142,14 @@ pub(crate) fn evacuate(heap: &Heap, plan: &Plan) -> Outcome {
     let collected = job.choose_collection_set();
     let mut carded = heap.space.regions_with(Attr::OLD);
     carded.retain(|&id| !heap.space.attr(id).has(Attr::COLLECTED));
+    // One large array can lead to most of what survives, so its parts are claimed early and one by one.
+    let (large, small): (Vec<_>, Vec<_>) = carded.into_iter().partition(|&id| heap.space.attr(id).has(Attr::LARGE));
     let (mut weak, strong): (Vec<_>, Vec<_>) =
         job.take_slot_chunks().into_iter().partition(|chunk| chunk.set().strength() == Strength::Weak);
     let work: Vec<_> = (0..heap.vm.thread_count())
         .map(Work::Thread)
         .chain(batches(&strong).map(Work::Slots))
-        .chain(carded.chunks(4).map(Work::Cards))
+        .chain(large.chunks(1).chain(small.chunks(4)).map(Work::Cards))
         .collect();
 
     let prepared = Instant::now();
