@@ -60,7 +60,12 @@ impl Heap {
     /// Called by a mutator that has just taken `bytes` of the heap.
     pub(crate) fn keep_warm(&self, bytes: usize) {
         let slack = |ledger: &Ledger| if ledger.daemon_warms { LEAD / 2 } else { 0 };
-        self.warm_piece((2 * bytes).next_multiple_of(PAGE), |ledger| due(ledger).saturating_sub(slack(ledger)));
+        let warm =
+            || self.warm_piece((2 * bytes).next_multiple_of(PAGE), |ledger| due(ledger).saturating_sub(slack(ledger)));
+        // Eden uses up resident memory too, so the first piece only keeps pace, and a second makes up arrears.
+        if warm() {
+            warm();
+        }
     }
 
     /// Called by a mutator that has just taken regions.
@@ -105,13 +110,13 @@ impl Heap {
         if !for_old_objects {
             self.avoid_slow_faults(self.space.attrs.region(piece.start));
         }
+        self.note_growth(piece.len());
+        self.touch(piece.clone());
         let marks = self.settings().collector.is_concurrent().then(|| self.space.marks());
         for bitmap in [self.space.starts()].into_iter().chain(marks) {
             let storage = bitmap.storage(piece.clone());
-            memory::populate(storage.start / PAGE * PAGE..storage.end);
+            self.touch(storage.start / PAGE * PAGE..storage.end);
         }
-        self.note_growth(piece.len());
-        self.touch(piece);
         true
     }
 
@@ -182,6 +187,10 @@ impl Heap {
         memory::populate(range);
         let time = system::thread_time() - start;
         if time > SLOW_FAULT && !is_slow.swap(true, Relaxed) {
+            // A pause can be the first to write a bitmap's page.
+            for bitmap in [self.space.starts(), self.space.marks()] {
+                memory::refuse_huge_pages(bitmap.storage(self.space.reserved.clone()));
+            }
             log!(Debug, [Gc, Ergo], "A page fault took {time:.1?}, so only the old generation gets more huge pages");
         }
     }

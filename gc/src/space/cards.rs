@@ -118,8 +118,8 @@ impl CardScanner {
         }
         let fetch = |&(card, before): &(usize, Option<usize>)| {
             prefetch(before.unwrap_or(card));
-            // Lines in which no object starts are mostly the bodies of primitive arrays.
-            let mut bits = starts.card_bits(card) | 1;
+            // Lines in which no object starts are mostly the bodies of primitive arrays, but a large one has no cards.
+            let mut bits = if large.is_some() { !0 } else { starts.card_bits(card) | 1 };
             while bits != 0 {
                 let line = bits.trailing_zeros() / 8;
                 prefetch(card + line as usize * 64);

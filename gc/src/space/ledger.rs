@@ -287,8 +287,10 @@ impl Ledger {
 
     pub fn free_large(&mut self, space: &Space, first: RegionId) {
         let start = space.range(first).start;
-        space.starts().clear(start..start + CARD_BYTES);
-        space.marks().clear(start..start + CARD_BYTES);
+        // Clearing a clear bit could be the first touch of its page.
+        for bitmap in [space.starts(), space.marks()].into_iter().filter(|bitmap| bitmap.get(start)) {
+            bitmap.clear(start..start + CARD_BYTES);
+        }
         let count = space.region(first).bytes.load(Relaxed).div_ceil(self.region_bytes);
         (first.0..first.0 + count).for_each(|id| self.free(space, RegionId(id)));
     }

@@ -19,7 +19,7 @@ use crate::work::{Drain, Queue};
 /// Longer runs of references are split into tasks.
 const INLINE_RUN_BYTES: usize = 512;
 /// How much of an object is fetched before its turn.
-const READ_AHEAD: usize = 512;
+const READ_AHEAD: usize = 2048;
 /// How far ahead of the copy its destination is fetched.
 const WRITE_AHEAD: usize = 1024;
 
