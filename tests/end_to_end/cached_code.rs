@@ -11,12 +11,13 @@ use libtest_mimic::Trial;
 use tempfile::TempDir;
 
 use crate::java::classes;
-use crate::run::{Outcome, Run, tool, vm};
+use crate::run::{Outcome, Run, jdk_tool, tool, vm};
 
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         saved_code_is_used_only_where_it_holds,
         other_collectors_and_flags_get_their_own_code,
+        an_agent_gets_the_classes_that_it_made,
         a_stale_profile_heals,
         a_killed_server_leaves_its_code,
         every_fault_of_the_cache_ends_in_a_correct_run,
@@ -96,6 +97,18 @@ fn other_collectors_and_flags_get_their_own_code() -> Outcome {
     }
     expect_events(run(caches.path(), "-XX:-CacheCompiledCode", "none")?, |events| events == [""])?;
     expect_events(run(warm_cache("-Xmx100m")?.path(), "-Xmx200m", "none")?, |events| events == [ADOPTED])
+}
+
+fn an_agent_gets_the_classes_that_it_made() -> Outcome {
+    let (caches, scratch, changed) = (warm_cache("")?, tempfile::tempdir()?, result("HotCallee1")?);
+    fs::write(scratch.path().join("manifest"), "Premain-Class: CachedCode\nCan-Redefine-Classes: true\n")?;
+    Run::of(jdk_tool("jar").current_dir(&scratch).args(["cfm", "agent.jar", "manifest"]))?.expect(0, &[])?;
+    for when in ["transform", "redefine"] {
+        let agent = format!("-javaagent:{}={when}", scratch.path().join("agent.jar").display());
+        Run::of(&mut command(caches.path(), &agent, "none")?)?.expect(0, &[ADOPTED, changed.trim()])?;
+        run(caches.path(), "", "none")?;
+    }
+    Ok(())
 }
 
 fn a_stale_profile_heals() -> Outcome {

@@ -1,11 +1,15 @@
 // modes: -Xmixed
 // output: result
 import java.io.InputStream;
+import java.lang.instrument.ClassDefinition;
+import java.lang.instrument.ClassFileTransformer;
+import java.lang.instrument.Instrumentation;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.invoke.MutableCallSite;
 import java.nio.charset.StandardCharsets;
+import java.security.ProtectionDomain;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
 import java.util.function.LongSupplier;
@@ -13,13 +17,43 @@ import java.util.function.LongSupplier;
 /** Runs the same hot methods each time. The arguments change what their compiled code may have taken for granted. */
 public class CachedCode extends ClassLoader {
     public static List<String> changes;
+    static Instrumentation redefiner;
+
+    /** As an agent it gives `HotCallee1` its second version, either as it is loaded or afterwards. */
+    public static void premain(String when, Instrumentation instrumentation) {
+        if (when.equals("redefine")) {
+            redefiner = instrumentation;
+            return;
+        }
+        byte[] second = bytes("HotCallee2", "HotCallee1");
+        instrumentation.addTransformer(new ClassFileTransformer() {
+            @Override
+            public byte[] transform(ClassLoader loader, String name, Class<?> old, ProtectionDomain domain, byte[] file) {
+                return "HotCallee1".equals(name) ? second : null;
+            }
+        });
+    }
+
+    static byte[] bytes(String source, String name) {
+        try (InputStream file = getSystemResourceAsStream(source + ".class")) {
+            String text = new String(file.readAllBytes(), StandardCharsets.ISO_8859_1);
+            return text.replace(source, name).getBytes(StandardCharsets.ISO_8859_1);
+        } catch (java.io.IOException e) {
+            throw new AssertionError(e);
+        }
+    }
 
     public static void main(String[] args) throws Exception {
         changes = List.of(args);
         if (changes.contains("addresses")) new java.text.DecimalFormat().format(new java.util.TreeSet<>().size());
         long result = 0;
         for (int loaders = changes.contains("twice") ? 2 : 1; loaders > 0; loaders--) {
-            var constructor = new CachedCode().loadClass("HotWork").getDeclaredConstructor();
+            ClassLoader loader = new CachedCode();
+            if (redefiner != null) {
+                byte[] second = bytes("HotCallee2", "HotCallee1");
+                redefiner.redefineClasses(new ClassDefinition(loader.loadClass("HotCallee1"), second));
+            }
+            var constructor = loader.loadClass("HotWork").getDeclaredConstructor();
             constructor.setAccessible(true);
             result += ((LongSupplier) constructor.newInstance()).getAsLong();
             System.gc();
@@ -32,13 +66,8 @@ public class CachedCode extends ClassLoader {
     @Override
     protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
         if (!name.startsWith("Hot")) return super.loadClass(name, resolve);
-        String source = changes.contains(name) ? name.replace('1', '2') : name;
-        try (InputStream file = getSystemResourceAsStream(source + ".class")) {
-            String text = new String(file.readAllBytes(), StandardCharsets.ISO_8859_1).replace(source, name);
-            return defineClass(name, text.getBytes(StandardCharsets.ISO_8859_1), 0, text.length());
-        } catch (java.io.IOException e) {
-            throw new ClassNotFoundException(name, e);
-        }
+        byte[] bytes = bytes(changes.contains(name) ? name.replace('1', '2') : name, name);
+        return defineClass(name, bytes, 0, bytes.length);
     }
 }
 

@@ -1,4 +1,4 @@
-// flags: -Xbatch -XX:CompileThreshold=20 -XX:ReservedCodeCacheSize=2m -Xlog:codecache
+// flags: -Xbatch -XX:-CacheCompiledCode -XX:CompileThreshold=20 -XX:ReservedCodeCacheSize=2m -Xlog:codecache
 // modes: -Xmixed
 // absent: code cache is full
 import java.lang.ref.WeakReference;

@@ -1,4 +1,4 @@
-// flags: -Xbatch -XX:CompileThreshold=100 -XX:+PrintCompilation
+// flags: -Xbatch -XX:-CacheCompiledCode -XX:CompileThreshold=100 -XX:+PrintCompilation
 // modes: -Xmixed
 // output: %  b  3       OnStackReplacement::nested @
 // output: %  b  4       OnStackReplacement::nested @

@@ -1,6 +1,6 @@
 // modes: -Xmixed
-// flags: -Xbatch -XX:CompileThreshold=20 -XX:+PrintCompilation -XX:CompileCommand=compileonly,RecompilationEnds::pick
-// flags: -Xbatch -XX:CompileThreshold=20 -XX:+PrintCompilation -XX:CompileCommand=compileonly,RecompilationEnds::product
+// flags: -Xbatch -XX:-CacheCompiledCode -XX:CompileThreshold=20 -XX:+PrintCompilation -XX:CompileCommand=compileonly,RecompilationEnds::pick
+// flags: -Xbatch -XX:-CacheCompiledCode -XX:CompileThreshold=20 -XX:+PrintCompilation -XX:CompileCommand=compileonly,RecompilationEnds::product
 // output: b  4       RecompilationEnds::p
 // absent: 9    b
 // absent: 9   !b

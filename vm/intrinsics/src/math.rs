@@ -22,10 +22,17 @@ unsafe extern "C" {
     safe fn sin(x: f64) -> f64;
     safe fn cos(x: f64) -> f64;
     safe fn tan(x: f64) -> f64;
-    safe fn exp(x: f64) -> f64;
-    safe fn log(x: f64) -> f64;
-    safe fn log10(x: f64) -> f64;
 }
+
+/// Saved code can call only functions of the VM's own, whose addresses a later run can work out.
+macro_rules! forward {
+    ($($name:ident = $method:ident),*) => {$(
+        extern "C" fn $name(x: f64) -> f64 {
+            x.$method()
+        }
+    )*};
+}
+forward!(exp = exp, log = ln, log10 = log10);
 
 /// Their results differ from those of the JDK's own code, so the interpreter has to call them too, or a program would
 /// see results change as it gets hot. They take and return doubles.
