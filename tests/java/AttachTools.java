@@ -97,13 +97,13 @@ public class AttachTools {
         Thread.sleep(300);
 
         synchronized (MARKERS) {
-            expect("jstack -l PID", "\"main\" #1 prio=5", "- locked <0x\\w+> \\(a \\[LAttachTools\\$Marker;\\)",
+            expect("jstack -l PID", "\"main\" #\\d prio=5", "- locked <0x\\w+> \\(a \\[LAttachTools\\$Marker;\\)",
                     "initialization of class AttachTools\\$Parent,\\s+which is held by \"parent\"");
         }
         expect("jmap -histo:live PID", " 1234 +9872  AttachTools\\$Marker\n");
         expect("jinfo -flag MaxGCPauseMillis=7 PID");
         Files.writeString(Path.of("commands"), "VM.flags\nVM.version\nVM.system_properties\nGC.heap_info\nVM.native_memory\nhelp\n");
-        expect("jcmd PID -f commands", "MaxGCPauseMillis=7", "JDK 17", "java.vm.name=", "Metaspace", "Java Heap", "Thread.print");
+        expect("jcmd PID -f commands", "MaxGCPauseMillis=7", "JDK " + Runtime.version().feature(), "java.vm.name=", "Metaspace", "Java Heap", "Thread.print");
         Files.writeString(Path.of("commands"), "GC.run\nGC.class_histogram\nGC.heap_dump one.hprof\nGC.heap_dump one.hprof\n"
                 + "VM.set_flag ParallelGCThreads 1\nVM.flags\nVM.uptime\nThread.print\nProfiler.start\nProfiler.stop\n");
         expect("jcmd PID -f commands", "Marker\n.*Heap dump file created.*File exists.*ParallelGCThreads=1.*\\d s\n.*Found 1 deadlock.*Started");
@@ -111,6 +111,9 @@ public class AttachTools {
         for (String file : List.of("two.hprof", "/tmp/.java_pid" + PID, "/tmp/hsperfdata_" + System.getProperty("user.name") + "/" + PID)) {
             Check.equal("rw-------", PosixFilePermissions.toString(Files.getPosixFilePermissions(Path.of(file))));
         }
+        boolean hasDumper = Runtime.version().feature() >= 21;
+        expect("jcmd PID Thread.dump_to_file -format=json threads.json", hasDumper ? "Created .*threads.json" : "needs JDK 21");
+        if (hasDumper) Check.that(Files.readString(Path.of("threads.json")).contains("\"name\": \"parent\""), "the dump names a thread");
         expect("jcmd PID No.such.command", "Unknown diagnostic command");
         try (SocketChannel socket = SocketChannel.open(UnixDomainSocketAddress.of("/tmp/.java_pid" + PID))) {
             socket.write(ByteBuffer.wrap("1\0jcmd".getBytes()));

@@ -7,6 +7,7 @@
 #[macro_use]
 mod binding;
 
+mod accessors;
 mod arrays;
 mod backtrace;
 mod callers;
@@ -23,6 +24,7 @@ mod modules;
 mod nesting;
 mod stack_walker;
 
+pub use accessors::defer_method_handles;
 pub use backtrace::stack_trace_of;
 pub use locals::reference as local_reference;
 use roya_abi::NativeEntry;

@@ -124,6 +124,9 @@ pub(crate) fn hidden_fields(class: &[u8]) -> &'static [(&'static str, &'static s
         }
         b"jdk/internal/vm/StackChunk" => &[("vmWords", OBJECT), ("vmReferences", OBJECT)],
         b"java/lang/invoke/ResolvedMethodName" if release() >= Release::Jdk25 => &[("vmTarget", "I")],
+        b"java/lang/reflect/Method" | b"java/lang/reflect/Constructor" if release() >= Release::Jdk21 => {
+            &[("vmCalls", "I")]
+        }
         b"java/lang/ClassLoader" => &[("vmLoader", "J"), ("vmSlots", "I")],
         b"java/lang/Module" => &[("vmModule", "J")],
         // A method's address, or a field's offset.

@@ -1,6 +1,6 @@
 //! Resolving fields and methods (JVMS 5.4.3.2 to 5.4.3.4).
 
-use roya_abi::low_address;
+use roya_abi::{NativeEntry, low_address};
 use roya_classfile::{Access, MethodDescriptor, Tag, mutf8};
 
 use super::Linker;
@@ -79,6 +79,21 @@ impl Linker<'_> {
         })?;
         // SAFETY: the referenced class, which the loader keeps, keeps its parents and their methods.
         Ok(unsafe { Method::at(address) })
+    }
+
+    /// Sends the current class's calls of one of its private methods to `body`, which can reach the method through
+    /// [`Method::stands_for`]. Calls that have been resolved already stay as they are.
+    pub fn intercept(self, name: &[u8], body: NativeEntry) -> Res<()> {
+        let (current, pool) = (self.current, self.view().pool());
+        for index in (1..pool.count() as u16).filter(|&index| pool.tag(index) == Tag::Methodref) {
+            let member = pool.member(index);
+            if member.name == name && pool.class_name(member.class_index) == current.name {
+                let stand_in = self.method_in(current, name, member.descriptor, false)?.stand_in(current.space);
+                stand_in.bind(body);
+                self.settle(self.word(index), || Ok(stand_in.address()))?;
+            }
+        }
+        Ok(())
     }
 
     /// Looks a method up, and checks access and loader constraints.
