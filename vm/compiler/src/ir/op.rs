@@ -394,10 +394,14 @@ pub enum Op {
     HubOf,
     /// `[slot]`: the full-width reference in the root slot at this `Int` address, whose object never changes.
     LoadRoot,
-    /// `[]`: the address of the thread's block, as a `Long`.
+    /// `[]`: the address of the thread's block, as a `Long`. A virtual thread may be on another after any call or lock.
     ThreadBlock,
-    /// `[]`: the current `java.lang.Thread`.
+    /// `[]`: the current `java.lang.Thread`, in code that does not change it.
     CurrentThread,
+    /// `[]`.
+    LoadThread(ThreadField),
+    /// `[value]`.
+    StoreThread(ThreadField),
     /// `[object]`: no code, but the object is reachable until here.
     KeepAlive,
     /// `[]`: a hint that the thread is spinning.
@@ -459,6 +463,15 @@ pub enum Op {
     Deoptimize(Reason),
 }
 
+/// The fields of the thread's block that change as virtual threads are mounted.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum ThreadField {
+    Current,
+    Carrier,
+    ScopedValueCache,
+    Pins,
+}
+
 impl Op {
     /// Whether the node is in no block, and is made afresh wherever it is needed.
     pub fn is_floating(self) -> bool {
@@ -476,7 +489,7 @@ impl Op {
             Op::Leaf { effect, .. } => effect == LeafEffect::Pure,
             Op::Binary(_) | Op::Unary(_) | Op::FusedMultiplyAdd | Op::Compare { .. } | Op::Select(_) => true,
             Op::Vector(lanes, _) => !matches!(lanes, Lanes::Load { .. } | Lanes::Store { .. }),
-            Op::HubOf | Op::LoadRoot | Op::ThreadBlock | Op::CurrentThread => true,
+            Op::HubOf | Op::LoadRoot | Op::CurrentThread => true,
             _ => self.is_floating(),
         }
     }

@@ -48,16 +48,16 @@ impl Parser<'_> {
             (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {
                 self.reflect_array(method, component, length)?
             }
-            (b"java/lang/Thread", b"currentThread", _) => {
-                let thread = self.b.emit(Op::CurrentThread, Type::Ref, &[], None);
-                Some(self.b.refine_result(thread, self.receiver_fact(info)))
-            }
+            (b"jdk/internal/vm/Continuation", b"pin", []) => self.count_pins(1)?,
+            (b"jdk/internal/vm/Continuation", b"unpin", []) => self.count_pins(-1)?,
+            // Agents are not offered virtual threads.
+            (b"java/lang/VirtualThread", name, _) if name.starts_with(b"notifyJvmti") => Some(Value::NONE),
             // The stack walk reads the argument from the caller's frame, so it must be a real object.
-            (b"java/security/AccessController", b"ensureMaterializedForStackWalk", &[object]) => {
+            (b"java/security/AccessController" | b"java/lang/Thread", b"ensureMaterializedForStackWalk", &[object]) => {
                 let is_constant = self.b.graph[object].op.is_floating();
                 Some(if is_constant { Value::NONE } else { self.call_java(method, Target::Direct(method), arguments) })
             }
-            (b"java/lang/Thread", b"onSpinWait", _) => self.effect(Op::SpinWait, &[]),
+            (b"java/lang/Thread", ..) => self.thread_method(info, arguments)?,
             (b"java/lang/ref/Reference", b"reachabilityFence", _) => self.effect(Op::KeepAlive, arguments),
             (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0", &[reference, object]) => {
                 let access =

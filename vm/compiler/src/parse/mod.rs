@@ -20,6 +20,7 @@ mod objects;
 mod peeling;
 mod profiling;
 mod sweep;
+mod threads;
 mod unsafe_access;
 
 use std::rc::Rc;

@@ -94,5 +94,5 @@ fn is_pinned(t: &Thread, args: Args) -> Res<i32> {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsContinuationsSupported() -> bool {
-    false
+    true
 }

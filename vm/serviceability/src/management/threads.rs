@@ -33,13 +33,14 @@ fn frame_limit(depth: i32) -> usize {
 }
 
 fn new_info(t: &Thread, thread: &Snapshot) -> Res<Local> {
-    let (lock, owner) = match thread.awaited.filter(|awaited| awaited.kind != Wait::Initialization) {
+    let (lock, owner) = match thread.stack.awaited.filter(|awaited| awaited.kind != Wait::Initialization) {
         Some(awaited) => (Some(awaited.object), awaited.owner),
         None => (None, None),
     };
     let time = |time| if TIMES_CONTENTION.load(Relaxed) { millis(time) } else { -1 };
     // A thread in `wait` has let go of that monitor.
-    let held: Vec<_> = thread.monitors.iter().filter(|(_, held)| lock.is_none_or(|lock| !lock.is(*held))).collect();
+    let held: Vec<_> =
+        thread.stack.monitors.iter().filter(|(_, held)| lock.is_none_or(|lock| !lock.is(*held))).collect();
     let depths: Vec<_> = held.iter().map(|(depth, _)| *depth as i32).collect();
     let arguments: [Value; _] = [
         thread.object.into(),
@@ -53,7 +54,7 @@ fn new_info(t: &Thread, thread: &Snapshot) -> Res<Local> {
         time(thread.blocked.1).into(),
         (thread.waited.0 as i64).into(),
         time(thread.waited.1).into(),
-        roya_reflect::stack_trace_of(t, &thread.frames)?.into(),
+        roya_reflect::stack_trace_of(t, &thread.stack.frames)?.into(),
         t.collect_array(known().object, held, |(_, held)| Ok(Some(*held)))?.into(),
         t.new_array_from(BasicType::Int, &depths)?.into(),
         t.collect_array(known().object, &thread.synchronizers, |held| Ok(Some(*held)))?.into(),

@@ -68,14 +68,6 @@ pub struct Snapshot {
     pub waited: (u64, Duration),
 }
 
-impl std::ops::Deref for Snapshot {
-    type Target = Stack;
-
-    fn deref(&self) -> &Stack {
-        &self.stack
-    }
-}
-
 pub fn is_visible(frame: &Activation) -> bool {
     !frame.method.has(MethodFlags::HIDDEN) || vm().options.runtime.show_hidden_frames
 }

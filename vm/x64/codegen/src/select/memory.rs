@@ -1,7 +1,7 @@
 //! Selects addressing modes, loads, stores, atomic updates and their barriers.
 
-use roya_compiler::ir::{self, Access, Atomic, Barrier, Binary, Kind, Location, Order, Type, Value};
-use roya_masm::layout::{JAVA_THREAD, OBJECT_HUB};
+use roya_compiler::ir::{self, Access, Atomic, Barrier, Binary, Kind, Location, Order, ThreadField, Type, Value};
+use roya_masm::layout::{CURRENT_THREAD, JAVA_THREAD, OBJECT_HUB, PINS, SCOPED_VALUE_CACHE};
 use roya_masm::{Alu, B, D, Q, RAX, Shift, Size, W};
 use roya_regalloc::{Constraint, Role, VReg};
 
@@ -264,8 +264,13 @@ impl Selector<'_> {
         self.build(|_| Op::Update { op: Alu::Add, size: D, address: Address::absolute(counter), value: Arg::Imm(1) });
     }
 
-    pub(super) fn current_thread(&mut self, value: Value) {
-        self.build(|s| Op::LoadThread { dst: s.def(value), field: Some(JAVA_THREAD), size: Q });
+    pub(super) fn load_thread(&mut self, value: Value, field: ThreadField) {
+        let (field, size) = (Some(thread_field(field)), super::size_of(self.graph[value].ty));
+        self.build(|s| Op::LoadThread { dst: s.def(value), field, size });
+    }
+
+    pub(super) fn store_thread(&mut self, value: Value, field: ThreadField) {
+        self.build(|s| Op::StoreThread { field: thread_field(field), value: s.reg_or_immediate(value, Role::Use) });
     }
 
     pub(super) fn new_array(&mut self, value: Value, kind: Kind) {
@@ -283,5 +288,15 @@ impl Selector<'_> {
     pub(super) fn lock_operands(&mut self, object: Value) -> (Id, [Id; 2]) {
         self.draft.clobbers |= general(RAX);
         (self.late_reg(object), [self.temp(), self.temp()])
+    }
+}
+
+/// Each has a word to itself, since a store writes 64 bits.
+fn thread_field(field: ThreadField) -> roya_masm::Mem {
+    match field {
+        ThreadField::Current => CURRENT_THREAD,
+        ThreadField::Carrier => JAVA_THREAD,
+        ThreadField::ScopedValueCache => SCOPED_VALUE_CACHE,
+        ThreadField::Pins => PINS,
     }
 }

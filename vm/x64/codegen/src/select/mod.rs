@@ -156,7 +156,9 @@ impl Selector<'_> {
             ir::Op::Fence(ir::Order::Volatile) => self.build(|_| Op::StoreLoadFence),
             ir::Op::Fence(_) => {}
             ir::Op::ThreadBlock => self.build(|s| Op::LoadThread { dst: s.def(value), field: None, size: Q }),
-            ir::Op::CurrentThread => self.current_thread(value),
+            ir::Op::CurrentThread => self.load_thread(value, ir::ThreadField::Current),
+            ir::Op::LoadThread(field) => self.load_thread(value, field),
+            ir::Op::StoreThread(field) => self.store_thread(args[0], field),
             ir::Op::KeepAlive => self.build(|s| {
                 s.input(args[0], Role::Use, Constraint::Any);
                 Op::Nothing
