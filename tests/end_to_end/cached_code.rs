@@ -148,6 +148,10 @@ fn every_fault_of_the_cache_ends_in_a_correct_run() -> Outcome {
     }
     entries(&caches)?.iter().try_for_each(|entry| fs::set_permissions(entry, fs::Permissions::from_mode(0o666)))?;
     expect_events(run(caches.path(), "", "none")?, |events| events == [""])?;
+    // Only the superuser can give files away.
+    if entries(&caches)?.iter().all(|entry| std::os::unix::fs::chown(entry, Some(54321), None).is_ok()) {
+        expect_events(run(caches.path(), "", "none")?, |events| events == [""])?;
+    }
 
     let usual = result("none")?;
     let mut homeless = command(caches.path(), "", "none")?;

@@ -9,7 +9,7 @@ use roya_log::log;
 use roya_runtime::vm;
 
 /// Records that took less time than this to make are not worth a write.
-const WORTH_SAVING: Duration = Duration::from_millis(2);
+pub const WORTH_SAVING: Duration = Duration::from_millis(2);
 /// A busy compiler writes once this much is waiting, or has waited this long.
 const MAX_WAITING_BYTES: usize = 512 << 10;
 const MAX_WAIT: Duration = Duration::from_secs(5);

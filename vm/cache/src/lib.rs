@@ -17,7 +17,7 @@ use roya_home::Store;
 use roya_log::log;
 use roya_runtime::{FieldRef, Res, Thread, vm};
 
-pub use code::{add_code, open_code, unsaved_code};
+pub use code::{WORTH_SAVING, add_code, open_code, unsaved_code};
 pub use verified::reuse_verification;
 
 /// The static fields through which the JDK takes the boot layer, and leaves one that may be reused.

@@ -26,6 +26,8 @@ fn add_ticks(symbols: &mut Symbols, tier: Tier) {
 /// Hands a compilation to the cache. Whether its assumptions still hold is for the later run to ask.
 pub(crate) fn record(recorder: Recorder, task: Task, tier: Tier, compiled: &Compiled, code: &Assembly, cost: Duration) {
     let Some(label) = label(task.method, task.level as u64, task.osr_bci) else { return };
+    // Tier 2 has also cost the time that it was awaited, and may replace saved code that has gone stale.
+    let cost = if tier == Tier::Optimizing { cost.max(roya_cache::WORTH_SAVING) } else { cost };
     match write(&recorder, tier, compiled, code) {
         Ok(record) => roya_cache::add_code(label, &record, cost),
         Err(reason) => log!(Debug, [Cds], "The code of {} is not saved: {reason}", task.method),
