@@ -13,6 +13,7 @@ use crate::run::{Outcome, Run, java_home, jdk_tool, release, repository, vm};
 pub fn trials() -> Vec<Trial> {
     let mut trials = crate::trials![
         jni_works_in_every_mode,
+        misuse_of_jni_is_reported,
         a_crash_in_native_code_is_reported,
         the_stock_launcher_loads_the_library,
         a_c_program_embeds_the_library,
@@ -56,6 +57,33 @@ fn natives(options: &str) -> Outcome<Command> {
 fn jni_works_in_every_mode() -> Outcome {
     for options in ["-Xint -verbose:jni", "-Xcomp -verbose:jni", "-XX:+UseSerialGC -Xmx16m -verbose:jni"] {
         Run::of(&mut natives(options)?)?.expect(0, &["Dynamic-linking native method Natives.weigh", "passed"])?;
+    }
+    Ok(())
+}
+
+fn misuse_of_jni_is_reported() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    let checked = |arguments: &[&str]| Run::of(natives("-Xcheck:jni")?.args(arguments).current_dir(scratch.path()));
+    let proper = checked(&[])?.expect(0, &["passed"])?;
+    if proper.output.contains("in native method") {
+        return Err(proper.failure("proper use is reported"));
+    }
+    let warnings =
+        ["FindClass: an exception is pending", "at Natives.misuse", "GetArrayLength: a critical section is open"];
+    checked(&["0"])?.expect(0, &warnings)?;
+    let errors = [
+        "GetStringLength: the reference has been deleted",
+        "GetObjectClass: the reference has been deleted",
+        "CallStaticVoidMethod: the reference has been deleted",
+        "DeleteGlobalRef: the reference is of another kind",
+        "GetIntField: it is the wrong function for the field",
+        "CallIntMethod: java.lang.String is not a Natives",
+        "GetLongArrayElements: [I is not the right kind of array",
+        "GetVersion: the JNIEnv is another thread's",
+        "NewLocalRef: the reference has been deleted",
+    ];
+    for (number, error) in (1..).zip(errors) {
+        checked(&[&number.to_string()])?.prints(&["FATAL ERROR in native method", error])?;
     }
     Ok(())
 }

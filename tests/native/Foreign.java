@@ -104,8 +104,8 @@ public class Foreign {
         for (long i = 1; i < 3000; i++) {
             long[] array = {-1, i, -1};
             MemorySegment inside = MemorySegment.ofArray(array).asSlice(8);
-            boolean first = i % 2 == 0;
-            Check.equal(15, (long) exchange.invokeExact(1L, 2L, 3L, 4L, 5L, first ? inside : outside, first ? outside : inside));
+            MemorySegment first = i % 2 == 0 ? inside : outside, second = i % 2 == 0 ? outside : inside;
+            Check.equal(15, (long) exchange.invokeExact(1L, 2L, 3L, 4L, 5L, first, second));
             Check.equal(new long[] {-1, i - 1, -1}, array);
         }
     }

@@ -53,17 +53,25 @@ public class Natives {
     static native Object[] reflect(Method method, Field field);
     static native void attach();
     static native Object untidy(Object object, int depth);
+    static native void recurse();
     static native void rebind();
     static native void unbind();
     static native byte aByte();
     static native char aChar();
     static native short aShort();
     static native boolean aBoolean();
+    static native void misuse(int mistake, Object object);
     static native void crash();
 
     public static void main(String[] args) throws Exception {
         System.load(args[0]);
-        if (args.length > 1) crash();
+        if (args.length > 1) {
+            if (args[1].equals("crash")) crash();
+            Runnable deeper = () -> misuse(-1, "kept for too long");
+            deeper.run();
+            misuse(Integer.parseInt(args[1]), new Natives());
+            return;
+        }
         for (int round = 0; round < 3; round++) {
             Check.equal(-1 + 2 * 2 + 3 * 3 + 4 * 4 + 5 * 5 - 6 * 6 + 49 + 64 + 81 + 100 + 121 + 144 + 169 + 196 + 225 + 256 + 17 + 18.0,
                     weigh((byte) -1, 2, 3, 4, new int[5], (short) -6, 7, 8, 9, (char) 10, 11, 12, 13, 14, 15, 16, true, null));
@@ -92,6 +100,7 @@ public class Natives {
             Check.equal(1, total);
         }
         Check.that(untidy(object, 3) == object, "a weak reference is returned as its object");
+        for (int round = 0; round < 2; round++) Check.raises(StackOverflowError.class, Natives::recurse);
         rebind();
         Check.equal(new long[] {-0x80, 0xff80, -0x80, 0x8765ff80}, new long[] {aByte(), aChar(), aShort(), registered()});
         Check.that(!aBoolean(), "only a jboolean's own byte counts");

@@ -208,6 +208,41 @@ NATIVE(void, rebind) {
     assert(J(RegisterNatives, class, methods, 5) == JNI_OK);
 }
 
+NATIVE(void, recurse) { J(CallStaticVoidMethod, class, J(GetStaticMethodID, class, "recurse", "()V")); }
+
 NATIVE(void, unbind) { assert(J(UnregisterNatives, class) == JNI_OK); }
+
+static void *borrow(void *env) {
+    (*(JNIEnv *) env)->GetVersion(env);
+    return NULL;
+}
+
+/* Java calls it twice, the second time with the mistake to make. */
+NATIVE(void, misuse, jint mistake, jobject object) {
+    static jobject earlier;
+    jstring text = J(NewStringUTF, "text");
+    jintArray numbers = J(NewIntArray, 1);
+    pthread_t thread;
+    switch (mistake) {
+    case -1: earlier = object; break;
+    case 0:
+        J(FindClass, "no/Such");
+        J(FindClass, "Natives");
+        J(ExceptionClear);
+        void *elements = J(GetPrimitiveArrayCritical, numbers, NULL);
+        J(GetArrayLength, numbers);
+        J(ReleasePrimitiveArrayCritical, numbers, elements, 0);
+        break;
+    case 1: J(DeleteLocalRef, text); J(GetStringLength, text); break;
+    case 2: J(GetObjectClass, earlier); break;
+    case 3: J(DeleteLocalRef, text); J(CallStaticVoidMethod, class, J(GetStaticMethodID, class, "record", "(Ljava/lang/String;)V"), text); break;
+    case 4: J(DeleteGlobalRef, text); break;
+    case 5: J(GetIntField, object, J(GetFieldID, class, "wide", "D")); break;
+    case 6: J(CallIntMethod, text, J(GetMethodID, class, "id", "()I")); break;
+    case 7: J(GetLongArrayElements, numbers, NULL); break;
+    case 8: assert(!pthread_create(&thread, NULL, borrow, env) && !pthread_join(thread, NULL)); break;
+    case 9: text = J(NewGlobalRef, text); J(DeleteGlobalRef, text); J(NewLocalRef, text); break;
+    }
+}
 
 NATIVE(void, crash) { *(volatile int *) 8 = 0; }

@@ -115,6 +115,12 @@ impl Outcome for bool {
     }
 }
 
+impl Outcome for i64 {
+    fn bits(self) -> i64 {
+        self
+    }
+}
+
 impl Outcome for i32 {
     fn bits(self) -> i64 {
         self.into()

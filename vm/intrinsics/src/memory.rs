@@ -38,7 +38,33 @@ pub(crate) const LEAVES: &[Leaf] = &[
             // The complement of the number of elements left unchecked.
             Some(found.map_or(!0, |byte| (byte >> shift) as i32))
         }),
+    leaf!(UNSAFE, "copyMemory0", "(Ljava/lang/Object;JLjava/lang/Object;JJ)V", WritesArrays, [],
+        |_unsafe: usize, from: usize, from_offset: usize, to: usize, to_offset: usize, size: usize| {
+            let (from, to) = (from.wrapping_add(from_offset) as *const u8, to.wrapping_add(to_offset) as *mut u8);
+            // SAFETY: Java code vouches for both ranges.
+            (size <= SHORT).then(|| unsafe { to.copy_from(from, size) })
+        }),
+    leaf!(UNSAFE, "setMemory0", "(Ljava/lang/Object;JJB)V", WritesArrays, [],
+        |_unsafe: usize, base: usize, offset: usize, size: usize, value: i32| {
+            // SAFETY: Java code vouches for the range.
+            (size <= SHORT).then(|| unsafe { (base.wrapping_add(offset) as *mut u8).write_bytes(value as u8, size) })
+        }),
+    leaf!(UNSAFE, "allocateMemory0", "(J)J", WritesArrays, [], |_unsafe: usize, size: usize| Some(malloc(size))),
+    leaf!(UNSAFE, "freeMemory0", "(J)V", WritesArrays, [], |_unsafe: usize, block: usize| {
+        // SAFETY: Java code vouches that the block came from `allocateMemory0`.
+        unsafe { free(block) };
+        Some(())
+    }),
 ];
+
+const UNSAFE: &str = "jdk/internal/misc/Unsafe";
+/// More bytes than this are left to the native method, which stops for safepoints on its way.
+const SHORT: usize = 256 << 10;
+
+unsafe extern "C" {
+    safe fn malloc(size: usize) -> i64;
+    fn free(block: usize);
+}
 
 #[inline]
 fn fill_span<T: Copy>(span: Span<T>, value: u64) {

@@ -4,6 +4,7 @@
 //! Each function that it calls passes through [`enter`]. A `jmethodID` or `jfieldID` is the address of the method
 //! or field. This crate does not know how a VM is created or how a thread attaches.
 
+mod checking;
 mod convert;
 mod entry;
 mod functions;
@@ -49,7 +50,11 @@ static HOST: OnceLock<Host> = OnceLock::new();
 /// Readies JNI and returns the address of its function table.
 pub fn initialize(host: Host) -> usize {
     HOST.get_or_init(|| host);
-    functions::table().leak().as_ptr() as usize
+    let table = functions::table().leak();
+    if roya_options::options().runtime.check_jni_calls {
+        checking::interpose(table);
+    }
+    table.as_ptr() as usize
 }
 
 fn host() -> &'static Host {

@@ -2,7 +2,8 @@
 
 use roya_bridges::{BORROWED_TAG, TAG_MASK};
 use roya_gc::{Obj, Slot};
-use roya_runtime::{Local, Thread, vm};
+use roya_runtime::frames::Frame;
+use roya_runtime::{Local, Method, Thread, vm};
 
 /// The values are those of `jobjectRefType`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,6 +65,26 @@ impl JObject {
     #[cold]
     fn weak_object(self) -> Option<Obj> {
         self.slot()?.get_weak()
+    }
+
+    /// Whether this thread, which must be running, may use the reference. One whose room has been reused passes.
+    pub(crate) fn is_valid(self, t: &Thread) -> bool {
+        let address = self.0 & !TAG_MASK;
+        let lends = |frame| {
+            let Frame::Native(frame) = frame else { return false };
+            let method = Method::of(frame.method());
+            (method.is_static() && method.holder().mirror().as_ptr() as usize == address)
+                || (frame.slot(0) as usize..frame.slot(0) as usize + 8 * usize::from(method.block.arg_slots))
+                    .contains(&address)
+        };
+        let slot = || self.slot().filter(|_| address < roya_gc::low::END);
+        match self.kind() {
+            Kind::Null => true,
+            Kind::Local if address == self.0 => t.has_handle(address as *const _),
+            Kind::Local => t.frames().any(lends),
+            Kind::Global => slot().is_some_and(|slot| slot.slot_set() == vm().globals && slot.get().is_some()),
+            Kind::Weak => slot().is_some_and(|slot| slot.slot_set() == vm().weak_globals),
+        }
     }
 
     /// JNI's `DeleteLocalRef`. The thread must be running.

@@ -1,4 +1,5 @@
-//! What JNI needs from the System V x86-64 calling convention: variadic functions, and results of any type.
+//! What JNI needs from the System V x86-64 calling convention: variadic functions, results of any type, and
+//! looking at a call on its way.
 
 const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;
@@ -55,6 +56,50 @@ macro_rules! variadic_body {
     };
 }
 pub(crate) use variadic_body;
+
+/// A call that went to an [`interceptor`]. It starts as the registers of a `va_list` do.
+#[repr(C)]
+pub struct Intercepted {
+    pub integers: [u64; INTEGER_REGISTERS],
+    floats: [[u64; 2]; FLOAT_REGISTERS],
+    rax: u64,
+    /// Behind the interceptor's own instruction, and then in its caller. The stacked arguments follow.
+    return_addresses: [usize; 2],
+}
+
+impl Intercepted {
+    pub fn index(&self) -> usize {
+        (self.return_addresses[0] - interceptor(1)) / CALL_BYTES
+    }
+
+    /// The arguments that follow so many integers.
+    pub fn variadic(&self, fixed: usize) -> VaList {
+        let own = std::ptr::from_ref(self);
+        let [integer_offset, float_offset] = [fixed, INTEGER_REGISTERS].map(|count| 8 * count as u32);
+        VaList { integer_offset, float_offset, stack: own.wrapping_add(1).cast(), registers: own.cast() }
+    }
+}
+
+const CALL_BYTES: usize = 5;
+
+/// One of 256 functions of any signature. Each shows its call to `checking::check`, and jumps where that says.
+pub fn interceptor(index: usize) -> usize {
+    #[unsafe(naked)]
+    unsafe extern "C" fn all() {
+        std::arch::naked_asm!(
+            ".rept 256; call 2f; .endr",
+            "2: push rax; sub rsp, 128",
+            ".irp n,0,1,2,3,4,5,6,7; movups [rsp+16*\\n], xmm\\n; .endr",
+            ".irp r,r9,r8,rcx,rdx,rsi,rdi; push \\r; .endr",
+            "mov rdi, rsp; push rax; call {check}; mov r11, rax; pop rax",
+            ".irp r,rdi,rsi,rdx,rcx,r8,r9; pop \\r; .endr",
+            ".irp n,0,1,2,3,4,5,6,7; movups xmm\\n, [rsp+16*\\n]; .endr",
+            "add rsp, 128; pop rax; add rsp, 8; jmp r11",
+            check = sym crate::checking::check,
+        )
+    }
+    all as *const () as usize + CALL_BYTES * index
+}
 
 /// Both result registers of a C function.
 #[repr(C)]

@@ -41,7 +41,7 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
     ),
     (
         "Logs and diagnosis",
-        "AlwaysActAsServerClassMachine CheckJNICalls CreateCoredumpOnCrash DisplayVMOutputToStderr DisplayVMOutputToStdout \
+        "AlwaysActAsServerClassMachine CreateCoredumpOnCrash DisplayVMOutputToStderr DisplayVMOutputToStdout \
          FlightRecorder FlightRecorderOptions GCLogFileSize LogFile LogVMOutput \
          NativeMemoryTracking NumberOfGCLogFiles OnError PrintClassHistogram PrintConcurrentLocks PrintFLSStatistics \
          PrintGCApplicationConcurrentTime PrintPromotionFailure PrintSafepointStatistics PrintVMOptions PrintWarnings \

@@ -7,11 +7,12 @@ use crate::table::{parse_size, rows};
 use crate::{Agent, AssertionRule, Mode, OptionError, Options, split_words};
 
 /// Options that only set flags.
-const SHORTHANDS: [(&str, &[(&str, &str)]); 15] = [
+const SHORTHANDS: [(&str, &[(&str, &str)]); 16] = [
     ("-Xshare:off", &[("UseSharedSpaces", "false")]),
     ("-Xshare:auto", &[("UseSharedSpaces", "true")]),
     ("-Xshare:on", &[("UseSharedSpaces", "true")]),
     ("-Xbatch", &[("BackgroundCompilation", "false")]),
+    ("-Xcheck:jni", &[("CheckJNICalls", "true")]),
     ("-Xrs", &[("ReduceSignalUsage", "true")]),
     ("-Xprof", &[("Profile", "true")]),
     ("-Xnoclassgc", &[("ClassUnloading", "false")]),
@@ -182,7 +183,7 @@ impl Parser {
                 });
             }
             ("-server" | "-client" | "-Xdebug" | "-Xnoagent", "") => {}
-            ("-Xcheck", "jni") | ("-Xincgc", "") => self.no_effect(option),
+            ("-Xincgc", "") => self.no_effect(option),
             _ => return Err(OptionError::Unrecognized(option.into())),
         }
         Ok(())

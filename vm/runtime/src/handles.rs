@@ -285,6 +285,15 @@ impl Thread {
         handle.local()
     }
 
+    /// Whether that is the address of a handle that is in use. For any address.
+    pub fn has_handle(&self, address: *const Option<Obj>) -> bool {
+        // SAFETY: only `grow` changes the list, on the owning thread.
+        let mut blocks = unsafe { &*self.handles.blocks.get() }.iter().rev();
+        let handle = blocks
+            .find_map(|block| block.get(address.addr().wrapping_sub(block.as_ptr().addr()) / size_of::<Handle>()));
+        handle.is_some_and(|handle| handle.height <= self.handles.height.get() && handle.object.get().is_some())
+    }
+
     /// JNI's `DeleteLocalRef`. It ignores a handle that has been deleted or released.
     ///
     /// # Safety

@@ -5,7 +5,7 @@ use roya_classfile::op::INVOKESPECIAL;
 use super::objects::field_access;
 use super::{Outcomes, Parser};
 use crate::build::{Ended, Flow, Test};
-use crate::host::{ClassId, FieldInfo, Helper, InlineHint, KnownClass, MethodId};
+use crate::host::{ClassId, FieldInfo, Helper, KnownClass, MethodId};
 use crate::ir::*;
 
 /// The largest instance that is cloned field by field.
@@ -159,8 +159,7 @@ impl Parser<'_> {
         let may_be_skipped = [&b"java/lang/invoke/"[..], b"java/lang/reflect/", b"jdk/internal/reflect/"]
             .iter()
             .any(|package| class.starts_with(package));
-        let is_plain =
-            !may_be_skipped && caller.inline != InlineHint::Always && self.host.class(self.scope.info.holder).is_boot;
+        let is_plain = !may_be_skipped && self.host.class(self.scope.info.holder).is_boot;
         is_plain.then(|| self.b.object(self.host.mirror(caller.holder)))
     }
 

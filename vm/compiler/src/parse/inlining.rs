@@ -28,7 +28,10 @@ const LARGE_CODE: u32 = 2000;
 const LARGE_BUDGET: usize = 2500;
 const SMALL_BUDGET: usize = 5000;
 const TIER_1_BUDGET: usize = 1500;
-const FORCED_BUDGET: usize = 30_000;
+/// Most of a forced method folds away, so it counts for this much less. The graph's size ends forcing instead.
+const FORCED_DISCOUNT: usize = 4;
+const FORCED_BUDGET: usize = 20_000;
+const MAX_NODES: usize = 25_000;
 
 const TIER_1_DEPTH: usize = 5;
 const TIER_2_DEPTH: usize = 14;
@@ -53,7 +56,7 @@ impl<'h> Parser<'h> {
             _ if info.inline == InlineHint::Never => Some("not allowed"),
             _ if info.changes_current_thread && !self.may_change_thread() => Some("it changes the current thread"),
             _ if self.callers.len() >= MAX_DEPTH => Some("too deep"),
-            _ if self.inlined_bytes > FORCED_BUDGET => Some("out of budget"),
+            _ if self.inlined_bytes > FORCED_BUDGET || self.b.graph.nodes.len() > MAX_NODES => Some("out of budget"),
             _ if is_forced => None,
             _ if recursions > most_recursions => Some("recursive"),
             _ if info.name == b"<init>" && self.is_throwable(&info) => Some("an exception's constructor"),
@@ -123,7 +126,8 @@ impl<'h> Parser<'h> {
         let mut scope = Scope::new(method, info, analysis, self.callee_source(method));
         (scope.caller, scope.entry_frequency) = (Some(self.call_state()), self.b.frequency());
         scope.has_unallocated_objects = self.scope.has_unallocated_objects;
-        self.inlined_bytes += info.code.len();
+        self.inlined_bytes +=
+            info.code.len().div_ceil(if info.inline == InlineHint::Always { FORCED_DISCOUNT } else { 1 });
         self.learn_parameter_types(method, &info, arguments);
         self.callers.push(std::mem::replace(&mut self.scope, scope));
         self.enter_method(arguments);

@@ -13,17 +13,16 @@ use crate::x64::{VaList, variadic_body};
 use crate::{JObject, entries};
 
 /// Where C has put the arguments, which it owes to match the method's descriptor.
-enum Source {
+pub(crate) enum Source {
     List(*mut VaList),
     Array(*const u64),
 }
 
 impl Source {
-    /// The next argument as a slot holds it.
     #[inline(always)]
-    fn next(&mut self, basic: BasicType) -> u64 {
+    pub(crate) fn next_bits(&mut self, basic: BasicType) -> u64 {
         // SAFETY: there is one more argument, of this type.
-        let bits = unsafe {
+        unsafe {
             match self {
                 Source::List(list) if basic == BasicType::Float => {
                     (f64::from_bits((**list).next(true)) as f32).to_bits().into()
@@ -31,7 +30,13 @@ impl Source {
                 Source::List(list) => (**list).next(basic == BasicType::Double),
                 Source::Array(next) => std::mem::replace(next, next.add(1)).read(),
             }
-        };
+        }
+    }
+
+    /// The next argument as a slot holds it.
+    #[inline(always)]
+    fn next(&mut self, basic: BasicType) -> u64 {
+        let bits = self.next_bits(basic);
         match basic {
             BasicType::Reference => JObject(bits as usize).object().map_or(0, |object| object.address() as u64),
             primitive => Value::of_primitive(primitive, bits).bits(),

@@ -13,10 +13,13 @@ mod strings;
 
 use std::ffi::c_void;
 
+pub(crate) use calls::Source;
 pub use classes::reflected_field;
 pub use objects::{allocate, direct_buffer_extent, new_direct_buffer};
 use roya_runtime::exceptions::OUT_OF_MEMORY_ERROR;
 use roya_runtime::{Res, Thread};
+
+pub(crate) const RESERVED_SLOTS: usize = 4;
 
 /// Lists functions in table order. `[a, b; n]` repeats a group.
 macro_rules! slots {
@@ -28,7 +31,7 @@ macro_rules! slots {
 pub(crate) fn table() -> Vec<usize> {
     use {arrays::*, calls::*, classes::*, exceptions::*, fields::*, objects::*, strings::*};
 
-    let mut table = vec![0; 4];
+    let mut table = vec![0; RESERVED_SLOTS];
     slots! { table:
         [get_version, define_class, find_class, from_reflected_method, from_reflected_field, to_reflected_method],
         [get_superclass, is_assignable_from, to_reflected_field],

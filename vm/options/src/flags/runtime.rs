@@ -17,6 +17,8 @@ flags! {
     BytecodeVerificationRemote bytecode_verification_remote: bool = true;
     /// Verify the boot loader's classes too (`-Xverify:all`).
     BytecodeVerificationLocal bytecode_verification_local: bool = false;
+    /// Check the arguments of JNI functions (`-Xcheck:jni`).
+    CheckJNICalls check_jni_calls: bool = false;
     /// Accept classes that use preview features (`--enable-preview`).
     EnablePreview enable_preview: bool = false;
     /// Run `finalize` methods (`--finalization=disabled` turns it off).
