@@ -87,12 +87,7 @@ impl Heap {
         }
         let large = attr.has(Attr::LARGE);
         if large {
-            // This takes long enough to hold up a safepoint. The pin keeps the regions meanwhile.
-            self.vm.blocking(&mut || {
-                self.call_for_warming();
-                self.keep_warm(bytes);
-                self.prepare_large(start..start + bytes, zeroed, kind == ShapeKind::PrimitiveArray);
-            });
+            self.prepare_large(start..start + bytes, zeroed, kind == ShapeKind::PrimitiveArray);
         }
         let obj = format(start, zeroed && !large);
         if self.satb.active.load(Relaxed) {

@@ -129,36 +129,44 @@ impl Heap {
         }
     }
 
-    /// Zeroes the regions of a new large object, and touches them unless the program may never use all their pages.
+    /// Zeroes the pinned regions of a new large object, and touches them unless the program may never use all their
+    /// pages. Called by a running mutator, and a safepoint.
     pub(crate) fn prepare_large(&self, object: Range<usize>, zeroed: bool, primitive: bool) {
-        let (space, limited) = (&self.space, self.settings().process_limit.is_some());
-        for id in object.clone().step_by(space.region_bytes).map(|start| space.attrs.region(start)) {
-            let (region, range) = (space.region(id), space.range(id));
-            let part = range.start..range.end.min(object.end.next_multiple_of(PAGE));
-            let mut is_dirty = region.touched.load(Relaxed);
-            if is_dirty && region.sparse.load(Relaxed) {
-                // Zeroing what its last owner never used would be the first touch of it.
-                is_dirty = !zeroed || 2 * memory::resident_bytes(part.clone()) > part.len();
-                if !is_dirty {
-                    memory::release(part.clone());
-                }
-            }
-            let small_pages = object.len() <= LARGEST_PRE_TOUCHED && self.avoid_slow_faults(id);
-            let stays_untouched = object.len() > LARGEST_PRE_TOUCHED || small_pages && primitive && zeroed;
-            if region.sparse.load(Relaxed) && (is_dirty || limited || !stays_untouched) {
-                region.sparse.store(false, Relaxed);
-                self.touch(if limited { part.clone() } else { range.clone() });
-            }
-            if is_dirty && zeroed {
-                memory::zero(part.clone());
-            }
-            if limited && part != range {
-                // Only the object's own pages count against the heap's size.
-                memory::release(part.end..range.end);
-                region.sparse.store(true, Relaxed);
-            }
+        self.call_for_warming();
+        self.keep_warm(object.len());
+        for start in object.clone().step_by(self.space.region_bytes) {
+            // A pause need not wait for one region, and has this processor to itself before the next.
+            let id = self.space.attrs.region(start);
+            self.vm.blocking(&mut || self.prepare_large_part(id, &object, zeroed, primitive));
         }
         self.note_growth(object.len());
+    }
+
+    fn prepare_large_part(&self, id: RegionId, object: &Range<usize>, zeroed: bool, primitive: bool) {
+        let (region, range) = (self.space.region(id), self.space.range(id));
+        let part = range.start..range.end.min(object.end.next_multiple_of(PAGE));
+        let (limited, is_sparse) = (self.settings().process_limit.is_some(), region.sparse.load(Relaxed));
+        let mut is_dirty = region.touched.load(Relaxed);
+        if is_dirty && is_sparse {
+            // Zeroing what its last owner never used would be the first touch of it.
+            is_dirty = !zeroed || 2 * memory::resident_bytes(part.clone()) > part.len();
+            if !is_dirty {
+                memory::release(part.clone());
+            }
+        }
+        let stays_untouched = object.len() > LARGEST_PRE_TOUCHED || self.avoid_slow_faults(id) && primitive && zeroed;
+        if is_sparse && (is_dirty || limited || !stays_untouched) {
+            region.sparse.store(false, Relaxed);
+            self.touch(if limited { part.clone() } else { range.clone() });
+        }
+        if is_dirty && zeroed {
+            memory::zero(part.clone());
+        }
+        if limited && part != range {
+            // Only the object's own pages count against the heap's size.
+            memory::release(part.end..range.end);
+            region.sparse.store(true, Relaxed);
+        }
     }
 
     /// Turns huge pages off around a region if they are slow, and returns whether they are off.

@@ -19,6 +19,8 @@ use crate::space::Limits;
 
 /// The share of the pause goal that a pause is planned to take, so that it can lose half its workers' time.
 const GOAL_SHARE: f64 = 0.5;
+/// A pause that starts a marking, or runs during one, costs about this many times more for each byte.
+const MARKING_PENALTY: f64 = 1.4;
 /// Mixed collections reclaim this many bytes for each that is promoted meanwhile.
 const MIXED_PACE: f64 = 2.0;
 /// The seconds that a pause is planned to take when a longer one would save no work.
@@ -194,7 +196,9 @@ impl Policy {
         };
         if let Some(budget) = self.variable_budget() {
             let mixed_cost = MIXED_PACE * self.survival.mean() * candidates.work_per_garbage() * self.old_cost.high();
-            let affordable = ((budget / (self.young_cost.high() + mixed_cost)) as usize).saturating_sub(now.survivor);
+            let marks = settings.collector.is_concurrent() && candidates.is_empty() && self.is_marking_due();
+            let young_cost = self.young_cost.high() * if marks { MARKING_PENALTY } else { 1.0 };
+            let affordable = ((budget / (young_cost + mixed_cost)) as usize).saturating_sub(now.survivor);
             bound(&mut eden, affordable.max((2 * MB).min(max / 16)), "pause goal");
         }
         if self.is_flexible() || self.variable_budget().is_some() {

@@ -34,10 +34,14 @@ impl Policy {
         }
     }
 
+    pub(super) fn is_marking_due(&self) -> bool {
+        self.after.old + self.promoted.mean() as usize >= self.marking_threshold()
+    }
+
     pub fn should_start_marking(&self) -> bool {
         let threshold = self.marking_threshold();
         log!(Debug, [Gc, Ihop], "Old generation {}K, marking starts at {}K", self.after.old / KB, threshold / KB);
-        self.after.old + self.promoted.mean() as usize >= threshold
+        self.is_marking_due()
     }
 
     /// How long a mutator should work on a cycle before it collects, if the heap may run out before the cycle ends.
