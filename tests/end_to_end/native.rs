@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         jni_works_in_every_mode,
         misuse_of_jni_is_reported,
         a_crash_in_native_code_is_reported,
+        a_native_agent_gets_events_and_refusals,
         the_stock_launcher_loads_the_library,
         a_c_program_embeds_the_library,
         everything_that_the_jdk_imports_is_exported,
@@ -121,6 +122,19 @@ fn a_crash_in_native_code_is_reported() -> Outcome {
         .into_iter()
         .find(|part| !report.contains(part));
     missing.map_or(Ok(()), |part| Err(run.failure(&format!("the report lacks '{part}'"))))
+}
+
+fn a_native_agent_gets_events_and_refusals() -> Outcome {
+    let agent = compile("agent.c", &["-shared", "-fPIC"])?.display().to_string();
+    let run = |collector, agent: String| {
+        Run::of(vm().args([collector, &format!("-agentpath:{agent}"), "-cp"]).arg(classes()?).arg("Hello"))
+    };
+    for collector in ["-XX:+UseG1GC", "-XX:+UseConcMarkSweepGC"] {
+        run(collector, format!("{agent}=go"))?.expect(0, &["prepared LHello;", "Hello from", "the VM ends"])?;
+        run(collector, format!("{agent}=fail"))?.expect(1, &["agent library failed to init"])?;
+        run(collector, format!("{agent}.missing"))?.expect(1, &["Could not find agent library"])?;
+    }
+    Ok(())
 }
 
 fn the_stock_launcher_loads_the_library() -> Outcome {
