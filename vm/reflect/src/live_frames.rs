@@ -1,6 +1,6 @@
 //! The locals, operands and monitors of the current thread's frames, for the JDK's `LiveStackFrame`.
 
-use roya_classfile::ReferenceMaps;
+use roya_classfile::{ControlFlow, Liveness, ReferenceMaps};
 use roya_runtime::frames::{Frame, InterpretedFrame};
 use roya_runtime::{Local, Method, Res, Thread, Value, known, obj_from_bits};
 
@@ -65,16 +65,25 @@ pub(crate) fn capture(t: &Thread) -> Vec<Contents> {
 
 fn interpreted(t: &Thread, frame: InterpretedFrame) -> Contents {
     let method = Method::of(frame.method());
-    let locals = method.code().map_or(0, |code| usize::from(code.max_locals));
+    let code = method.code().expect("a method with code");
+    let (locals, flow) = (usize::from(code.max_locals), ControlFlow::new(&code));
+    // The interpreter does not clear a new frame, so a local that has yet to be set must not be read.
+    let mut is_set = Liveness::new(&code, &flow).live_at(&code, &flow, frame.bci());
+    let written = code.instructions().take_while(|it| it.bci < frame.bci()).flat_map(|it| it.locals_written());
+    written.chain(0..method.block.arg_slots.into()).for_each(|index| is_set.set(index, true));
     // SAFETY: only the frame's locals and the operands that it has are read.
     let bits =
         |index| unsafe { (if index < locals { frame.local(index) } else { frame.stack(index - locals) }).read() };
     let maps = method.info().and_then(|info| ReferenceMaps::new(&info)).expect("a method with code");
     let map = maps.at(frame.bci(), |index| bits(index) as u32).expect("a frame is at a reachable instruction");
+    let local = |index| match map.local_refs().contains(index) {
+        false if !is_set.contains(index) => Value::Long(0),
+        is_reference => slot(t, bits(index), is_reference),
+    };
     let operands = 0..frame.stack_depth().min(map.depth());
     Contents {
         mode: INTERPRETED,
-        locals: (0..locals).map(|index| slot(t, bits(index), map.local_refs().contains(index))).collect(),
+        locals: (0..locals).map(local).collect(),
         operands: operands.map(|index| slot(t, bits(locals + index), map.stack_refs().contains(index))).collect(),
         monitors: Vec::new(),
     }
