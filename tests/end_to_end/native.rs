@@ -56,7 +56,9 @@ fn natives(options: &str) -> Outcome<Command> {
 }
 
 fn jni_works_in_every_mode() -> Outcome {
-    for options in ["-Xint -verbose:jni", "-Xcomp -verbose:jni", "-XX:+UseSerialGC -Xmx16m -verbose:jni"] {
+    let while_marking = "-XX:+UseG1GC -Xmx16m -XX:CollectEvery=3 -XX:+VerifyAfterGC -verbose:jni";
+    for options in ["-Xint -verbose:jni", "-Xcomp -verbose:jni", "-XX:+UseSerialGC -Xmx16m -verbose:jni", while_marking]
+    {
         Run::of(&mut natives(options)?)?.expect(0, &["Dynamic-linking native method Natives.weigh", "passed"])?;
     }
     Ok(())
