@@ -128,7 +128,7 @@ fn a_crash_in_native_code_is_reported() -> Outcome {
 
 fn a_native_agent_gets_events_and_refusals() -> Outcome {
     let agent = compile("agent.c", &["-shared", "-fPIC"])?.display().to_string();
-    let run = |collector, agent: String| {
+    let run = |collector: &str, agent: String| {
         Run::of(vm().args([collector, &format!("-agentpath:{agent}"), "-cp"]).arg(classes()?).arg("Hello"))
     };
     for collector in ["-XX:+UseG1GC", "-XX:+UseConcMarkSweepGC"] {
