@@ -63,7 +63,7 @@ public class Arthas {
             readToPrompt(console);
             ask(console, "dashboard -n 1 -i 100", "cashier", "g1_old_gen", "gc.g1_young");
             ask(console, "thread --all", "cashier", "Reference Handler");
-            ask(console, "thread " + cashier.getId(), "Arthas.lambda$main");
+            ask(console, "thread -n 50", "Arthas.lambda$main");
             ask(console, "watch Arthas tax '{params[0], returnObj}' -n 1", "@Integer[100]", "@Integer[20]");
             ask(console, "trace Arthas price -n 1", "Arthas:price()", "Arthas:tax()");
         }
