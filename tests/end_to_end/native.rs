@@ -100,7 +100,8 @@ fn foreign(options: &str) -> Outcome<Command> {
 }
 
 fn foreign_calls_work_in_every_mode() -> Outcome {
-    for options in ["-Xint -XX:+UseSerialGC", "-Xcomp", "-XX:+UseConcMarkSweepGC -XX:-UseCompressedOops"] {
+    let forced = "-XX:+UseConcMarkSweepGC -XX:-UseCompressedOops -XX:CollectEvery=300 -XX:DeoptimizeEvery=97";
+    for options in ["-Xint -XX:+UseSerialGC", "-Xcomp", forced] {
         Run::of(&mut foreign(options)?)?.expect(0, &["passed"])?;
     }
     Ok(())

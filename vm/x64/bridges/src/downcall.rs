@@ -1,6 +1,7 @@
 //! Calls from `MethodHandle.linkToNative` to a C function.
 
 use roya_classfile::BasicType;
+use roya_masm::layout::LAST_FP;
 use roya_masm::*;
 
 use crate::Stub;
@@ -78,6 +79,8 @@ impl ForeignSignature {
         Stub::generate(|a| {
             if is_critical {
                 a.enter();
+                // Only a crash report walks the stack from here.
+                a.mov(Q, LAST_FP, RBP);
                 if stack_bytes(&moves) > 0 {
                     a.sub(Q, RSP, stack_bytes(&moves));
                 }
