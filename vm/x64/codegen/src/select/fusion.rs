@@ -64,9 +64,7 @@ fn may_absorb(graph: &Graph, user: Value, arg: Value) -> bool {
         }
         (Op::Binary(Binary::And), _) if is_test => true,
         (Op::Binary(Binary::Add | Binary::Shl), Op::Binary(Binary::Add) | Op::Load(_)) => !node.ty.is_float(),
-        (Op::Binary(Binary::Add | Binary::Shl), Op::Store(_)) if user.args[0] != arg => {
-            with_constant() || graph.constant(user.args[1]) == Some(0)
-        }
+        (Op::Binary(Binary::Add | Binary::Shl), Op::Store(_)) if user.args[0] != arg => with_constant(),
         (Op::Binary(Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor), Op::Store(_)) => {
             !node.ty.is_float() && node.args.iter().any(|&input| matches!(graph[input].op, Op::Load(_)))
         }
