@@ -141,7 +141,7 @@ impl Backend {
         }
         let host = RuntimeHost::default();
         let request = request(task, &mut host.0.borrow_mut());
-        let recorder = saved::recorder(&host, request.method);
+        let recorder = saved::recorder(&host, &request);
         let compiled = roya_compiler::compile(recorder.as_ref().map_or(&host, |it| it as &dyn Host), &request);
         let compiled = compiled.map_err(|bailout| Failure::Lasting(bailout.0))?;
         if request.trace {

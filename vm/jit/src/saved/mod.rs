@@ -22,7 +22,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use roya_compiler::{MethodId, Profile};
+use roya_compiler::{MethodId, Profile, Request, Tier};
 use roya_home::{Journal, Label, Record};
 use roya_log::log;
 use roya_options::{JitFlags, options};
@@ -120,9 +120,14 @@ pub(crate) fn classes_unloading(classes: &[ClassRef]) {
     classes.iter().for_each(|class| directory.remove(class));
 }
 
-/// A host for compiling a method, if the result may be saved.
-pub(crate) fn recorder(host: &RuntimeHost, method: MethodId) -> Option<Recorder<'_>> {
-    journal().map(|_| Recorder::new(host, method))
+/// A host for the compilation, if its result is to be saved. A first run starts once it has shown that it is not tiny.
+pub(crate) fn recorder<'a>(host: &'a RuntimeHost, request: &Request) -> Option<Recorder<'a>> {
+    static HAS_RECORDS: OnceLock<bool> = OnceLock::new();
+    let journal = journal()?;
+    let is_worthwhile = request.tier == Tier::Optimizing
+        || *HAS_RECORDS.get_or_init(|| !journal.find((0, 0), (u64::MAX, u64::MAX)).is_empty())
+        || crate::totals().time >= roya_cache::WORTH_SAVING;
+    is_worthwhile.then(|| Recorder::new(host, request.method))
 }
 
 /// One piece of saved code that has been neither used nor refused.
