@@ -12,6 +12,9 @@ const WORKING_REGISTERS: usize = 2;
 /// In a loop that usually calls, only a value used this soon is worth reloading on the back edge.
 const CALLING_LOOP_REACH: u32 = 12;
 
+/// A value that is used within so many instructions is all but sure to be.
+const SOON: u32 = 48;
+
 /// A value that would like a register at a block's entry.
 struct Candidate {
     vreg: VReg,
@@ -52,7 +55,32 @@ impl Scan<'_> {
             phis.sort_by_key(|phi| self.next_use[phi.vreg.index()]);
             self.seat(&phis, &mut entry);
         }
+        if self.flow.incoming(block).len() > 1 {
+            self.adopt(block, main, &mut entry);
+        }
         entry
+    }
+
+    /// Keeps in a register what the block soon needs and other frequent predecessors have in one. The main predecessor,
+    /// which has probably made a call, would have to reload it anyway.
+    fn adopt(&self, block: usize, main: usize, entry: &mut RegisterFile) {
+        let function = self.function;
+        let exits = || self.flow.incoming(block).map(|edge| &self.plan.exits[function.edges[edge].from]);
+        let is_frequent =
+            |&edge: &usize| edge != main && function.edge_frequency(edge) >= function.blocks[block].frequency * RARE;
+        for edge in self.flow.incoming(block).filter(is_frequent) {
+            let exit = &self.plan.exits[function.edges[edge].from];
+            for reg in exit.occupied.iter() {
+                let vreg = exit.value(reg);
+                let is_wanted =
+                    self.next_use[vreg.index()] < SOON && !function.is_constant(vreg) && entry.find(vreg).is_none();
+                let free = self.machine.bank(function.kind(vreg)) - entry.occupied;
+                if is_wanted && free.size() > WORKING_REGISTERS {
+                    let is_dirty = exits().any(|exit| exit.find(vreg).is_some_and(|there| exit.dirty.contains(there)));
+                    entry.set(if free.contains(reg) { reg } else { self.pick(vreg, free) }, vreg, is_dirty);
+                }
+            }
+        }
     }
 
     /// Gives up the registers that other predecessors would too often have to reload in vain.

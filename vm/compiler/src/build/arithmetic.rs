@@ -179,6 +179,11 @@ impl Builder<'_> {
                 [rest, same] | [same, rest] if same == b => rest,
                 _ => return None,
             },
+            // The copies of an unrolled body then share `offset + i`, and their constants end up in addresses.
+            Add if j != 0 && self.graph[y].op == Op::Phi && a < y => {
+                let sum = self.binary(Add, a, y);
+                self.binary_with(Add, sum, j)
+            }
             Xor if a == b => self.bits(ty, 0),
             And | Or | Min | Max if a == b => a,
             Shl | Shr | Ushr | RotateLeft => {

@@ -28,6 +28,7 @@ impl Graph {
             Op::Unary(op) => write!(f, "{op:?}")?,
             Op::Load(access) => write!(f, "Load({access})")?,
             Op::Store(access) => write!(f, "Store({access})")?,
+            Op::NewArray(kind) if node.args.len() > 2 => write!(f, "NewArray({kind:?}, filled)")?,
             Op::Switch(table) => write!(f, "Switch({:?})", self.switches[table as usize].cases)?,
             op => write!(f, "{op:?}")?,
         }

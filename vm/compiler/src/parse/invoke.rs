@@ -6,11 +6,13 @@ use smallvec::SmallVec;
 
 use super::{Arguments, Outcomes, Parser, is_static, kind_of, return_type, type_of};
 use crate::build::{Fact, Flow, Test};
-use crate::host::{CallSite, ClassId, MethodId, MethodInfo};
+use crate::host::{CallSite, ClassId, KnownClass, MethodId, MethodInfo};
 use crate::ir::*;
 
 /// The share of a site's calls that a class needs to be tested for, when not all classes can be.
 const DOMINANT_SHARE: f32 = 0.25;
+/// A call that passes a new or a constant object counts as so many.
+const REVEALING_BENEFIT: f32 = 3.0;
 
 /// A method that a site has been seen to call.
 struct Profiled {
@@ -161,7 +163,7 @@ impl Parser<'_> {
             let pays = match (is_complete, targets.len()) {
                 (true, 1) => true,
                 (false, _) if share < DOMINANT_SHARE => false,
-                _ => self.refusal(method, self.b.frequency() * probability).is_none(),
+                _ => self.refusal(method, self.b.frequency() * probability * self.benefit(arguments)).is_none(),
             };
             if !pays {
                 is_complete = false;
@@ -198,7 +200,7 @@ impl Parser<'_> {
                 return Ok(());
             }
         }
-        let refusal = self.refusal(method, self.b.frequency());
+        let refusal = self.refusal(method, self.b.frequency() * self.benefit(arguments));
         self.log_call(&info, refusal);
         if refusal.is_none() {
             self.inline(method, arguments, outcomes);
@@ -207,6 +209,19 @@ impl Parser<'_> {
             outcomes.push((self.b.block(), [result]));
         }
         Ok(())
+    }
+
+    /// How much more inlining is worth than the call that it saves. A new object may then need no allocation, and a
+    /// lambda or a comparator no dispatch.
+    fn benefit(&self, arguments: &[Value]) -> f32 {
+        let is_revealing = |&argument: &Value| match self.b.graph[argument].op {
+            Op::New { .. } | Op::NewArray(_) => true,
+            Op::Object(object) => {
+                argument != arguments[0] && self.host.class_of(object) != self.host.known_class(KnownClass::String)
+            }
+            _ => false,
+        };
+        if self.is_optimizing() && arguments.iter().any(is_revealing) { REVEALING_BENEFIT } else { 1.0 }
     }
 
     /// The call that `invokeBasic` or `linkTo*` makes, if its handle or member is constant.

@@ -1,6 +1,7 @@
 /**
  * What tier 2 must and must not do. A comment before a method says how often a piece of text occurs in its optimised
- * graph: "all" counts everywhere and "loop" only inside loops. A method named opaque is never inlined.
+ * graph: "all" counts everywhere and "loop" only inside loops. A method named opaque is never inlined, and in one
+ * whose name ends in AfterATrap a hoisted check has failed.
  */
 final class Passes {
     static final class Point {
@@ -275,5 +276,137 @@ final class Passes {
     // all 0 If; all 1 Select
     static int movesConditionally(int a, int b) {
         return a < b ? a + 1 : b;
+    }
+
+    // all 4 If; all 0 Select
+    static int keepsBranchesThatRepeatATest(int a, int b) {
+        b = a < 7 ? b * 3 : b + 1;
+        b = a < 7 ? b * 5 : b + 2;
+        b = a < 7 ? b * 7 : b + 3;
+        b = a < 7 ? b * 9 : b + 4;
+        return b;
+    }
+
+    // loop 2 Select; loop 2 If
+    static int searchesWithoutGuessing(int[] values, int high, int key) {
+        int low = 0;
+        while (low <= high) {
+            int middle = low + high >>> 1;
+            if (values[middle] < key) {
+                low = middle + 1;
+            } else if (values[middle] > key) {
+                high = middle - 1;
+            } else {
+                return middle;
+            }
+        }
+        return -1;
+    }
+
+    // all 0 If; all 2 Load
+    int selectsBetweenFields(int a) {
+        return a < 0 ? plain : other;
+    }
+
+    // all 0 Select
+    static int keepsALoadBehindItsNullTest(Point point) {
+        return point != null ? point.x : 0;
+    }
+
+    // all 1 = Shr; all 0 Ushr
+    static int halvesAnEvenNumberByShifting(int a) {
+        return a % 2 == 0 ? opaque(a / 2) : 0;
+    }
+
+    // all 1 Ushr
+    static int roundsAnOddNumberTowardsZero(int a) {
+        return a % 2 != 0 ? opaque(a / 2) : 0;
+    }
+
+    // all 1 NullCheck; loop 0 NullCheck; loop 0 Load
+    static int peelsInvariantChecksAfterATrap(Point point, int count) {
+        int sum = 0;
+        for (int i = 1; i < count; i *= 2) {
+            sum += point.x;
+        }
+        return sum;
+    }
+
+    static int total(int... values) {
+        int total = 0;
+        for (int value : values) {
+            total = 31 * total + opaque(value);
+        }
+        return total;
+    }
+
+    // all 0 NewArray; all 3 Call; loop 0 Call
+    static int unrollsALoopOverVariableArguments(int a, int b) {
+        return total(a, b, 7);
+    }
+
+    // all 1 Call
+    static void keepsALongLoopRolled() {
+        for (int i = 0; i < 9; i++) {
+            opaque(i);
+        }
+    }
+
+    // loop 0 Load; loop 2 Store
+    void carriesFieldsInPhis(int count) {
+        for (plain = 1; plain < count; plain *= 2) {
+            other += plain;
+        }
+    }
+
+    // loop 2 Load
+    void reloadsAFieldAfterEachVolatileRead() {
+        while (flag == 0) {
+            plain *= 3;
+        }
+    }
+
+    static final class Link {
+        final Object content;
+        Link next;
+
+        Link(Object content) {
+            this.content = content;
+        }
+    }
+
+    // all 1 Initializing
+    static Link allocatesAfterTheArguments(Object content, int a) {
+        return new Link(opaque(a) > 0 ? content : sink);
+    }
+
+    // all 1 Initializing; all 2 Store
+    static Link keepsTheBarriersOfAStoreAfterACall(Object content, Link next) {
+        Link link = new Link(content);
+        opaque(link);
+        link.next = next;
+        return link;
+    }
+
+    // all 1 filled
+    static byte[] sparesACopyItsZeroing(byte[] bytes, int count) {
+        return java.util.Arrays.copyOf(bytes, count);
+    }
+
+    // all 0 filled
+    static byte[] zeroesWhatACopySkips(byte[] bytes, int count) {
+        byte[] copy = new byte[count];
+        System.arraycopy(bytes, 0, copy, 1, count - 1);
+        return copy;
+    }
+
+    // all 0 Poll
+    static int sparesOneCallThePoll(int a) {
+        return a > 0 ? opaque(a) : opaque(1);
+    }
+
+    // all 1 Poll
+    static int pollsWhereRecursionCouldBranch(int a) {
+        return opaque(a) + opaque(1);
     }
 }

@@ -299,7 +299,8 @@ impl Host for Library {
 
     fn has_trapped(&self, method: MethodId, bci: u32, reason: Reason) -> bool {
         let key = u64::from(method.0) << 24 | u64::from(bci) << 8 | reason as u64;
-        self.random(key).is_some_and(|mut rng| rng.u8(..4) == 0)
+        let has_failed_hoisting = reason == Reason::Hoisted && self.method(method).name.ends_with(b"AfterATrap");
+        has_failed_hoisting || self.random(key).is_some_and(|mut rng| rng.u8(..4) == 0)
     }
 
     fn allocate_counters(&self, words: u32) -> u32 {
