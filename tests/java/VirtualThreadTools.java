@@ -44,7 +44,7 @@ public class VirtualThreadTools {
         String dump = Files.readString(file);
         Check.that(dump.matches("(?s).*\"spinner\" virtual RUNNABLE.*VirtualThreadTools.spin\\S*\\s+- locked <VirtualThreadTools.Gate.*"), dump);
         Check.that(dump.matches("(?s).*\"blocked\" virtual BLOCKED[^\n]*\\s+at VirtualThreadTools.block\\S*"
-                + "\\s+- waiting to lock <VirtualThreadTools.Gate\\S*\\s+- locked <VirtualThreadTools.Held.*"), dump);
+                + "\\s+- locked <VirtualThreadTools.Held\\S*\\s+- waiting to lock <VirtualThreadTools.Gate.*"), dump);
         isSpinning = false;
         blocked.join();
     }

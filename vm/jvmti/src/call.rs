@@ -39,6 +39,7 @@ pub enum Error {
     ClassModifiersChanged = 70,
     MethodModifiersChanged = 71,
     ClassAttributeChanged = 72,
+    UnsupportedOperation = 73,
     UnmodifiableClass = 79,
     NotAvailable = 98,
     MustPossessCapability = 99,

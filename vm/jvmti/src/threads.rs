@@ -2,6 +2,7 @@
 
 use roya_jdk::{suspension, threads as live};
 use roya_jni::{Env, JObject, in_native};
+use roya_runtime::continuations::VirtualThread;
 use roya_runtime::{Local, PlatformThread, Status, Thread, Value, known, strings};
 
 use crate::call::{Error, Items, Out, Outcome, allocate_text, functions, running, running_for_references};
@@ -11,6 +12,7 @@ use crate::environment::Environment;
 const SUSPENDED: i32 = 0x10_0000;
 const INTERRUPTED: i32 = 0x20_0000;
 const ALIVE: i32 = 1;
+const NORMAL_PRIORITY: i32 = 5;
 
 /// `Thread.getId`.
 pub type ThreadId = i64;
@@ -31,10 +33,18 @@ fn thread_of(t: &Thread, thread: JObject) -> Outcome<Local> {
     thread.resolve(t).or(t.object()).filter(|object| object.is_instance_of(known().thread)).ok_or(Error::InvalidThread)
 }
 
+fn status_of(thread: Local) -> i32 {
+    match VirtualThread::of(thread) {
+        Some(thread) => thread.status().map_or(0, |status| status as i32),
+        None => PlatformThread::status_of(thread),
+    }
+}
+
+/// A live platform thread. The frames of a virtual thread are reached through its carrier.
 pub fn alive(t: &Thread, thread: JObject) -> Outcome<Local> {
-    Some(thread_of(t, thread)?)
-        .filter(|&thread| PlatformThread::status_of(thread) & ALIVE != 0)
-        .ok_or(Error::ThreadNotAlive)
+    let thread =
+        Some(thread_of(t, thread)?).filter(|&thread| status_of(thread) & ALIVE != 0).ok_or(Error::ThreadNotAlive)?;
+    VirtualThread::of(thread).map_or(Ok(thread), |_| Err(Error::UnsupportedOperation))
 }
 
 fn group_of(t: &Thread, group: JObject) -> Outcome<Local> {
@@ -103,7 +113,7 @@ functions! {
     fn state(_, thread: JObject, result: Out<i32>) {
         running(|t| {
             let thread = thread_of(t, thread)?;
-            let status = PlatformThread::status_of(thread);
+            let status = status_of(thread);
             let extras = i32::from(suspension::is_suspended(thread)) * SUSPENDED + field(t, thread, "interrupted").int() * INTERRUPTED;
             result.set(if status & ALIVE == 0 { status } else { status | extras })
         })
@@ -113,6 +123,10 @@ functions! {
         running_for_references(|t| {
             let thread = thread_of(t, thread)?;
             let (name, loader) = (name(t, thread)?, field(t, thread, "contextClassLoader").obj());
+            if VirtualThread::of(thread).is_some() {
+                let group = t.invoke("getThreadGroup", "()Ljava/lang/ThreadGroup;", &[thread.into()])?.obj();
+                return result.set(ThreadInfo(name, NORMAL_PRIORITY, true, group, loader));
+            }
             let fields = PlatformThread::of(thread).ok_or(Error::InvalidThread)?;
             let group = fields.group(t).filter(|_| PlatformThread::status_of(thread) != Status::Terminated as i32);
             result.set(ThreadInfo(name, fields.priority(), fields.is_daemon(), group, loader))

@@ -12,10 +12,11 @@ use crate::{ClassRef, Local, Res, Thread, known, vm};
 /// Describes up to [`Piece::WORDS`] words of a frame, from the lowest address. Words in neither mask are dead.
 ///
 /// ```text
-///  62    61    48 47        34 33  30 29             0
-/// | kept | plain | references | length | return address |
+///     63       62   61    48 47        34 33  30 29             0
+/// | resting | kept | plain | references | length | return address |
 /// ```
 /// Only a frame's first piece has a return address, and `kept`: a reference comes first that keeps the frame's code.
+/// A resumption leaves the first `resting` frame frozen, and all older ones.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub(super) struct Piece(pub u64);
@@ -24,6 +25,7 @@ impl Piece {
     pub const WORDS: usize = 14;
     /// Stands before the frames if they hold or await monitors. No other piece has its length.
     pub const MONITORS: Piece = Piece(15 << 30);
+    pub const RESTING: u64 = 1 << 63;
     const MASK: u64 = (1 << Piece::WORDS) - 1;
 
     pub fn new(length: usize, references: u64, plain: u64) -> Piece {
@@ -48,7 +50,7 @@ impl Piece {
 
     #[inline]
     pub fn is_kept(self) -> bool {
-        self.0 >> 62 != 0
+        self.0 >> 62 & 1 != 0
     }
 
     #[inline]

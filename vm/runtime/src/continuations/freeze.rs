@@ -77,6 +77,9 @@ impl Monitors {
     }
 }
 
+/// The most words of stack that a resumption thaws on the guess that they will be needed again.
+const WORKING_WORDS: usize = 96;
+
 /// A thread's buffers for freezing.
 #[derive(Default)]
 pub(crate) struct Freezer {
@@ -87,6 +90,10 @@ pub(crate) struct Freezer {
     keepers: Vec<(Slot, Option<&'static CompiledMethod>)>,
     held: Vec<Local>,
     stack_words: usize,
+    /// Where the top frame ends in `words`.
+    second_frame: usize,
+    /// Whether the continuation has been frozen before.
+    has_history: bool,
 }
 
 #[inline]
@@ -111,7 +118,7 @@ impl Freezer {
     /// Describes the frames above `entry`. Returns whether they have entered monitors.
     #[inline]
     fn walk(&mut self, t: &Thread, entry: Entry, stop: Stop) -> Result<bool, Pinned> {
-        let Freezer { shapes, words, sources, keepers, .. } = self;
+        let Freezer { shapes, words, sources, keepers, second_frame, .. } = self;
         let (stubs, top) = (vm().stubs(), t.block.last_fp.get());
         let frame_calling = |callee| Frames::resident(callee, entry.fp).next().expect("the entry is further down");
         shapes.refresh();
@@ -151,6 +158,9 @@ impl Freezer {
             for (index, &piece) in shape.pieces.iter().enumerate().skip(1) {
                 copy(words, sources, piece, callee + 16 + 8 * Piece::WORDS * index);
             }
+            if callee == top {
+                *second_frame = words.len();
+            }
             callee = fp;
         }
     }
@@ -187,6 +197,7 @@ impl Freezer {
             Some(monitors) => (Monitors::WORDS, 1 + monitors.held + monitors.frame_locks),
             None => (0, 0),
         };
+        self.has_history = Chunk::of(entry.object().raw()).is_some();
         Chunk::reserve(t, entry.object(), words + self.words.len(), references + self.sources.len())?;
         // Making one anchor may cost another, so the last pass must make none.
         let mut is_complete = false;
@@ -213,6 +224,14 @@ impl Freezer {
     #[inline]
     pub(super) fn commit(&mut self, t: &Thread, entry: Entry, stop: Stop, awaited: Option<(Local, Proxy)>) {
         let mut chunk = Chunk::of(entry.object().raw()).expect("`pack` has made room");
+        // The frames that were in use this time are thawed next time, if they are few. Otherwise only the top one is.
+        let is_working_set = self.has_history && self.stack_words <= WORKING_WORDS;
+        if let Some(piece) = self.words.get_mut(self.second_frame).filter(|_| !is_working_set) {
+            *piece |= Piece::RESTING;
+        } else if chunk.stack_words > 0 {
+            // SAFETY: the frames that have stayed frozen start with a piece.
+            unsafe { *chunk.word(chunk.next_word) |= Piece::RESTING };
+        }
         // SAFETY: each source is a root of this thread's frames, or a slot that they keep.
         let references = self.sources.iter().map(|&source| unsafe { (source as *const Option<Obj>).read() });
         push(t, &mut chunk, &self.words, references);

@@ -3,7 +3,7 @@
 //! `enterSpecial` builds an [`Entry`] frame, and a continuation's frames are those above it. Freezing splits them into
 //! a `long[]` and an `Object[]`, so that the collectors need to know nothing of frozen frames.
 //!
-//! A deep stack is thawed from the top in batches. Each frame goes where it would lie if all were thawed, and the
+//! A stack is thawed from the top, as it is needed. Each frame goes where it would lie if all were thawed, and the
 //! oldest so far returns to a barrier that thaws the next batch. A walk that reaches the barrier fills the gap in place.
 
 mod anchors;

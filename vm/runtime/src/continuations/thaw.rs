@@ -14,8 +14,21 @@ use super::{Entry, monitors, support};
 use crate::frames::{Activation, Frames};
 use crate::{Thread, vm};
 
-/// The words of stack that are thawed at a time, rounded up to whole frames. Less than as much again is not left behind.
-const BATCH: usize = 48;
+/// How far a thaw goes. It takes at least one frame, and only whole ones.
+#[derive(Clone, Copy)]
+enum Extent {
+    /// Up to the first frame that is marked as resting.
+    WorkingSet,
+    Words(usize),
+}
+
+const ALL: Extent = Extent::Words(usize::MAX);
+const MAX_BATCH: usize = 128;
+
+thread_local! {
+    /// The words that the barrier thaws next. It grows while a thread keeps returning, and a resumption resets it.
+    static BATCH: Cell<usize> = const { Cell::new(0) };
+}
 
 /// Where a chunk's frames start if they end in the pair of words at `end`.
 #[inline]
@@ -23,7 +36,7 @@ fn start_of(chunk: &Chunk, end: usize) -> usize {
     end - 8 * chunk.stack_words
 }
 
-/// Writes frames from the chunk's top to their places below `end`, until `limit` words are done. The last of them
+/// Writes frames from the chunk's top to their places below `end`. The last of them
 /// returns to the frame at `entry_fp`.
 ///
 /// # Safety
@@ -33,7 +46,7 @@ unsafe fn unpack(
     chunk: &mut Chunk,
     end: usize,
     entry_fp: usize,
-    limit: usize,
+    extent: Extent,
     reference: impl Fn(usize) -> Option<Obj>,
 ) {
     let (start, end) = (start_of(chunk, end) as *mut u64, end as *mut u64);
@@ -53,7 +66,11 @@ unsafe fn unpack(
                 if let Some((callee, is_kept)) = open {
                     callee.write(cursor as u64);
                     is_kept.then(|| redirect_if_invalid(callee.cast()));
-                    if cursor == end || cursor.offset_from_unsigned(start) >= limit {
+                    let is_enough = match extent {
+                        Extent::WorkingSet => piece.0 & Piece::RESTING != 0,
+                        Extent::Words(limit) => cursor.offset_from_unsigned(start) >= limit,
+                    };
+                    if cursor == end || is_enough {
                         break;
                     }
                 }
@@ -92,14 +109,14 @@ unsafe fn redirect_if_invalid(callee: *mut usize) {
     }
 }
 
-/// Thaws at least `limit` words of the continuation at `entry`. Returns where they start.
+/// Thaws frames of the continuation at `entry`. Returns where they start.
 #[inline(always)]
-fn thaw(t: &Thread, entry: Entry, chunk: &mut Chunk, limit: usize, saved_registers: usize) -> usize {
+fn thaw(t: &Thread, entry: Entry, chunk: &mut Chunk, extent: Extent, saved_registers: usize) -> usize {
     let (heap, references, end) = (vm().heap, chunk.references, entry.sp() - 16);
     let top = start_of(chunk, end) + saved_registers;
-    let limit = if chunk.stack_words / 2 < limit { usize::MAX } else { limit };
+
     // SAFETY: the entry stub left this room, and the frames that had been thawed into it are gone or lie below.
-    unsafe { unpack(chunk, end, entry.fp, limit, |index| heap.take_element(&t.block.mutator, references, index)) };
+    unsafe { unpack(chunk, end, entry.fp, extent, |index| heap.take_element(&t.block.mutator, references, index)) };
     chunk.save();
     if entry.lock_base() != 0 {
         shift_lock_bases(Frames::resident(top, entry.fp), entry.lock_base() as i32);
@@ -117,8 +134,9 @@ fn innermost(t: &Thread) -> (Entry, Chunk) {
 pub(super) extern "C" fn resume_entry(thread: &ThreadBlock) -> Resumption {
     let t = Thread::of(thread);
     let (entry, mut chunk) = innermost(t);
+    BATCH.set(0);
     match Monitors::at_top(&chunk) {
-        None => Resumption { fp: thaw(t, entry, &mut chunk, BATCH, 0), pc: support().stubs.resume_yield },
+        None => Resumption { fp: thaw(t, entry, &mut chunk, Extent::WorkingSet, 0), pc: support().stubs.resume_yield },
         Some(monitors) => t.scope(|| resume_with_monitors(t, entry, chunk, monitors)),
     }
 }
@@ -145,7 +163,7 @@ fn resume_with_monitors(t: &Thread, entry: Entry, mut chunk: Chunk, mut monitors
     chunk.next_word += Monitors::WORDS;
 
     let saved_registers = if monitors.stop == Stop::CompiledLock { SAVED_REGISTER_BYTES } else { 0 };
-    let fp = thaw(t, entry, &mut chunk, usize::MAX, saved_registers);
+    let fp = thaw(t, entry, &mut chunk, ALL, saved_registers);
     t.block.last_fp.set(fp);
     match monitors.stop {
         Stop::InterpretedLock => t.push_frame_lock(awaited.expect("the lock is saved").raw()),
@@ -159,14 +177,15 @@ fn resume_with_monitors(t: &Thread, entry: Entry, mut chunk: Chunk, mut monitors
 pub(super) extern "C" fn barrier_entry(thread: &ThreadBlock) {
     let t = Thread::of(thread);
     let (entry, mut chunk) = innermost(t);
-    thaw(t, entry, &mut chunk, BATCH, 0);
+    let batch = BATCH.replace((2 * BATCH.get() + 4).min(MAX_BATCH));
+    thaw(t, entry, &mut chunk, Extent::Words(batch), 0);
 }
 
 /// Fills the gap under the barrier, for a walk of a thread that is the caller or is stopped. Reaches no safepoint.
 #[cold]
 pub(crate) fn thaw_rest(t: &Thread, entry: Entry) {
     let mut chunk = Chunk::of(entry.object().raw()).expect("frames are frozen under a barrier");
-    thaw(t, entry, &mut chunk, usize::MAX, 0);
+    thaw(t, entry, &mut chunk, ALL, 0);
     t.frames_changed();
 }
 
@@ -203,7 +222,7 @@ impl FrozenStack {
         let start = copy.as_mut_ptr() as usize;
         let end = start + 8 * chunk.stack_words;
         // SAFETY: the buffer has that room.
-        unsafe { unpack(&mut chunk, end, NO_ENTRY, usize::MAX, reference) };
+        unsafe { unpack(&mut chunk, end, NO_ENTRY, ALL, reference) };
         let frames = Frames::resident(start + saved_registers, NO_ENTRY);
         let mut monitors = frames.clone().monitors(&locks);
         monitors.retain(|&(_, object)| Some(object) != awaited);
