@@ -11,7 +11,7 @@ mod library;
 use library::Library;
 use roya_classfile::{ClassFile, ParseOptions};
 
-libfuzzer_sys::fuzz_target!(init: _ = Library::get(), |bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: { Library::get(); }, |bytes: &[u8]| {
     if let Ok(class) = ClassFile::parse(bytes, ParseOptions::CHECKED)
         && Library::get().verify(class.view()).is_ok()
     {
