@@ -30,6 +30,8 @@ pub const COLLECTION_EVENTS: u64 = 1 << 31;
 pub const OBJECT_FREE_EVENTS: u64 = 1 << 32;
 pub const RETRANSFORM: u64 = 1 << 37;
 const RETRANSFORM_ANY: u64 = 1 << 38;
+/// The JDK's debugging agent does not start without it. Agents see a virtual thread as its carrier.
+pub const VIRTUAL_THREADS: u64 = 1 << 44;
 
 const CLASS_FILES: u64 =
     BYTECODES | SYNTHETIC_ATTRIBUTE | SOURCE_FILE_NAME | LINE_NUMBERS | SOURCE_DEBUG_EXTENSION | METHOD_ORDER;
@@ -48,7 +50,8 @@ const DEBUGGING: u64 = LOCAL_VARIABLES
 type Capabilities = [u32; 4];
 
 fn offered() -> u64 {
-    if current_phase() == phase::ON_LOAD || vm().is_debuggable() { ALWAYS | DEBUGGING } else { ALWAYS }
+    let always = ALWAYS | vm().release.pick([0, VIRTUAL_THREADS, VIRTUAL_THREADS]);
+    if current_phase() == phase::ON_LOAD || vm().is_debuggable() { always | DEBUGGING } else { always }
 }
 
 fn encode(bits: u64) -> Capabilities {
@@ -86,6 +89,11 @@ functions! {
             vm().stubs().enable_probes();
         }
         Ok(())
+    }
+
+    // `SuspendAllVirtualThreads` and `ResumeAllVirtualThreads`. Such a thread stops and goes on with its carrier.
+    fn all_virtual_threads(env) {
+        env.require(SUSPEND | VIRTUAL_THREADS)
     }
 
     fn relinquish(env, unwanted: Items<Capabilities>) {

@@ -53,6 +53,9 @@ events! {
     MonitorWaited = 74 needs can::MONITOR_EVENTS,
     CollectionFinish = 82 needs can::COLLECTION_EVENTS,
     ObjectFree = 83 needs can::OBJECT_FREE_EVENTS,
+    // These may be enabled, but are never sent.
+    VirtualThreadStart = 87 needs can::VIRTUAL_THREADS,
+    VirtualThreadEnd = 88 needs can::VIRTUAL_THREADS,
 }
 
 impl Event {

@@ -185,6 +185,15 @@ functions! {
         })
     }
 
+    fn clear_frame_pops(env, thread: JObject) {
+        env.require(can::FRAME_POP_EVENTS)?;
+        running(|t| {
+            let id = threads::id(threads::alive(t, thread)?);
+            env.threads.lock().get_mut(&id).into_iter().for_each(|thread| thread.frame_pops.clear());
+            Ok(())
+        })
+    }
+
     fn notify_frame_pop(env, thread: JObject, depth: i32) {
         env.require(can::FRAME_POP_EVENTS)?;
         running(|t| {
