@@ -32,10 +32,12 @@ pub fn capture(t: &Thread, numbers: &HashMap<usize, u32>) -> Result<Vec<Record>,
         let details = module.details.get()?;
         let export = |name: &Vec<u8>| {
             let is_qualified = !module.exports(name, vm().boot_loader.unnamed_module());
-            (
-                name.clone(),
-                is_qualified.then(|| those(&|other| !std::ptr::eq(other, module) && module.exports(name, other))),
-            )
+            // Most packages are concealed, and need no search.
+            let friends = || match module.mentions_export(name) {
+                true => those(&|other| !std::ptr::eq(other, module) && module.exports(name, other)),
+                false => Vec::new(),
+            };
+            (name.clone(), is_qualified.then(friends))
         };
         let packages = loader_of(t, object).with_packages(|all| {
             all.iter()

@@ -131,6 +131,11 @@ impl Module {
             || self.reads.read().contains(&other.id)
     }
 
+    /// Whether anything has been said about exporting the package.
+    pub fn mentions_export(&self, package: &[u8]) -> bool {
+        self.exports.read().contains_key(package)
+    }
+
     pub fn exports(&self, package: &[u8], to: &Module) -> bool {
         !self.is_named()
             || self.id == to.id
