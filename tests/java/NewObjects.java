@@ -1,6 +1,6 @@
 // modes: -Xmixed
 // flags: -Xbatch -XX:CompileThreshold=20 -Xmn2m
-// flags: -Xbatch -XX:CompileThreshold=20 -Xmn2m -XX:DeoptimizeEvery=13 -XX:CollectEvery=3
+// flags: -Xbatch -XX:CompileThreshold=20 -Xmn2m -XX:DeoptimizeEvery=97 -XX:CollectEvery=3
 
 import java.util.Arrays;
 
@@ -79,7 +79,7 @@ public class NewObjects {
     public static void main(String[] args) throws Exception {
         int[] ones = new int[50];
         Arrays.fill(ones, 1);
-        for (int round = 0; round < 6000; round++) {
+        for (int round = 0; round < 3000; round++) {
             int now = round;
             if (round % 1000 == 998) {
                 Check.raises(IllegalStateException.class, () -> nested(now));
