@@ -5,14 +5,14 @@
 
 use crate::ir::*;
 
-/// Returns whether it dropped the poll.
-pub fn remove_entry_poll(graph: &mut Graph) -> bool {
+/// The parser's blocks are numbered after their forward predecessors.
+pub fn remove_entry_poll(graph: &mut Graph) {
     let entry = &graph[Graph::ENTRY];
-    let Some(position) = entry.nodes.iter().position(|&value| graph[value].op == Op::Poll) else { return false };
+    let Some(position) = entry.nodes.iter().position(|&value| graph[value].op == Op::Poll) else { return };
     let poll = entry.nodes[position];
     // The most calls that a path makes up to the end of each block, unless all paths there have polled.
     let mut calls: Vec<Option<u32>> = vec![None; graph.blocks.len()];
-    for &block in &graph.order {
+    for block in (0..graph.blocks.len() as u32).map(BlockId) {
         let mut count = if block == Graph::ENTRY {
             Some(0)
         } else {
@@ -25,11 +25,10 @@ pub fn remove_entry_poll(graph: &mut Graph) -> bool {
                 _ => {}
             }
             if count > Some(1) {
-                return false;
+                return;
             }
         }
         calls[block.index()] = count;
     }
     graph[Graph::ENTRY].nodes.remove(position);
-    true
 }

@@ -134,13 +134,11 @@ fn copy(host: &dyn Host, graph: &Graph, loops: &Loops, pass: Pass) -> Graph {
 }
 
 pub fn run(host: &dyn Host, request: &Request, compiled: &mut Compiled) {
+    entry_poll::remove_entry_poll(&mut compiled.graph);
     let mut pipeline = Pipeline { host, compiled, trace: request.trace, is_live: Vec::new() };
     pipeline.finish("parsing");
     if request.tier == Tier::Optimizing {
         pipeline.optimize(request);
-    }
-    if entry_poll::remove_entry_poll(&mut pipeline.compiled.graph) {
-        pipeline.is_live = dead_code::remove_dead_nodes(&mut pipeline.compiled.graph);
     }
     let graph = &mut pipeline.compiled.graph;
     initialization::mark_initializing_stores(graph, host.layout().log_reference_size);

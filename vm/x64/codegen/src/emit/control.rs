@@ -17,6 +17,7 @@ struct Run {
     low: i32,
     high: i32,
     target: Label,
+    frequency: f32,
 }
 
 /// Up to this many runs are tested one by one.
@@ -118,7 +119,12 @@ impl Emitter<'_> {
             match runs.last_mut() {
                 _ if target == default => {}
                 Some(run) if run.target == target && run.high + 1 == case => run.high = case,
-                _ => runs.push(Run { low: case, high: case, target }),
+                _ => runs.push(Run {
+                    low: case,
+                    high: case,
+                    target,
+                    frequency: self.successor_frequency(successor as usize),
+                }),
             }
         }
         let half = self.graph[self.lir.blocks[self.block].source].frequency * 0.5;
@@ -133,22 +139,33 @@ impl Emitter<'_> {
             self.asm.jcc(Cond::E, target);
             runs.retain(|run| (run.low, run.high) != (case, case));
         }
-        self.search(key, temp, &runs, default);
+        let next = self.next_block.map(|block| self.block_labels[block]);
+        self.search(key, temp, &mut runs, default, next);
     }
 
-    /// A binary search whose leaves are jump tables or a few comparisons.
-    fn search(&mut self, key: Reg, temp: Reg, runs: &[Run], default: Label) {
+    /// A binary search whose leaves are jump tables or a few comparisons. `next` labels the code that follows it.
+    fn search(&mut self, key: Reg, temp: Reg, runs: &mut [Run], default: Label, next: Option<Label>) {
         if runs.len() <= LINEAR_RUNS {
-            for run in runs {
-                if run.low == run.high {
+            // The most frequent first, but last the one that can fall through.
+            let falls = |run: &Run| Some(run.target) == next;
+            runs.sort_by(|a, b| falls(a).cmp(&falls(b)).then(b.frequency.total_cmp(&a.frequency)));
+            for (position, run) in runs.iter().enumerate() {
+                let matches = if run.low == run.high {
                     self.asm.cmp(D, key, run.low);
-                    self.asm.jcc(Cond::E, run.target);
+                    Cond::E
                 } else {
                     self.compare_with_range(key, temp, run.low, run.high);
-                    self.asm.jcc(Cond::BE, run.target);
+                    Cond::BE
+                };
+                if falls(run) && position + 1 == runs.len() {
+                    return self.asm.jcc(matches.negate(), default);
                 }
+                self.asm.jcc(matches, run.target);
             }
-            return self.asm.jmp(default);
+            if next != Some(default) {
+                self.asm.jmp(default);
+            }
+            return;
         }
         let (low, high) = (runs[0].low, runs[runs.len() - 1].high);
         if i64::from(high) - i64::from(low) < TABLE_SPARSENESS * runs.len() as i64 {
@@ -163,12 +180,12 @@ impl Emitter<'_> {
             self.asm.mov(D, temp, Mem::label(table).indexed(index, 4));
             return self.asm.jmp_indirect(temp);
         }
-        let ((lower, upper), at_least) = (runs.split_at(runs.len() / 2), self.asm.label());
+        let ((lower, upper), at_least) = (runs.split_at_mut(runs.len() / 2), self.asm.label());
         self.asm.cmp(D, key, upper[0].low);
         self.asm.jcc(Cond::GE, at_least);
-        self.search(key, temp, lower, default);
+        self.search(key, temp, lower, default, None);
         self.asm.bind(at_least);
-        self.search(key, temp, upper, default);
+        self.search(key, temp, upper, default, next);
     }
 
     /// Sets "below or equal" if the key is in the range, and returns the register that holds `key - low`.
