@@ -186,6 +186,20 @@ impl Freezer {
     /// Gets ready to freeze. The handles that it makes must last until `commit`.
     #[inline]
     pub(super) fn pack(&mut self, t: &Thread, entry: Entry, stop: Stop) -> Result<(), Refusal> {
+        let frozen_words = || Chunk::of(entry.object().raw()).map(|chunk| chunk.stack_words);
+        loop {
+            let before = frozen_words();
+            self.has_history = before.is_some();
+            self.try_pack(t, entry, stop)?;
+            // At a safepoint another thread may have walked this stack, and so thawed frames that we have not seen.
+            if frozen_words() == before.or(Some(0)) {
+                return Ok(());
+            }
+        }
+    }
+
+    #[inline]
+    fn try_pack(&mut self, t: &Thread, entry: Entry, stop: Stop) -> Result<(), Refusal> {
         self.held.clear();
         if self.survey(t, entry, stop).map_err(Refusal::Pinned)? {
             let held = Frames::resident(t.block.last_fp.get(), entry.fp).monitors(t.frame_locks());
@@ -197,7 +211,6 @@ impl Freezer {
             Some(monitors) => (Monitors::WORDS, 1 + monitors.held + monitors.frame_locks),
             None => (0, 0),
         };
-        self.has_history = Chunk::of(entry.object().raw()).is_some();
         Chunk::reserve(t, entry.object(), words + self.words.len(), references + self.sources.len())?;
         // Making one anchor may cost another, so the last pass must make none.
         let mut is_complete = false;
