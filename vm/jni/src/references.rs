@@ -47,9 +47,9 @@ impl JObject {
     /// The root slot of a global or weak global reference.
     #[inline]
     pub(crate) fn slot(self) -> Option<Slot> {
+        matches!(self.kind(), Kind::Global | Kind::Weak).then_some(())?;
         // SAFETY: such a reference came from `global`, and C code may not use it after deleting it.
-        matches!(self.kind(), Kind::Global | Kind::Weak)
-            .then(|| unsafe { Slot::from_address((self.0 & !TAG_MASK) as u32) })?
+        unsafe { Slot::from_address((self.0 & !TAG_MASK) as u32) }
     }
 
     /// The object, good until the next safepoint. The thread must be running.

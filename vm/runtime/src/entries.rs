@@ -38,8 +38,10 @@ pub(crate) static ENTRIES: Entries = Entries {
     frame_unlock: entry!(|t, locked, _, _| t.unlock_in_frame(object(t, locked)).map(|()| 0)),
     frame_release: entry!(|t, _, _, _| t.release_frame_locks().map(|()| 0)),
     raise: entry!(|t, fault, b, c| Err(raise(t, fault_numbered(fault), b, c))),
-    // SAFETY: the method is being called.
-    overflow: entry!(|t, method, _, _| t.overflow(unsafe { Method::at(method as LowAddress) })),
+    overflow: entry!(|t, method, _, _| {
+        // SAFETY: the method is being called.
+        t.overflow(unsafe { Method::at(method as LowAddress) })
+    }),
     register_finalizer: entry!(|t, finalizable, _, _| t.register_finalizer(object(t, finalizable)).map(|()| 0)),
     poll: entry!(|t, _, _, _| poll(t).map(|()| 0)),
     new_instance: entry!(|t, hub, _, _| t.new_instance(class(hub)).map(address)),

@@ -122,7 +122,9 @@ impl Freezer {
         let (stubs, top) = (vm().stubs(), t.block.last_fp.get());
         let frame_calling = |callee| Frames::resident(callee, entry.fp).next().expect("the entry is further down");
         shapes.refresh();
-        (words.clear(), sources.clear(), keepers.clear());
+        words.clear();
+        sources.clear();
+        keepers.clear();
         let mut start = top;
         if stop == Stop::CompiledLock {
             start -= SAVED_REGISTER_BYTES;
