@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         the_jdk_is_found_by_any_spelling,
         damaged_classes_and_jars_are_explained,
         queries_are_answered,
+        a_black_hole_from_a_file_keeps_its_argument,
         options_come_from_the_environment,
         jars_run_as_people_have_them,
         large_and_multi_release_jars_run,
@@ -83,6 +84,14 @@ fn damaged_classes_and_jars_are_explained() -> Outcome {
     fs::write(scratch.path().join("a.jar"), &jar[..jar.len() / 2])?;
     run_in(scratch.path(), &["-jar", "a.jar"])?.expect(1, &["Invalid or corrupt jarfile a.jar"])?;
     Ok(())
+}
+
+fn a_black_hole_from_a_file_keeps_its_argument() -> Outcome {
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, "\u{feff}# As JMH writes them.\r\nquiet\r\n\r\nblackhole,BlackHole.consume # kept\r\n")?;
+    let run = |flag: String| Run::of(vm().args(["-Xbatch", &flag, "-cp"]).arg(classes()?).arg("BlackHole"));
+    run(format!("-XX:CompileCommandFile={}", file.path().display()))?.expect(0, &["allocated true"])?;
+    run("-XX:CompileCommandFile=missing".into())?.expect(0, &["allocated false"]).map(drop)
 }
 
 fn queries_are_answered() -> Outcome {

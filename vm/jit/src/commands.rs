@@ -60,10 +60,11 @@ impl Commands {
             "quiet" => return Ok(()),
             "exclude" => Action::Exclude,
             "compileonly" => Action::CompileOnly,
-            "dontinline" => Action::DontInline,
+            // A call that stays a call keeps its arguments alive, which is what a black hole is for.
+            "dontinline" | "blackhole" => Action::DontInline,
             "inline" => Action::Inline,
             "print" => Action::Print,
-            _ => return Err("the command is not one of exclude, compileonly, dontinline, inline and print"),
+            _ => return Err("the command is not one of exclude, compileonly, dontinline, inline, blackhole and print"),
         };
         let (method, descriptor) = method.split_at(method.find('(').unwrap_or(method.len()));
         let method = method.trim();

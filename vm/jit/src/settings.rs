@@ -41,12 +41,22 @@ pub(crate) fn settings() -> &'static Settings {
     &SETTINGS
 }
 
+fn command_file(path: &str) -> String {
+    if path.is_empty() {
+        return String::new();
+    }
+    let bytes = std::fs::read(path).inspect_err(|error| eprintln!("Ignoring -XX:CompileCommandFile={path}: {error}"));
+    String::from_utf8_lossy(&bytes.unwrap_or_default()).trim_start_matches('\u{feff}').into()
+}
+
 impl Settings {
     fn choose() -> Settings {
         let (flags, eager) = (&options().jit, options().mode == Mode::Compiled);
         let threshold = if eager { 0 } else { flags.compile_threshold.unwrap_or(QUICK_THRESHOLD) };
         let mut commands = Commands::default();
-        for command in &flags.compile_command {
+        let file = command_file(&flags.compile_command_file);
+        let lines = file.lines().map(|line| line.split('#').next().unwrap_or(line).trim());
+        for command in lines.filter(|line| !line.is_empty()).chain(flags.compile_command.iter().map(String::as_str)) {
             if let Err(reason) = commands.add(command) {
                 eprintln!("Ignoring -XX:CompileCommand={command}: {reason}");
             }

@@ -16,7 +16,7 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
     ),
     (
         "Tuning of C1 and C2",
-        "AggressiveOpts CompileCommandFile CompileOnly CompileThresholdScaling DebugNonSafepoints \
+        "AggressiveOpts CompileOnly CompileThresholdScaling DebugNonSafepoints \
          DontCompileHugeMethods EliminateAllocations EliminateAutoBox EliminateLocks FreqInlineSize InitialCodeCacheSize \
          InlineSmallCode LoopStripMiningIter LoopUnrollLimit MaxInlineLevel MaxInlineSize MaxNodeLimit \
          MaxRecursiveInlineLevel MaxTrivialSize MaxVectorSize NodeLimitFudgeFactor NonNMethodCodeHeapSize \

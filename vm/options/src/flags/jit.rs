@@ -31,6 +31,8 @@ flags! {
     CacheCompiledCode cache_compiled_code: bool = true;
     /// `exclude`, `dontinline` or `print`, a comma, and a pattern such as `java.lang.String::index*`.
     CompileCommand compile_command: Vec<String> = Vec::new();
+    /// A file with one such command on each line. `#` starts a comment.
+    CompileCommandFile compile_command_file: String = String::new();
 
     /// Print a line for each compilation.
     PrintCompilation print_compilation: bool = false;
