@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use parking_lot::RwLock;
 use roya_gc::{Cause, Heap, ReferenceLayout, Roots, SlotSet};
 use roya_options::Options;
-use roya_threads::{Condvar, Mutex};
+use roya_threads::{Condvar, Mutex, Stopped};
 
 pub use config::{direct_memory_budget, is_confined, processors};
 pub(crate) use roots::FrameMaps;
@@ -18,8 +18,8 @@ pub use roots::scan_thread;
 use crate::frames::Activation;
 use crate::{Thread, known, vm};
 
-/// The addresses of the Java threads, during a pause.
-static STOPPED: RwLock<Vec<usize>> = RwLock::new(Vec::new());
+/// The addresses of the Java threads, during a [`safepoint`].
+static STOPPED: RwLock<Option<Vec<usize>>> = RwLock::new(None);
 /// Called after each pause, with the world running again. It must not allocate or wait for a Java thread.
 pub static AFTER_COLLECTION: OnceLock<fn()> = OnceLock::new();
 static PENDING: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
@@ -49,15 +49,24 @@ pub(crate) fn collect_for_metadata(last_resort: bool) {
     vm().heap.collect(if last_resort { Cause::MetadataExhausted } else { Cause::MetadataThreshold });
 }
 
+/// A safepoint in which the heap may be traced, which takes the roots of the threads that exist now.
+pub fn safepoint<R>(name: &'static str, operation: impl FnOnce(&Stopped<'_>) -> R) -> R {
+    roya_threads::safepoint(name, |stopped| {
+        let threads = stopped.threads().filter_map(Thread::of_control);
+        *STOPPED.write() = Some(threads.map(|t| std::ptr::from_ref(t) as usize).collect());
+        let result = operation(stopped);
+        *STOPPED.write() = None;
+        result
+    })
+}
+
+const NOT_STOPPED: &str = "the heap is traced only within `heap::safepoint`";
+
 struct Binding;
 
 impl roya_gc::Vm for Binding {
     fn stop_the_world(&self, operation: &mut dyn FnMut()) {
-        roya_threads::safepoint("GC", |stopped| {
-            *STOPPED.write() =
-                stopped.threads().filter_map(Thread::of_control).map(|t| std::ptr::from_ref(t) as usize).collect();
-            operation();
-        });
+        safepoint("GC", |_| operation());
     }
 
     fn blocking(&self, wait: &mut dyn FnMut()) {
@@ -69,11 +78,11 @@ impl roya_gc::Vm for Binding {
     }
 
     fn thread_count(&self) -> usize {
-        STOPPED.read().len()
+        STOPPED.read().as_ref().expect(NOT_STOPPED).len()
     }
 
     fn scan_thread(&self, index: usize, roots: &mut dyn Roots) {
-        let address = STOPPED.read()[index];
+        let address = STOPPED.read().as_ref().expect(NOT_STOPPED)[index];
         // SAFETY: the thread stays stopped and attached throughout the pause, and one worker scans it at a time.
         scan_thread(unsafe { &*(address as *const Thread) }, roots, |_| {});
     }

@@ -36,7 +36,7 @@ pub fn histogram(collect: bool) -> String {
     if collect {
         vm().heap.collect(Cause::HeapInspection);
     }
-    let mut rows: Vec<_> = roya_threads::safepoint("GC_HeapInspection", |_| {
+    let mut rows: Vec<_> = roya_runtime::heap::safepoint("GC_HeapInspection", |_| {
         let shares =
             vm().heap.fold_objects(Totals::new, |totals, object| add(totals, object.hub(), (1, object.size())));
         let mut totals = Totals::new();
@@ -71,7 +71,7 @@ pub fn dump(path: &Path, collect: bool) -> io::Result<u64> {
     if collect {
         vm().heap.collect(Cause::HeapDump);
     }
-    roya_threads::safepoint("HeapDumper", |stopped| hprof::write(stopped, &file));
+    roya_runtime::heap::safepoint("HeapDumper", |stopped| hprof::write(stopped, &file));
     roya_threads::blocked(|| file.finish().inspect_err(|_| drop(fs::remove_file(path))))
 }
 

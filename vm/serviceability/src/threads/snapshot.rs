@@ -75,7 +75,7 @@ pub fn is_visible(frame: &Activation) -> bool {
 /// Snapshots of the live threads whose ids are `wanted`, in the order of their ids.
 pub fn take(t: &Thread, detail: Detail, wanted: impl Fn(i64) -> bool) -> Vec<Snapshot> {
     super::await_starting(t);
-    let mut snapshots: Vec<_> = roya_threads::safepoint("ThreadDump", |stopped| {
+    let mut snapshots: Vec<_> = roya_runtime::heap::safepoint("ThreadDump", |stopped| {
         let threads = java_threads(t, stopped);
         let mut taker = Taker::new(t, detail, &threads);
         let snapshots = threads.iter().filter(|(_, object)| wanted(id_of(*object)));
@@ -95,7 +95,7 @@ pub fn take_one(t: &Thread, object: Local) -> Option<(i32, Option<Local>, Stack)
         stack.awaited.take_if(|_| mounted.is_some());
         return Some((status, None, stack));
     };
-    roya_threads::safepoint("ThreadDump", |stopped| {
+    roya_runtime::heap::safepoint("ThreadDump", |stopped| {
         let status = thread.status().filter(|&status| status != Status::Terminated)?;
         let threads = java_threads(t, stopped);
         let mut taker = Taker::new(t, detail, &threads);
