@@ -28,7 +28,7 @@ impl Heap {
     pub fn admit(&self, bytes: usize) -> bool {
         // Small requests go on succeeding after a big one has failed, since dealing with the error makes some.
         let fits = || self.fit_to_limit(bytes.saturating_add(bytes.saturating_mul(16).min(HEADROOM)));
-        if !self.is_measurement_due(bytes) || fits() {
+        if self.admit_unmeasured(bytes) || fits() {
             return true;
         }
         self.collect(Cause::MemoryLimit);
@@ -40,7 +40,13 @@ impl Heap {
         }
     }
 
-    /// Says that the heap has made about `bytes` more resident.
+    /// The part of [`admit`](Heap::admit) that reaches no safepoint. If this says no, that has to decide.
+    #[inline]
+    pub fn admit_unmeasured(&self, bytes: usize) -> bool {
+        !self.is_measurement_due(bytes)
+    }
+
+    /// Says that the heap has made about `bytes` more resident. Called as [`fit_to_limit`](Heap::fit_to_limit) is.
     pub(crate) fn note_growth(&self, bytes: usize) {
         if self.is_measurement_due(bytes) {
             self.fit_to_limit(0);
@@ -55,15 +61,22 @@ impl Heap {
     }
 
     /// Gives the heap what the process leaves of its limit once it has taken `more`, and returns whether the regions
-    /// in use fit in that.
+    /// in use fit in that. It releases free regions, which a compaction fills without claiming them, so the caller is a
+    /// running mutator or holds the collector's lock.
     pub(crate) fn fit_to_limit(&self, more: usize) -> bool {
         let settings = self.settings();
         let Some(limit) = settings.process_limit else { return true };
         let mut ledger = self.space.ledger();
-        let Some(resident) = system::anonymous_bytes() else { return true };
+        let counted = ledger.total_bytes() + ledger.warm_bytes();
+        let measure = || system::anonymous_bytes().map(|resident| resident.saturating_sub(counted));
+        let room_beside = |outside: usize| limit.saturating_sub(margin(limit) + outside).saturating_sub(more);
+        let Some(mut outside) = measure() else { return true };
         self.unmeasured_bytes.store(0, Relaxed);
-        let outside = resident.saturating_sub(ledger.total_bytes() + ledger.warm_bytes());
-        let room = limit.saturating_sub(margin(limit) + outside).saturating_sub(more);
+        // The pages that dead large objects have left in partly resident regions look like memory outside the heap.
+        if room_beside(outside) < settings.max_heap && ledger.release_stale(&self.space) {
+            outside = measure().unwrap_or(outside);
+        }
+        let room = room_beside(outside);
         let ceiling = room.max(HEADROOM).min(settings.max_heap);
         if ceiling.abs_diff(ledger.ceiling) >= STEP {
             log!(Debug, [Gc, Ergo], "{}K lie outside the heap, which may have {}K", outside / KB, ceiling / KB);

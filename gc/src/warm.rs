@@ -65,6 +65,7 @@ impl Heap {
         // Eden uses up resident memory too, so the first piece only keeps pace, and a second makes up arrears.
         if warm() {
             warm();
+            self.note_growth(0);
         }
     }
 
@@ -110,7 +111,8 @@ impl Heap {
         if !for_old_objects {
             self.avoid_slow_faults(self.space.attrs.region(piece.start));
         }
-        self.note_growth(piece.len());
+        // Only counted here, since the daemon may be running beside a pause.
+        self.unmeasured_bytes.fetch_add(piece.len(), Relaxed);
         self.touch(piece.clone());
         let marks = self.settings().collector.is_concurrent().then(|| self.space.marks());
         for bitmap in [self.space.starts()].into_iter().chain(marks) {

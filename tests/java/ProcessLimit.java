@@ -33,8 +33,13 @@ public class ProcessLimit {
         }
     }
 
+    /** Gets hot, so that the limit is tested in compiled code too. */
+    static long allocate(long bytes) {
+        return UNSAFE.allocateMemory(bytes);
+    }
+
     static long takeNative() {
-        long block = UNSAFE.allocateMemory(1 << 20);
+        long block = allocate(1 << 20);
         UNSAFE.setMemory(block, 1 << 20, (byte) 1);
         return block;
     }
@@ -51,6 +56,11 @@ public class ProcessLimit {
     public static void main(String[] args) throws Exception {
         Check.that(fillHeap(4000) > LIMIT / 2, "small arrays fill half the limit");
         Check.that(fillHeap((512 << 10) + 64) > LIMIT / 2, "so do arrays that leave their regions half empty");
+        fillHeap(1000 << 10);
+        Check.that(fillHeap(LIMIT / 2 << 20) == LIMIT / 2, "dead arrays leave their room to a bigger one");
+
+        for (int i = 0; i < 1_000_000; i++) UNSAFE.freeMemory(allocate(16));
+        Check.raises(OutOfMemoryError.class, () -> allocate(4L * LIMIT << 20));
 
         for (int i = 0; i < 120; i++) takeNative();
         long beside = fillHeap(4000);

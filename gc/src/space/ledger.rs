@@ -327,6 +327,16 @@ impl Ledger {
         true
     }
 
+    /// Gives back every free region that is only partly resident. Returns whether there was any.
+    pub fn release_stale(&mut self, space: &Space) -> bool {
+        for id in ones(self.stale.words.iter().copied()).map(|index| self.id(index)) {
+            space.region(id).touched.store(false, Relaxed);
+            memory::release(space.range(id));
+        }
+        self.stale.words.fill(0);
+        std::mem::take(&mut self.stale.len) > 0
+    }
+
     pub fn pre_touch(&mut self, space: &Space, bytes: usize) {
         memory::populate(space.reserved.start..space.reserved.start + bytes);
         (0..bytes / self.region_bytes).for_each(|index| self.warm.set(index, true));

@@ -1,4 +1,6 @@
-//! `Arrays.fill` and the comparison of arrays of any type.
+//! `Arrays.fill`, the comparison of arrays of any type, and `Unsafe`'s raw memory.
+
+use std::sync::OnceLock;
 
 use roya_memory::{fill, mismatch};
 
@@ -49,13 +51,18 @@ pub(crate) const LEAVES: &[Leaf] = &[
             // SAFETY: Java code vouches for the range.
             (size <= SHORT).then(|| unsafe { (base.wrapping_add(offset) as *mut u8).write_bytes(value as u8, size) })
         }),
-    leaf!(UNSAFE, "allocateMemory0", "(J)J", WritesArrays, [], |_unsafe: usize, size: usize| Some(malloc(size))),
+    leaf!(UNSAFE, "allocateMemory0", "(J)J", WritesArrays, [], |_unsafe: usize, size: usize| {
+        MAY_ALLOCATE.get()?(size).then(|| malloc(size))
+    }),
     leaf!(UNSAFE, "freeMemory0", "(J)V", WritesArrays, [], |_unsafe: usize, block: usize| {
         // SAFETY: Java code vouches that the block came from `allocateMemory0`.
         unsafe { free(block) };
         Some(())
     }),
 ];
+
+/// Whether so many bytes can be allocated without a look at the process's limit, which is the native method's work.
+pub static MAY_ALLOCATE: OnceLock<fn(usize) -> bool> = OnceLock::new();
 
 const UNSAFE: &str = "jdk/internal/misc/Unsafe";
 /// More bytes than this are left to the native method, which stops for safepoints on its way.

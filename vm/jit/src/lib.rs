@@ -33,6 +33,7 @@ pub use report::{Totals, totals};
 
 /// The compiler, unless the options turn it off. It starts nothing until a method gets warm.
 pub fn compiler() -> Option<&'static dyn Compiler> {
+    _ = roya_intrinsics::MAY_ALLOCATE.set(|bytes| vm().heap.admit_unmeasured(bytes));
     (options().mode != Mode::Interpreted && options().jit.tiered_stop_at_level > 0).then_some(&Jit)
 }
 
