@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
     crate::trials![
         saved_code_is_used_only_where_it_holds,
         other_collectors_and_flags_get_their_own_code,
+        padding_and_exclusion_apply_to_saved_code,
         an_agent_gets_the_classes_that_it_made,
         a_stale_profile_heals,
         a_killed_server_leaves_its_code,
@@ -97,6 +98,23 @@ fn other_collectors_and_flags_get_their_own_code() -> Outcome {
     }
     expect_events(run(caches.path(), "-XX:-CacheCompiledCode", "none")?, |events| events == [""])?;
     expect_events(run(warm_cache("-Xmx100m")?.path(), "-Xmx200m", "none")?, |events| events == [ADOPTED])
+}
+
+fn padding_and_exclusion_apply_to_saved_code() -> Outcome {
+    let caches = tempfile::tempdir()?;
+    let allocator_is_adopted = |command: &str, padding: &str| -> Outcome<bool> {
+        let (file, mut vm) = (caches.path().join("commands"), vm());
+        fs::write(&file, format!("{command} PaddedCells::make"))?;
+        vm.env("XDG_CACHE_HOME", caches.path()).args(["-Xbatch", "-XX:+PrintCompilation", padding]);
+        vm.arg(format!("-XX:CompileCommandFile={}", file.display())).arg("-cp").arg(classes()?).arg("PaddedCells");
+        let run = Run::of(&mut vm)?.expect(0, &["all apart"])?;
+        Ok(run.output.lines().any(|line| line.contains("PaddedCells::make") && line.ends_with(ADOPTED)))
+    };
+    assert!(!allocator_is_adopted("dontinline", "-XX:+RestrictContended")?);
+    assert!(allocator_is_adopted("dontinline", "-XX:+RestrictContended")?);
+    assert!(!allocator_is_adopted("exclude", "-XX:+RestrictContended")?);
+    assert!(!allocator_is_adopted("dontinline", "-XX:-RestrictContended")?);
+    Ok(())
 }
 
 fn an_agent_gets_the_classes_that_it_made() -> Outcome {

@@ -148,7 +148,9 @@ pub(crate) fn versions(method: MethodRef) -> Vec<Version> {
             Version { record, level, osr_bci, awaits: None }
         }))
     };
+    // The key has the name of a command file, but not its content.
     journal()
+        .filter(|_| !settings().excludes(method))
         .map_or(Vec::new(), |_| [Level::Optimized, Level::Quick].into_iter().filter_map(of_level).flatten().collect())
 }
 

@@ -305,16 +305,18 @@ impl Answer for ClassInfo<'_> {
             is_initialized,
             superclass,
             component,
+            instance_size,
             name: _,
             flags: _,
             is_boot: _,
             element: _,
-            instance_size: _,
             is_finalizable: _,
             has_hidden_fields: _,
             is_reference: _,
         } = self;
         tape.if_known(*is_initialized)?;
+        // `RestrictContended` changes it for the same bytes.
+        tape.exact(instance_size.map_or(u64::MAX, u64::from))?;
         [superclass, component].into_iter().try_for_each(|class| class.tell(tape))
     }
 }
