@@ -10,14 +10,18 @@ use crate::java::classes;
 use crate::run::{Outcome, Run, java_home, jdk_tool, release, tool, vm};
 
 pub fn trials() -> Vec<Trial> {
-    crate::trials![
+    let mut trials = crate::trials![
         tools_and_children_run_on_roya,
         other_directories_are_left_alone,
         a_changed_jdk_is_reported,
-        a_linked_runtime_brings_its_options,
         the_cache_is_listed_and_cleared,
         help_is_complete
-    ]
+    ];
+    // Some builds of the JDK come without the modules that `jlink` reads.
+    let cannot_link = !java_home().is_ok_and(|home| home.join("jmods").is_dir());
+    let linking = crate::trials![a_linked_runtime_brings_its_options];
+    trials.extend(linking.into_iter().map(|trial| trial.with_ignored_flag(cannot_link)));
+    trials
 }
 
 fn make_home(home: &Path) -> Outcome<Run> {

@@ -54,10 +54,10 @@ public class ProcessLimit {
     }
 
     public static void main(String[] args) throws Exception {
+        Check.equal(120, new byte[120][1000 << 10].length);
+        Check.that(fillHeap(136 << 20) == 136, "dead arrays leave their room to a bigger one");
         Check.that(fillHeap(4000) > LIMIT / 2, "small arrays fill half the limit");
         Check.that(fillHeap((512 << 10) + 64) > LIMIT / 2, "so do arrays that leave their regions half empty");
-        fillHeap(1000 << 10);
-        Check.that(fillHeap(LIMIT / 2 << 20) == LIMIT / 2, "dead arrays leave their room to a bigger one");
 
         for (int i = 0; i < 1_000_000; i++) UNSAFE.freeMemory(allocate(16));
         Check.raises(OutOfMemoryError.class, () -> allocate(4L * LIMIT << 20));
