@@ -122,7 +122,11 @@ pub(crate) fn hidden_fields(class: &[u8]) -> &'static [(&'static str, &'static s
             // JDK 25 declares the last two itself.
             &ALL[..release().pick([5, 5, 3])]
         }
-        b"jdk/internal/vm/StackChunk" => &[("vmWords", OBJECT), ("vmReferences", OBJECT)],
+        b"jdk/internal/vm/StackChunk" => {
+            const ALL: &[(&str, &str)] = &[("vmWords", OBJECT), ("vmReferences", OBJECT), ("vmNextReference", "I")];
+            // Only the early updates of JDK 21 have no field to spare for the last.
+            &ALL[..release().pick([2, 3, 2])]
+        }
         b"java/lang/invoke/ResolvedMethodName" if release() >= Release::Jdk25 => &[("vmTarget", "I")],
         b"java/lang/reflect/Method" | b"java/lang/reflect/Constructor" if release() >= Release::Jdk21 => {
             &[("vmCalls", "I")]

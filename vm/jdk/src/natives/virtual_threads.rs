@@ -58,7 +58,7 @@ fn virtual_thread(name: &str) -> Option<NativeEntry> {
             Ok(())
         }),
         "takeVirtualThreadListToUnblock" => native(|t, _| Ok(continuations::take_unblocked(t))),
-        // Agents are not offered virtual threads, and there is no flight recorder.
+        // Agents get no events of virtual threads, and there is no flight recorder.
         _ if name.starts_with("notifyJvmti") || name == "postPinnedEvent" => native(|_, _| Ok(())),
         _ => return None,
     })

@@ -73,13 +73,13 @@ fn ones(mut mask: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The library only compares `sp` with `bottom`, to see whether a chunk is empty. So `bottom` is where the words in use
-/// start, `sp` exceeds it by the words of stack that they stand for, and `size` is where the references in use start.
+/// Offsets. The library only compares two of a chunk's numbers, to see whether it is empty. So `start` holds where the
+/// words in use start, and `end` exceeds that by the words of stack that they stand for.
 pub(super) struct Layout {
     pub tail: usize,
-    pub sp: usize,
-    pub bottom: usize,
-    size: usize,
+    pub start: usize,
+    pub end: usize,
+    next_reference: usize,
     words: usize,
     references: usize,
     class: ClassRef,
@@ -90,13 +90,16 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(t: &Thread, continuation: ClassRef) -> Res<Layout> {
         let class = t.boot_class("jdk/internal/vm/StackChunk")?;
-        let [sp, bottom, size, words, references] =
-            ["sp", "bottom", "size", "vmWords", "vmReferences"].map(|name| offset(class, name));
+        // The early updates of JDK 21 have no `bottom`, and take a chunk for empty once `sp` has reached `size`.
+        let has_bottom = class.field_named("bottom").is_some();
+        let numbers = if has_bottom { ["bottom", "sp", "size"] } else { ["sp", "size", "vmNextReference"] };
+        let [start, end, next_reference] = numbers.map(|name| offset(class, name));
+        let [words, references] = ["vmWords", "vmReferences"].map(|name| offset(class, name));
         Ok(Layout {
             tail: offset(continuation, "tail"),
-            sp,
-            bottom,
-            size,
+            start,
+            end,
+            next_reference,
             words,
             references,
             class,
@@ -129,9 +132,9 @@ impl Chunk {
             object,
             words: heap.load(object, layout.words)?,
             references: heap.load(object, layout.references)?,
-            next_word: number(layout.bottom),
-            next_reference: number(layout.size),
-            stack_words: number(layout.sp) - number(layout.bottom),
+            next_word: number(layout.start),
+            next_reference: number(layout.next_reference),
+            stack_words: number(layout.end) - number(layout.start),
         })
     }
 
@@ -139,9 +142,9 @@ impl Chunk {
     #[inline]
     pub fn save(&self) {
         let layout = &support().chunks;
-        self.object.set(layout.bottom, self.next_word as u32);
-        self.object.set(layout.sp, (self.next_word + self.stack_words) as u32);
-        self.object.set(layout.size, self.next_reference as u32);
+        self.object.set(layout.start, self.next_word as u32);
+        self.object.set(layout.end, (self.next_word + self.stack_words) as u32);
+        self.object.set(layout.next_reference, self.next_reference as u32);
     }
 
     #[inline]

@@ -57,7 +57,7 @@ pub fn register(t: &Thread, class: ClassRef) -> Res<()> {
     let config = stubs::Config {
         enter: enter.address(),
         tail: chunks.tail as i32,
-        frozen_words: [chunks.sp as i32, chunks.bottom as i32],
+        frozen_words: [chunks.end as i32, chunks.start as i32],
         freeze: freeze::yield_entry,
         thaw: thaw::resume_entry,
         thaw_more: thaw::barrier_entry,
