@@ -46,7 +46,6 @@ impl Spare {
             (pool.created - 1, O::new_weak())
         });
         pool.in_use.push((index, weak));
-        locks.stats.inflations.store(locks.stats.inflations.load(Relaxed) + 1, Relaxed);
         drop(pool);
         // SAFETY: the handle came from `new_weak`.
         unsafe { object.set_weak(weak) };
@@ -96,7 +95,6 @@ pub fn deflate_idle<O: Lockable>(thread: &impl Locker) -> usize {
     if !deflated.is_empty() && !weakened("deflation-rendezvous") {
         thread.rendezvous();
     }
-    locks.stats.deflations.fetch_add(deflated.len() as u64, Relaxed);
     let mut pool = locks.pool.lock();
     pool.survivors = busy.len();
     pool.in_use.append(&mut busy);

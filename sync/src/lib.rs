@@ -29,7 +29,7 @@ pub use deflation::deflate_idle;
 pub use event::Event;
 pub use host::{LockWords, Lockable, Locker, OwnerId};
 pub use locking::{LockError, enter, exit, holds_lock, identity_hash, notify, notify_all, try_enter, wait};
-pub use locks::{LockStats, Locks};
+pub use locks::Locks;
 pub use parker::{park, sleep};
 pub use spin::{set_processors, spin_until};
 pub use unmounted::Proxy;

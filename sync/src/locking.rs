@@ -121,7 +121,6 @@ fn take_from<O: Lockable>(thread: &impl Locker, object: &O, owner: OwnerId) {
             object.word().store(if stopped.is_some() { NEUTRAL } else { FRESH }, Release);
         }
         if let Some(words) = stopped.filter(|_| word & THIN == 0) {
-            locks.stats.revocations.fetch_add(1, Relaxed);
             object.class_bias().record_revocation();
             if !object.class_bias().is_biased() {
                 retire_biases(locks, words);

@@ -9,7 +9,7 @@ use crate::unmounted::Proxies;
 use crate::word::{self, State};
 use crate::{Contention, LockWords, OwnerId};
 use std::sync::OnceLock;
-use std::sync::atomic::{self, AtomicU64};
+use std::sync::atomic;
 
 const MAX_MONITORS: usize = 1 << 24;
 
@@ -28,21 +28,11 @@ pub(crate) struct Slot {
     pub contention: Contention,
 }
 
-/// Totals since start-up.
-#[derive(Default)]
-pub struct LockStats {
-    /// Biases revoked by a handshake with a live thread.
-    pub revocations: AtomicU64,
-    pub inflations: AtomicU64,
-    pub deflations: AtomicU64,
-}
-
 pub struct Locks {
     slots: Table<Slot>,
     pub(crate) monitors: Table<Monitor>,
     pub(crate) pool: Mutex<Pool>,
     proxies: OnceLock<Proxies>,
-    pub stats: LockStats,
 }
 
 impl Default for Locks {
@@ -52,7 +42,6 @@ impl Default for Locks {
             monitors: Table::new(MAX_MONITORS),
             pool: Mutex::default(),
             proxies: OnceLock::new(),
-            stats: LockStats::default(),
         }
     }
 }
