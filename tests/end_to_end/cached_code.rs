@@ -92,7 +92,8 @@ fn saved_code_is_used_only_where_it_holds() -> Outcome {
 
 fn other_collectors_and_flags_get_their_own_code() -> Outcome {
     let caches = warm_cache("")?;
-    for flags in ["-XX:+UseParallelGC", "-XX:-UseCompressedOops", "-XX:-ImplicitNullChecks"] {
+    let profiled = format!("-Xprof -XX:ProfileFile={}/%p.svg", caches.path().display());
+    for flags in ["-XX:+UseParallelGC", "-XX:-UseCompressedOops", "-XX:-ImplicitNullChecks", &profiled] {
         expect_events(run(caches.path(), flags, "none")?, |events| events == [""])?;
         expect_events(run(caches.path(), flags, "addresses")?, |events| events == [ADOPTED])?;
     }

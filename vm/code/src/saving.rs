@@ -19,10 +19,10 @@ impl Assembly {
         target[..bytes.len()].copy_from_slice(bytes);
     }
 
-    /// The targets of calls are written as distances from `stubs`. Positions are left out.
+    /// The targets of calls are written as distances from `stubs`.
     pub fn write(&self, out: &mut Writer, stubs: u32) {
         let Assembly { code, data_start, relocations, metadata } = self;
-        let Metadata { sites, null_checks, stream, positions: _, addresses: _ } = metadata;
+        let Metadata { sites, null_checks, stream, positions, addresses: _ } = metadata;
         out.bytes(code);
         out.number(*data_start);
         out.list(relocations, |out, &relocation| match relocation {
@@ -31,6 +31,7 @@ impl Assembly {
         });
         out.list(sites, |out, &Site { pc, references, scope, state }| out.numbers([pc, references, scope, state]));
         out.list(null_checks, |out, &(pc, continuation)| out.numbers([pc, continuation]));
+        out.list(positions, |out, &(pc, scope)| out.numbers([pc, scope]));
         out.bytes(stream);
     }
 
@@ -45,8 +46,14 @@ impl Assembly {
             Site { pc, references, scope, state }
         });
         let null_checks = input.list(|input| input.numbers().into()).into();
-        let metadata =
-            Metadata { sites: sites.into(), null_checks, stream: input.bytes().into(), ..Metadata::default() };
+        let positions = input.list(|input| input.numbers().into()).into();
+        let metadata = Metadata {
+            sites: sites.into(),
+            null_checks,
+            positions,
+            stream: input.bytes().into(),
+            ..Metadata::default()
+        };
         Assembly { code, data_start, relocations, metadata }
     }
 }

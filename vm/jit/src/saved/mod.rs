@@ -41,8 +41,9 @@ use crate::settings::{Level, settings};
 static JOURNAL: OnceLock<Option<&'static Journal>> = OnceLock::new();
 
 fn journal() -> Option<&'static Journal> {
-    // A profiler wants positions, which saved code lacks.
-    JOURNAL.get().copied()?.filter(|_| !roya_code::RECORDS_POSITIONS.load(Ordering::Relaxed))
+    // A profiler wants positions, which only the code that was saved under `-Xprof` has.
+    let suffices = options().service.profile || !roya_code::RECORDS_POSITIONS.load(Ordering::Relaxed);
+    JOURNAL.get().copied()?.filter(|_| suffices)
 }
 
 /// Why saved code cannot be used.
@@ -79,6 +80,7 @@ fn open() -> Option<&'static Journal> {
         return None;
     }
     let flags = JitFlags { print_compilation: false, write_perf_map: false, ci_compiler_count: None, ..flags.clone() };
+    let flags = (flags, options().service.profile);
     let facts = (flags, crate::host::layout(), vm().target(), addresses::stubs().len(), processor_features());
     let hash = std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), format!("{facts:?}"));
     let journal = roya_cache::open_code(&format!("flags, heap and processor {hash:016x}"))?;
