@@ -11,7 +11,7 @@ mod conversion;
 mod lambda;
 mod record;
 mod switch;
-mod writer;
+pub mod writer;
 
 use roya_classfile::{Access, DynamicRef, RefKind};
 use roya_runtime::class::{Definition, Hidden};
@@ -19,6 +19,7 @@ use roya_runtime::exceptions::LINKAGE_ERROR;
 use roya_runtime::link::{CallLink, Linker};
 use roya_runtime::{ClassRef, Release, Res, Thread, Thrown, known, vm};
 
+pub use crate::conversion::wrap;
 use crate::writer::{ClassWriter, CodeWriter};
 
 /// Why a site was not linked here.

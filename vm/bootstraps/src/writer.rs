@@ -24,9 +24,10 @@ impl Table {
     }
 }
 
-/// A final, synthetic subclass of `Object`.
+/// A final, synthetic class.
 pub struct ClassWriter {
     pub name: Vec<u8>,
+    pub parent: Vec<u8>,
     constants: Table,
     indices: HashMap<Vec<u8>, u16>,
     interfaces: Table,
@@ -40,7 +41,7 @@ impl ClassWriter {
     pub fn new(name: Vec<u8>) -> ClassWriter {
         let constants = Table { count: 1, bytes: Vec::new() };
         let (interfaces, fields, methods) = Default::default();
-        ClassWriter { name, constants, indices: HashMap::new(), interfaces, fields, methods }
+        ClassWriter { name, parent: OBJECT.to_vec(), constants, indices: HashMap::new(), interfaces, fields, methods }
     }
 
     fn constant(&mut self, tag: Tag, first: &[u8], second: &[u8]) -> Index {
@@ -80,19 +81,21 @@ impl ClassWriter {
         body: impl FnOnce(&mut CodeWriter) -> Result<(), E>,
     ) -> Result<(), E> {
         let locals = MethodDescriptor(descriptor).parameter_slots() + usize::from(!access.contains(Access::STATIC));
-        let mut writer = CodeWriter { class: self, code: Vec::new(), locals };
+        let mut writer = CodeWriter { class: self, code: Vec::new(), handlers: Table::default(), locals };
         body(&mut writer)?;
-        let CodeWriter { code, locals, .. } = writer;
+        let CodeWriter { code, handlers, locals, .. } = writer;
         let (name, descriptor, attribute) = (self.utf8(name), self.utf8(descriptor), self.utf8(b"Code"));
         let [max_stack, locals] = [max_stack, locals].map(|count| (count as u16).to_be_bytes());
-        let body = [&max_stack[..], &locals, &(code.len() as u32).to_be_bytes(), &code, &[0; 4]].concat();
+        let body =
+            [&max_stack[..], &locals, &(code.len() as u32).to_be_bytes(), &code, &handlers.encoded(), &[0; 2]].concat();
         let length = (body.len() as u32).to_be_bytes();
         self.methods.push(&[&access.bits().to_be_bytes(), &name, &descriptor, &[0, 1], &attribute, &length, &body]);
         Ok(())
     }
 
     pub fn finish(mut self) -> Vec<u8> {
-        let (this, parent) = (self.naming(Tag::Class, &self.name.clone()), self.naming(Tag::Class, OBJECT));
+        let (this, parent) =
+            (self.naming(Tag::Class, &self.name.clone()), self.naming(Tag::Class, &self.parent.clone()));
         let access = (Access::FINAL | Access::SUPER | Access::SYNTHETIC).bits().to_be_bytes();
         let members = [self.interfaces, self.fields, self.methods].map(|table| table.encoded()).concat();
         [&MAGIC_AND_VERSION[..], &self.constants.encoded(), &access, &this, &parent, &members, &[0, 0]].concat()
@@ -102,6 +105,7 @@ impl ClassWriter {
 pub struct CodeWriter<'a> {
     class: &'a mut ClassWriter,
     code: Vec<u8>,
+    handlers: Table,
     locals: usize,
 }
 
@@ -178,6 +182,22 @@ impl CodeWriter<'_> {
     pub fn land(&mut self, Jump(from): Jump) {
         let distance = i16::try_from(self.code.len() - from).expect("callers bound the size of their code");
         self.code[from + 1..from + 3].copy_from_slice(&distance.to_be_bytes());
+    }
+
+    pub fn position(&self) -> usize {
+        self.code.len()
+    }
+
+    /// Makes the next instruction the handler of whatever is thrown in a range of positions.
+    pub fn catch_all(&mut self, range: std::ops::Range<usize>) {
+        let row = [range.start, range.end, self.position(), 0].map(|number| (number as u16).to_be_bytes());
+        self.handlers.push(&[row.as_flattened()]);
+    }
+
+    /// Pushes a field of `this`.
+    pub fn own_field(&mut self, name: &[u8], descriptor: &[u8]) {
+        self.load(BasicType::Reference, 0);
+        self.member(op::GETFIELD, &self.class.name.clone(), name, descriptor);
     }
 
     pub fn number(&mut self, value: i16) {

@@ -17,7 +17,7 @@ const STEPS: [(&str, Step); 10] = [
     ("Initialize the first classes", initialize_first_classes),
     ("Create the main thread", create_main_thread),
     ("Start reference processing", start_reference_processing),
-    ("Prepare reflection", roya_reflect::defer_method_handles),
+    ("Prepare reflection", roya_reflect::supply_accessors),
     ("Initialize the system", initialize_system),
     ("Start the signal thread", signals::start),
     ("Initialize method handles", initialize_method_handles),

@@ -1,4 +1,4 @@
-//! `Method.invoke` and `Constructor.newInstance`, until the JDK generates an accessor class for the member.
+//! `Method.invoke` and `Constructor.newInstance`, until the member has an accessor class.
 
 use roya_runtime::class::{select, text};
 use roya_runtime::exceptions::{ILLEGAL_ARGUMENT, UNSUPPORTED_OPERATION};

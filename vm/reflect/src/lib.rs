@@ -24,7 +24,7 @@ mod modules;
 mod nesting;
 mod stack_walker;
 
-pub use accessors::defer_method_handles;
+pub use accessors::supply_accessors;
 pub use backtrace::stack_trace_of;
 pub use locals::reference as local_reference;
 use roya_abi::NativeEntry;

@@ -1,5 +1,7 @@
 //! Resolving fields and methods (JVMS 5.4.3.2 to 5.4.3.4).
 
+use std::sync::atomic::Ordering;
+
 use roya_abi::{NativeEntry, low_address};
 use roya_classfile::{Access, MethodDescriptor, Tag, mutf8};
 
@@ -94,6 +96,29 @@ impl Linker<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Resolves a generated class's references to a method and to some classes, which its loader need not see nor it
+    /// have access to. The method's loader must keep those classes. None of the class's code may have run yet.
+    pub fn grant(self, classes: &[ClassRef], method: MethodRef) {
+        let (pool, holder) = (self.view().pool(), method.holder());
+        self.current.space.depend_on(holder);
+        for index in 1..pool.count() as u16 {
+            let address = match pool.tag(index) {
+                Tag::Class => {
+                    let is_named = |class: &&ClassRef| !class.is_primitive() && class.name == pool.class_name(index);
+                    classes.iter().find(is_named).map(|class| class.hub.address())
+                }
+                Tag::Methodref | Tag::InterfaceMethodref => {
+                    let member = pool.member(index);
+                    let named = (pool.class_name(member.class_index), member.name, member.descriptor);
+                    (named == (holder.name, method.name(), method.descriptor())).then(|| method.address())
+                }
+                _ => None,
+            };
+            // Release: pairs with the load in `settle`.
+            address.inspect(|&address| self.word(index).store(address, Ordering::Release));
+        }
     }
 
     /// Looks a method up, and checks access and loader constraints.
