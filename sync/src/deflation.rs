@@ -55,7 +55,11 @@ impl Spare {
     /// Replaces `expected` in the object's header by this monitor, which `owner` holds `count` times.
     pub fn install(&self, locks: &Locks, object: &impl Lockable, expected: u32, owner: OwnerId, count: u32) -> bool {
         let hash = match word::decode(expected) {
-            word::State::Hashed(hash) if !weakened("inflation-keeps-hash") => hash,
+            word::State::Hashed(hash) => hash,
+            // Nobody else writes this word, so the exchange below cannot fail.
+            word::State::Owned { generation: word::DISPLACED, .. } if !weakened("inflation-keeps-hash") => {
+                word::hash_of(locks.take_displaced(owner))
+            }
             _ => 0,
         };
         locks.monitor(self.index).prepare(Some(owner), count, hash);

@@ -46,6 +46,7 @@ pub struct LockWords {
     pub(crate) bias: atomic::AtomicU32,
     pub(crate) id: atomic::AtomicU32,
     pub(crate) monitors: AtomicUsize,
+    pub(crate) displaced: AtomicUsize,
 }
 
 impl LockWords {
@@ -55,6 +56,8 @@ impl LockWords {
     pub const ID: usize = offset_of!(Self, id);
     /// 64 bits: adding an inflated word to this gives the monitor's address.
     pub const MONITORS: usize = offset_of!(Self, monitors);
+    /// 64 bits: the address of the hashed word that the thread's lock has displaced, or of 0.
+    pub const DISPLACED: usize = offset_of!(Self, displaced);
 
     #[inline]
     pub fn id(&self) -> OwnerId {

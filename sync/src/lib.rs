@@ -28,7 +28,9 @@ pub use contention::{Contention, Tally};
 pub use deflation::deflate_idle;
 pub use event::Event;
 pub use host::{LockWords, Lockable, Locker, OwnerId};
-pub use locking::{LockError, enter, exit, holds_lock, identity_hash, notify, notify_all, try_enter, wait};
+pub use locking::{
+    LockError, enter, exit, holds_lock, identity_hash, notify, notify_all, try_enter, try_identity_hash, wait,
+};
 pub use locks::Locks;
 pub use parker::{park, sleep};
 pub use spin::{set_processors, spin_until};

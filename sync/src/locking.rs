@@ -2,11 +2,11 @@
 //! Each handles every state of the [lock word](crate::word), so the fast paths are optional.
 
 use crate::deflation::Spare;
-use crate::facade::{Ordering::*, ordered, weakened, yield_now};
+use crate::facade::{AtomicU32, Ordering::*, ordered, weakened, yield_now};
 use crate::monitor::{Deflated, Monitor};
 use crate::parker::deadline_after;
 use crate::spin::back_off_until;
-use crate::word::{self, COUNT_ONE, FRESH, MAX_COUNT, MAX_GENERATION, NEUTRAL, State, THIN};
+use crate::word::{self, COUNT_ONE, DISPLACED, DISPLACING, FRESH, MAX_COUNT, MAX_GENERATION, NEUTRAL, State, THIN};
 use crate::{LockWords, Lockable, Locker, Locks, OwnerId};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -23,9 +23,9 @@ pub enum LockError {
 
 /// Reads the word. An unlocked bias that its owner has retired counts as free.
 #[inline]
-fn load(locks: &Locks, object: &impl Lockable) -> (u32, State) {
+fn load(locks: &Locks, header: &AtomicU32) -> (u32, State) {
     // Acquire: pairs with `Spare::install`, for the monitor.
-    let word = object.word().load(Acquire);
+    let word = header.load(Acquire);
     match word::decode(word) {
         // Acquire: pairs with `retire_biases`, after which the owner's plain stores are over.
         State::Owned { owner, generation, count: 0 } if generation < locks.slot(owner).generation.load(Acquire) => {
@@ -57,7 +57,7 @@ fn contend<'a, O: Lockable>(thread: &'a impl Locker, object: &O) -> Option<&'a M
     let me = words.id();
     let mut contended = false;
     loop {
-        let (word, state) = load(locks, object);
+        let (word, state) = load(locks, object.word());
         match state {
             State::Free if !contended => {
                 let locked = words.bias.load(Relaxed) | word & THIN | object.class_bias().tag() | COUNT_ONE;
@@ -66,13 +66,25 @@ fn contend<'a, O: Lockable>(thread: &'a impl Locker, object: &O) -> Option<&'a M
                     return None;
                 }
             }
-            State::Owned { owner, count, .. } if owner == me && count < MAX_COUNT => {
+            State::Hashed(_) if !contended && locks.slot(me).displaced.load(Relaxed) == 0 => {
+                // Acquire: as above.
+                if object.word().compare_exchange(word, words.bias.load(Relaxed) | DISPLACING, Acquire, Relaxed).is_ok()
+                {
+                    locks.slot(me).displaced.store(word, Relaxed);
+                    return None;
+                }
+            }
+            State::Owned { owner, count, generation }
+                if owner == me && count < MAX_COUNT && generation != DISPLACED =>
+            {
                 object.word().store(word + COUNT_ONE, Relaxed);
                 return None;
             }
             State::Owned { owner, .. } if owner != me => {
                 let thin = word & THIN != 0;
-                if !(thin && back_off_until(THIN_SPINS, || object.word().load(Relaxed) == NEUTRAL)) {
+                let is_released =
+                    || matches!(word::decode(object.word().load(Relaxed)), State::Free | State::Hashed(_));
+                if !(thin && back_off_until(THIN_SPINS, is_released)) {
                     take_from(thread, object, owner);
                     // Only a monitor has a queue, without which we could lose every race.
                     contended |= thin;
@@ -90,7 +102,7 @@ fn contend<'a, O: Lockable>(thread: &'a impl Locker, object: &O) -> Option<&'a M
 pub(crate) fn inflate<O: Lockable>(thread: &impl Locker, object: &O) -> bool {
     let (locks, me) = (thread.locks(), thread.lock_words().id());
     let spare = Spare::new(thread, object);
-    let (word, state) = load(locks, object);
+    let (word, state) = load(locks, object.word());
     let count = match state {
         State::Free | State::Hashed(_) => Some(0),
         State::Owned { owner, count, .. } if owner == me => Some(count),
@@ -109,7 +121,7 @@ fn take_from<O: Lockable>(thread: &impl Locker, object: &O, owner: OwnerId) {
     let spare = Spare::new(thread, object);
     let installed = AtomicBool::new(false);
     let operation = |stopped: Option<&LockWords>| {
-        let (word, State::Owned { owner: current, count, .. }) = load(locks, object) else { return };
+        let (word, State::Owned { owner: current, count, .. }) = load(locks, object.word()) else { return };
         if current != owner {
             return;
         }
@@ -150,7 +162,7 @@ fn retire_biases(locks: &Locks, words: &LockWords) {
 
 /// How the current thread holds a lock.
 pub(crate) enum Held<'a> {
-    InWord { word: u32, count: u32 },
+    InWord { word: u32, count: u32, generation: u32 },
     InMonitor(&'a Monitor),
 }
 
@@ -159,7 +171,9 @@ pub(crate) fn held<'a>(thread: &'a impl Locker, object: &impl Lockable) -> Resul
     let (locks, me) = (thread.locks(), thread.lock_words().id());
     let word = object.word().load(Acquire);
     match word::decode(word) {
-        State::Owned { owner, count, .. } if owner == me && count > 0 => Ok(Held::InWord { word, count }),
+        State::Owned { owner, count, generation } if owner == me && count > 0 => {
+            Ok(Held::InWord { word, count, generation })
+        }
         State::Inflated(index) if locks.monitor(index).is_held_by(me) => Ok(Held::InMonitor(locks.monitor(index))),
         _ => Err(LockError::NotOwner),
     }
@@ -168,8 +182,12 @@ pub(crate) fn held<'a>(thread: &'a impl Locker, object: &impl Lockable) -> Resul
 /// Unlocks the object once. Never reaches a safepoint.
 pub fn exit(thread: &impl Locker, object: &impl Lockable) -> Result<(), LockError> {
     match held(thread, object)? {
-        Held::InWord { word, count } => {
-            let unlocked = if count == 1 && word & THIN != 0 { NEUTRAL } else { word - COUNT_ONE };
+        Held::InWord { word, count, generation } => {
+            let unlocked = match generation {
+                DISPLACED => thread.locks().take_displaced(thread.lock_words().id()),
+                _ if count == 1 && word & THIN != 0 => NEUTRAL,
+                _ => word - COUNT_ONE,
+            };
             object.word().store(unlocked, ordered("thin-release", Release));
         }
         Held::InMonitor(monitor) => monitor.exit(thread.locks(), thread.lock_words().id()),
@@ -220,18 +238,35 @@ fn notify_up_to(thread: &impl Locker, object: &impl Lockable, limit: usize) -> R
 pub fn identity_hash(thread: &impl Locker, object: &impl Lockable) -> i32 {
     let (locks, me) = (thread.locks(), thread.lock_words().id());
     loop {
-        match load(locks, object) {
-            (_, State::Hashed(hash)) => return hash as i32,
-            (_, State::Owned { owner, .. }) if owner != me => take_from(thread, object, owner),
-            (word, State::Free | State::Owned { count: 0, .. }) => {
-                // Acquires the last unlock, and releases it to the next thread that locks.
-                let _ = object.word().compare_exchange(word, word::hashed(locks.next_hash(me)), AcqRel, Relaxed);
-            }
-            (_, State::Owned { .. }) => _ = inflate(thread, object),
-            (_, State::Inflated(index)) => match locks.monitor(index).hash_or_insert(|| locks.next_hash(me)) {
-                Ok(hash) => return hash as i32,
-                Err(Deflated) => yield_now(),
-            },
+        if let Some(hash) = try_identity_hash(thread, object.word()) {
+            return hash;
+        }
+        match load(locks, object.word()).1 {
+            State::Owned { owner, .. } if owner != me => take_from(thread, object, owner),
+            State::Owned { .. } => _ = inflate(thread, object),
+            State::Inflated(_) => yield_now(),
+            State::Free | State::Hashed(_) => {}
         }
     }
+}
+
+/// The identity hash of the object with this lock word, unless that takes a handshake, a new monitor or another try.
+/// Never reaches a safepoint.
+#[inline]
+pub fn try_identity_hash(thread: &impl Locker, header: &AtomicU32) -> Option<i32> {
+    let (locks, me) = (thread.locks(), thread.lock_words().id());
+    let hash = match load(locks, header) {
+        (_, State::Hashed(hash)) => hash,
+        (_, State::Owned { owner, .. }) if owner != me => return None,
+        (word, State::Free | State::Owned { count: 0, .. }) => {
+            let hash = locks.next_hash(me);
+            // Acquires the last unlock, and releases it to the next thread that locks.
+            header.compare_exchange(word, word::hashed(hash), AcqRel, Relaxed).ok()?;
+            hash
+        }
+        (_, State::Owned { generation: DISPLACED, .. }) => word::hash_of(locks.slot(me).displaced.load(Relaxed)),
+        (_, State::Owned { .. }) => return None,
+        (_, State::Inflated(index)) => locks.monitor(index).hash_or_insert(|| locks.next_hash(me)).ok()?,
+    };
+    Some(hash as i32)
 }

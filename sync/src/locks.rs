@@ -23,6 +23,8 @@ pub(crate) struct Slot {
     pub wakeup: Parker,
     /// Biases of any other generation are retired. It only grows, and only in a handshake.
     pub generation: AtomicU32,
+    /// The hashed word in whose place its lock stands, or 0. It is written like a word that names this owner.
+    pub displaced: AtomicU32,
     pub seat: Seat,
     pub hash_state: atomic::AtomicU32,
     pub contention: Contention,
@@ -59,6 +61,7 @@ impl Locks {
         words.id.store(id.get(), Relaxed);
         words.bias.store(word::biased(id, slot.generation.load(Relaxed)), Relaxed);
         words.monitors.store(self.monitors.address() - word::INFLATED as usize, Relaxed);
+        words.displaced.store((&raw const slot.displaced).expose_provenance(), Relaxed);
     }
 
     /// `LockSupport.unpark`. The thread may have exited: the id's next one then wakes spuriously at worst.
@@ -110,6 +113,14 @@ impl Locks {
     #[inline]
     pub(crate) fn monitor(&self, index: u32) -> &Monitor {
         self.monitors.get(index as usize)
+    }
+
+    /// Ends the displacement of a hash by `owner`, which is the caller or is stopped. Returns the hashed word.
+    pub(crate) fn take_displaced(&self, owner: OwnerId) -> u32 {
+        let displaced = &self.slot(owner).displaced;
+        let word = displaced.load(Relaxed);
+        displaced.store(0, Relaxed);
+        word
     }
 
     /// A non-zero 31-bit hash from the thread's own generator: a Weyl sequence through MurmurHash3's finaliser.

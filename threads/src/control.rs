@@ -59,6 +59,7 @@ impl ThreadControl {
     pub const LOCK_BIAS: usize = offset_of!(Self, lock_words) + LockWords::BIAS;
     pub const LOCK_ID: usize = offset_of!(Self, lock_words) + LockWords::ID;
     pub const LOCK_MONITORS: usize = offset_of!(Self, lock_words) + LockWords::MONITORS;
+    pub const LOCK_DISPLACED: usize = offset_of!(Self, lock_words) + LockWords::DISPLACED;
 
     pub fn new() -> Self {
         Self::default()

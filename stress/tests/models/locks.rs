@@ -132,6 +132,19 @@ fn hash_against_inflation() {
 }
 
 #[test]
+fn displaced_hash_against_contention() {
+    explore(4, || {
+        let world = world(2, false);
+        check_hash(&world, &world.threads[0]);
+        world.run(&[critical_section, |world, me| {
+            critical_section(world, me);
+            check_hash(world, me);
+        }]);
+        assert_eq!(world.shared.guarded.get(), 2);
+    });
+}
+
+#[test]
 fn hash_against_deflation() {
     explore(4, || {
         let world = inflated_world(2);

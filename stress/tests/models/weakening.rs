@@ -14,7 +14,7 @@ const STEPS: &[(&str, &str)] = &[
     ("revocation-handshake", "locks::revocation_against_lock_and_unlock"),
     ("monitor-release", "locks::monitor_exit_against_parking"),
     ("monitor-exit-fence", "locks::barging_and_hand_off"),
-    ("inflation-keeps-hash", "locks::hash_against_inflation"),
+    ("inflation-keeps-hash", "locks::displaced_hash_against_contention"),
     ("hash-recheck", "locks::hash_against_deflation"),
     ("deflation-recheck", "locks::deflation_against_enter"),
     ("deflation-rendezvous", "locks::deflation_against_enter"),

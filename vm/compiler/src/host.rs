@@ -145,6 +145,8 @@ pub enum Helper {
     /// As `CopyPrimitives`, for references that need no type check, with the collector's barriers. The thread's
     /// block is a sixth argument.
     CopyReferences,
+    /// `fn(object, thread) -> i32`: the identity hash, or 0 if that needs a call that may stop.
+    IdentityHash,
     /// `fn(hub) -> i32`, as `Class.getModifiers`.
     ClassModifiers,
     /// `fn(hub) -> hub`, as `Class.getSuperclass`, with 0 for none.

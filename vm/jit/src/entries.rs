@@ -8,14 +8,14 @@ use roya_masm::{Assembler, JAVA_ARGS, METHOD, Q, RAX};
 use roya_runtime::frames::Frame;
 use roya_runtime::{Local, Res, Thread, Thrown, obj_from_bits, raise};
 
-use crate::{class_at, invalidate, method_at, policy};
+use crate::{class_at, forced, method_at, policy};
 
 /// Makes a [`VmEntry`] of a body that returns an object or nothing.
 macro_rules! entry {
     (|$t:ident, $a:pat_param, $b:pat_param| $body:expr) => {{
         extern "C" fn entry(thread: &ThreadBlock, $a: u64, $b: u64, _: u64) -> u64 {
             let $t = Thread::of(thread);
-            invalidate::stress($t);
+            forced::chance($t);
             $t.scope(|| {
                 let result: Res<Option<Local>> = $body;
                 result.ok().flatten().map_or(0, |object| object.raw().address() as u64)

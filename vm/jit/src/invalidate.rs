@@ -4,12 +4,9 @@
 //! caller let the change that broke its assumption be seen. No poll lies between loading a method's entry and building
 //! the frame, so the handshake misses none. Frames that are frozen are redirected when they are thawed.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-
 use hashbrown::HashSet;
 use parking_lot::MutexGuard;
 use roya_code::CompiledFrame;
-use roya_options::options;
 use roya_runtime::frames::Frame;
 use roya_runtime::{ClassRef, Local, MethodRef, Thread};
 
@@ -17,7 +14,7 @@ use crate::assumptions::Assumption;
 use crate::registry::{Registry, registry};
 
 /// Makes each chosen frame of a stopped thread, or of the caller, deoptimise when control returns to it.
-fn redirect(frames: impl Iterator<Item = Frame>, chosen: impl Fn(&CompiledFrame) -> bool) {
+pub(crate) fn redirect(frames: impl Iterator<Item = Frame>, chosen: impl Fn(&CompiledFrame) -> bool) {
     for frame in frames {
         if let Frame::Compiled(frame, callee) = frame
             && chosen(&frame)
@@ -90,17 +87,4 @@ pub(crate) fn call_site_changed(call_site: Local) {
         matches!(assumption, Assumption::CallSiteTarget { site, .. } if site.get() == Some(call_site.raw()))
             && !assumption.holds()
     });
-}
-
-/// A chance for `-XX:DeoptimizeEvery`. With that flag every poll fires, and so is a chance too.
-pub(crate) fn stress(t: &Thread) {
-    static CHANCES: AtomicU32 = AtomicU32::new(1);
-    let every = options().jit.deoptimize_every;
-    if every != 0 {
-        t.control().request_attention();
-        if CHANCES.fetch_add(1, Ordering::Relaxed).is_multiple_of(every) {
-            // The walk stays short, so that deep recursion does not make it quadratic.
-            redirect(t.resident_frames().take(64), |_| true);
-        }
-    }
 }

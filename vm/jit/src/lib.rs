@@ -9,6 +9,7 @@ mod compilation;
 mod counters;
 mod deoptimize;
 mod entries;
+mod forced;
 mod host;
 mod invalidate;
 mod policy;
@@ -45,7 +46,7 @@ impl Compiler for Jit {
     }
 
     fn hot_method(&self, t: &Thread, frame: InterpretedFrame, is_back_edge: bool) -> Res<Option<usize>> {
-        invalidate::stress(t);
+        forced::chance(t);
         let header = (is_back_edge && frame.stack_depth() == 0).then(|| frame.bci());
         let method = Method::of(frame.method());
         if policy::try_saved_code(t, method) {
@@ -94,7 +95,7 @@ impl Compiler for Jit {
             // Only the interpreter throws at a poll.
             t.deoptimize_top_frame();
         }
-        invalidate::stress(t);
+        forced::chance(t);
     }
 }
 

@@ -122,10 +122,12 @@ impl Builder<'_> {
         if rank(a) > rank(b) { Test(cond.swapped(), b, a) } else { Test(cond, a, b) }
     }
 
-    /// What `refersTo` loads has had no barrier, so no later test may be made to keep it beyond its comparison.
-    fn is_peeked_referent(&self, value: Value) -> bool {
-        matches!(self.graph[value].op, Op::Load(access) if access.location == Location::Any && access.offset == self.layout.referent)
-            && self.ty(value) == Type::Ref
+    /// Whether a select's test can be made here. What `refersTo` loads has had no barrier, so it must not be kept
+    /// beyond its comparison.
+    fn can_repeat_test(&self, select: Value) -> bool {
+        let is_referent =
+            |&arg: &Value| self.graph[arg].op == Op::Load(Access::new(Kind::Ref, Location::Any, self.layout.referent));
+        self.graph[self.block].nodes.last() == Some(&select) || !self.graph[select].args.iter().any(is_referent)
     }
 
     /// Looks through a value that only stands for the outcome of another test.
@@ -141,12 +143,12 @@ impl Builder<'_> {
                     (Cond::Le, true, _) => Cond::BelowEq,
                     (Cond::Gt, _, true) => Cond::Above,
                     (Cond::Ge, _, true) => Cond::AboveEq,
-                    (Cond::Eq | Cond::Ne | Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge, ..) => cond,
+                    _ if cond.is_signed() => cond,
                     _ => return None,
                 };
                 Some(Test(cond, x, y))
             }
-            Op::Select(inner) if constant.is_some() && !node.args.iter().any(|&arg| self.is_peeked_referent(arg)) => {
+            Op::Select(inner) if constant.is_some() && self.can_repeat_test(a) => {
                 let inner = Test(inner, node.args[0], node.args[1]);
                 let outcome = |arm| {
                     self.graph.constant(arm).map(|_| possible(self.fact(arm), self.fact(b)) & relations(cond) != 0)

@@ -7,7 +7,7 @@ use roya_intrinsics::{Arg, DECLINED, Effect, Leaf, Output};
 use super::objects::field_access;
 use super::{Arguments, Outcomes, Parser, kind_of, return_type, type_of};
 use crate::build::{Fact, Flow, Slot, Test};
-use crate::host::{MethodId, MethodInfo};
+use crate::host::{Helper, MethodId, MethodInfo};
 use crate::ir::*;
 
 impl Parser<'_> {
@@ -60,8 +60,7 @@ impl Parser<'_> {
             (b"java/lang/Thread", ..) => self.thread_method(info, arguments)?,
             (b"java/lang/ref/Reference", b"reachabilityFence", _) => self.effect(Op::KeepAlive, arguments),
             (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0", &[reference, object]) => {
-                let access =
-                    Access { order: Order::Ordered, ..Access::new(Kind::Ref, Location::Any, self.b.layout.referent) };
+                let access = Access::new(Kind::Ref, Location::Any, self.b.layout.referent);
                 let referent = self.b.load(access, reference, None);
                 Some(self.b.flag(Test(Cond::Eq, referent, object)))
             }
@@ -224,8 +223,16 @@ impl Parser<'_> {
             let word = self.b.load(Access::new(Kind::Int, Location::Any, layout.lock_word), object, None);
             let tag = self.b.binary_with(Binary::And, word, (layout.hash_mask as i32).into());
             let is_hashed = Test(Cond::Eq, tag, self.b.int(layout.hash_tag as i32));
-            self.or_call(is_hashed, method, &[object], &mut outcomes)?;
-            Ok(self.b.binary_with(Binary::Ushr, word, layout.hash_shift.into()))
+            let [hashed, other] = self.b.branch(is_hashed, 0.98);
+            if self.go_on_in(hashed).is_ok() {
+                outcomes.push((self.b.block(), [self.b.binary_with(Binary::Ushr, word, layout.hash_shift.into())]));
+            }
+            self.go_on_in(other)?;
+            let thread = self.b.emit(Op::ThreadBlock, Type::Long, &[], None);
+            let hash =
+                self.b.leaf(self.host.helper(Helper::IdentityHash), LeafEffect::Reads, Type::Int, &[object, thread]);
+            let is_found = Test(Cond::Ne, hash, self.b.int(0));
+            self.or_call(is_found, method, &[object], &mut outcomes).map(|()| hash)
         });
         self.join_fast_path(hash, outcomes)
     }

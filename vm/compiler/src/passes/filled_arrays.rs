@@ -42,8 +42,8 @@ fn distance_to_copy(host: &dyn Host, graph: &Graph, nodes: &[Value]) -> Option<u
     let copy = host.helper(if kind == Kind::Ref { Helper::CopyReferences } else { Helper::CopyPrimitives });
     let state = graph[graph[array].state?];
     let can_be_passed = |node: &Node| {
-        let has_no_effect =
-            node.op.is_pure() || matches!(node.op, Op::Guard(..) | Op::Load(Access { order: Order::Plain, .. }));
+        let has_no_effect = node.op.is_pure()
+            || matches!(node.op, Op::Guard(..) | Op::ThreadBlock | Op::Load(Access { order: Order::Plain, .. }));
         has_no_effect && !node.args.contains(&array)
     };
     let distance = 1 + nodes[1..].iter().take(REACH).position(|&value| !can_be_passed(&graph[value]))?;

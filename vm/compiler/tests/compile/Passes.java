@@ -393,6 +393,16 @@ final class Passes {
         return java.util.Arrays.copyOf(bytes, count);
     }
 
+    // all 1 filled
+    static String[] sparesReferencesTheirZeroing(String[] words) {
+        return words.clone();
+    }
+
+    // all 0 Select
+    static int branchesOnAReferent(java.lang.ref.WeakReference<Object> weak, Object key) {
+        return weak.refersTo(key) ? opaque(1) : 0;
+    }
+
     // all 0 filled
     static byte[] zeroesWhatACopySkips(byte[] bytes, int count) {
         byte[] copy = new byte[count];

@@ -153,10 +153,16 @@ pub(super) fn helper(helper: Helper) -> usize {
         Helper::DoubleRemainder => roya_intrinsics::drem as *const (),
         Helper::CopyPrimitives => copy_primitives as *const (),
         Helper::CopyReferences => copy_references as *const (),
+        Helper::IdentityHash => identity_hash as *const (),
         Helper::ClassModifiers => class_modifiers as *const (),
         Helper::Superclass => superclass as *const (),
     };
     function as usize
+}
+
+extern "C" fn identity_hash(object: u64, thread: &ThreadBlock) -> i32 {
+    let object = obj_from_bits(object).expect("compiled code has checked for null");
+    roya_sync::try_identity_hash(&thread.control, object.lock_word()).unwrap_or(0)
 }
 
 extern "C" fn class_modifiers(hub: u32) -> u32 {

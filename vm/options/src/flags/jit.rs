@@ -44,4 +44,6 @@ flags! {
     WritePerfMap write_perf_map: bool = false;
     /// For testing: deoptimise at every Nth call from compiled code into the VM. Zero means never.
     DeoptimizeEvery deoptimize_every: u32 = 0;
+    /// For testing: deoptimise the frames of all threads at this interval, in microseconds. Zero means never.
+    DeoptimizeInterval deoptimize_interval: u32 = 0;
 }

@@ -47,6 +47,7 @@ pub const POLL: Mem = control(ThreadControl::POLL);
 pub const LOCK_BIAS: Mem = control(ThreadControl::LOCK_BIAS);
 pub const LOCK_ID: Mem = control(ThreadControl::LOCK_ID);
 pub const LOCK_MONITORS: Mem = control(ThreadControl::LOCK_MONITORS);
+pub const LOCK_DISPLACED: Mem = control(ThreadControl::LOCK_DISPLACED);
 
 pub const MUTATOR: Mem = mutator(0);
 pub const TLAB_TOP: Mem = mutator(Mutator::TLAB_TOP_OFFSET);

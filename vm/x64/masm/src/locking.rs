@@ -1,8 +1,10 @@
 //! The fast paths on an object's lock word, as `roya_sync::word` specifies them. All of them clobber `rax`.
 
-use roya_sync::word::{COUNT_MASK, COUNT_ONE, HASHED, INFLATED, MONITOR_OWNER, MONITOR_RECURSIONS, MONITOR_WAKE, THIN};
+use roya_sync::word::{
+    COUNT_MASK, COUNT_ONE, DISPLACING, HASHED, INFLATED, MONITOR_OWNER, MONITOR_RECURSIONS, MONITOR_WAKE, THIN,
+};
 
-use crate::layout::{HUB_BIAS, LOCK_BIAS, LOCK_ID, LOCK_MONITORS, OBJECT_LOCK};
+use crate::layout::{HUB_BIAS, LOCK_BIAS, LOCK_DISPLACED, LOCK_ID, LOCK_MONITORS, OBJECT_LOCK};
 use crate::{B, Cond, D, Label, MacroAssembler, Q, RAX, Reg};
 
 impl MacroAssembler {
@@ -10,7 +12,7 @@ impl MacroAssembler {
     pub fn lock_object(&mut self, object: Reg, [temp, other]: [Reg; 2], slow: Label) {
         let (word, done) = (object.at(OBJECT_LOCK), self.label());
         let unbiased = self.defer(move |a| {
-            let [taken, monitor] = a.labels();
+            let [taken, hashed, monitor] = a.labels();
             a.cmp(D, RAX, THIN);
             a.jcc_short(Cond::A, taken);
             a.load_hub(other, object);
@@ -21,7 +23,7 @@ impl MacroAssembler {
             a.either(Cond::E, done, slow);
 
             a.bind(taken);
-            a.sort_lock_word(monitor, slow);
+            a.sort_lock_word(monitor, hashed);
             a.xor(D, temp, RAX);
             a.cmp(D, temp, COUNT_MASK);
             a.jcc(Cond::AE, slow);
@@ -37,6 +39,16 @@ impl MacroAssembler {
             a.jcc(Cond::NE, slow);
             a.inc(D, temp.at(MONITOR_RECURSIONS));
             a.jmp(done);
+
+            a.bind(hashed);
+            a.mov(Q, other, LOCK_DISPLACED);
+            a.cmp(D, other.at(0), 0);
+            a.jcc(Cond::NE, slow);
+            a.or(D, temp, DISPLACING);
+            a.lock().cmpxchg(D, word, temp);
+            a.jcc(Cond::NE, slow);
+            a.mov(D, other.at(0), RAX);
+            a.jmp(done);
         });
         self.mov(D, RAX, word);
         self.mov(D, temp, LOCK_BIAS);
@@ -50,7 +62,7 @@ impl MacroAssembler {
     pub fn unlock_object(&mut self, object: Reg, [temp, other]: [Reg; 2], slow: Label) {
         let (word, done) = (object.at(OBJECT_LOCK), self.label());
         let unbiased = self.defer(move |a| {
-            let [nested, monitor, release] = a.labels();
+            let [nested, monitor, release, restore] = a.labels();
             a.cmp(D, RAX, COUNT_ONE | THIN);
             a.jcc_short(Cond::NE, nested);
             a.mov(D, word, THIN);
@@ -60,7 +72,7 @@ impl MacroAssembler {
             a.sort_lock_word(monitor, slow);
             a.sub(D, RAX, 2 * COUNT_ONE);
             a.cmp(D, RAX, COUNT_MASK - COUNT_ONE);
-            a.jcc(Cond::AE, slow);
+            a.jcc(Cond::AE, restore);
             a.sub(D, word, COUNT_ONE);
             a.jmp(done);
 
@@ -81,6 +93,16 @@ impl MacroAssembler {
             // Only an owner may wake a thread, so take the monitor back. If another has it, that one will.
             a.claim_monitor(temp, other);
             a.either(Cond::NE, done, slow);
+
+            a.bind(restore);
+            a.or(D, temp, DISPLACING);
+            a.cmp(D, word, temp);
+            a.jcc(Cond::NE, slow);
+            a.mov(Q, other, LOCK_DISPLACED);
+            a.mov(D, RAX, other.at(0));
+            a.mov(D, word, RAX);
+            a.mov(D, other.at(0), 0);
+            a.jmp(done);
         });
         self.mov(D, RAX, word);
         self.mov(D, temp, LOCK_BIAS);
