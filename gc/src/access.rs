@@ -156,15 +156,6 @@ impl Heap {
         Obj::nullable(found)
     }
 
-    pub fn swap(&self, mutator: &Mutator, obj: Obj, offset: usize, value: Option<Obj>) -> Option<Obj> {
-        loop {
-            let old = self.load(obj, offset);
-            if self.compare_exchange(mutator, obj, offset, old, value) == old {
-                return old;
-            }
-        }
-    }
-
     /// Copies between reference arrays, which may be the same, with no bounds or type check.
     #[inline]
     pub fn copy_elements(&self, mutator: &Mutator, from: Obj, from_index: usize, to: Obj, to_index: usize, len: usize) {

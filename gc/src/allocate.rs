@@ -10,6 +10,7 @@ use crate::object::{FIELDS_OFFSET, LENGTH_OFFSET, OBJECT_ALIGNMENT, Obj};
 use crate::shape::{MirrorFields, Shape, ShapeKind};
 use crate::space::Attr;
 use crate::usage::Cause;
+use crate::warm;
 
 /// A thread's buffer starts small, doubles at each refill, and shrinks at each collection.
 const SMALLEST_TLAB: usize = 2 * KB;
@@ -76,7 +77,7 @@ impl Heap {
         zeroed: bool,
         format: &dyn Fn(usize, bool) -> Obj,
     ) -> Option<Obj> {
-        let interval = self.settings().gc_a_lot_interval;
+        let interval = self.settings().collect_every;
         if interval != 0 && (self.slow_allocations.fetch_add(1, Relaxed) + 1).is_multiple_of(interval) {
             self.collect(Cause::Forced);
         }
@@ -134,7 +135,7 @@ impl Heap {
 
     fn place_young(&self, mutator: &Mutator, bytes: usize, beyond_limits: bool) -> Option<usize> {
         let (settings, mut ledger) = (self.settings(), self.space.ledger());
-        let largest = match settings.gc_a_lot_interval {
+        let largest = match settings.collect_every {
             0 => LARGEST_TLAB.min(settings.region_bytes / 4).min(ledger.limits.eden / 64).max(SMALLEST_TLAB),
             _ => SMALLEST_TLAB,
         };
@@ -146,6 +147,7 @@ impl Heap {
         let taken = ledger.claim_eden(&self.space, bytes, most, beyond_limits)?;
         let (eden_bytes, is_cold) = (ledger.eden_bytes, ledger.warm_bytes() == warm_before);
         let refine = ledger.limits.refine_at.take_if(|threshold| eden_bytes >= *threshold).is_some();
+        let is_behind = warm::is_behind(&ledger);
         drop(ledger);
         if refine {
             self.request_refinement();
@@ -157,7 +159,9 @@ impl Heap {
                     self.prepare_cold_eden(self.space.attrs.region(taken.start));
                 }
             }
-            self.keep_warm(taken.len());
+            if is_behind {
+                self.keep_warm(taken.len());
+            }
         }
         if refill {
             mutator.retire_tlab();

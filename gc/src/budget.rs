@@ -46,7 +46,7 @@ impl Heap {
         !self.is_measurement_due(bytes)
     }
 
-    /// Says that the heap has made about `bytes` more resident. Called as [`fit_to_limit`](Heap::fit_to_limit) is.
+    /// Says that the heap has made about `bytes` more resident.
     pub(crate) fn note_growth(&self, bytes: usize) {
         if self.is_measurement_due(bytes) {
             self.fit_to_limit(0);
@@ -61,8 +61,7 @@ impl Heap {
     }
 
     /// Gives the heap what the process leaves of its limit once it has taken `more`, and returns whether the regions
-    /// in use fit in that. It releases free regions, which a compaction fills without claiming them, so the caller is a
-    /// running mutator or holds the collector's lock.
+    /// in use fit in that.
     pub(crate) fn fit_to_limit(&self, more: usize) -> bool {
         let settings = self.settings();
         let Some(limit) = settings.process_limit else { return true };
@@ -82,7 +81,17 @@ impl Heap {
             log!(Debug, [Gc, Ergo], "{}K lie outside the heap, which may have {}K", outside / KB, ceiling / KB);
         }
         ledger.ceiling = ceiling;
-        while ceiling < settings.max_heap && ledger.release_some(&self.space, ceiling) {}
-        ledger.total_bytes() <= room
+        let fits = ledger.total_bytes() <= room;
+        drop(ledger);
+        if ceiling < settings.max_heap {
+            self.release_beyond(ceiling);
+        }
+        fits
+    }
+
+    /// Gives free regions back to the system while more than `bytes` of the heap are resident. Any thread may call it,
+    /// also during a pause.
+    pub fn release_beyond(&self, bytes: usize) {
+        while self.space.ledger().release_some(&self.space, bytes) {}
     }
 }

@@ -31,7 +31,7 @@ mod work;
 
 pub use barrier::Barriers;
 pub use collector::CyclePoint;
-pub use config::{Collector, ConfigError, HeapConfig, Settings};
+pub use config::{Collector, ConfigError, Machine, Settings};
 pub use encoding::RefEncoding;
 pub use heap::Heap;
 pub use mutator::Mutator;

@@ -77,8 +77,6 @@ pub struct MirrorFields {
 impl Shape {
     /// Where generated code finds the u8 log2 of an array's element size.
     pub const ELEMENT_SHIFT_OFFSET: usize = std::mem::offset_of!(Shape, element_shift);
-    /// Where generated code finds the u32 aligned size of an instance.
-    pub const SIZE_OFFSET: usize = std::mem::offset_of!(Shape, size);
     /// Where generated code finds the u8 [`ShapeKind`].
     pub const KIND_OFFSET: usize = std::mem::offset_of!(Shape, kind);
 
@@ -161,11 +159,6 @@ impl Shape {
             ShapeKind::PhantomReference => Some(ReferenceKind::Phantom),
             _ => None,
         }
-    }
-
-    #[inline(always)]
-    pub const fn element_shift(&self) -> u8 {
-        self.element_shift
     }
 
     #[inline(always)]

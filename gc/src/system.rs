@@ -58,8 +58,8 @@ pub(crate) fn current_processor() -> Option<usize> {
 }
 
 pub(crate) fn thread_id() -> libc::pid_t {
-    // SAFETY: the call takes no argument.
-    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
+    // SAFETY: `gettid` has no preconditions.
+    unsafe { libc::gettid() }
 }
 
 /// Lets some threads of this process run on each of its processors but one, unless that is the only one.

@@ -46,6 +46,16 @@ fn due(ledger: &Ledger) -> usize {
     ledger.limits.warm_reserve.saturating_sub(ledger.bytes_until_collection().min(ledger.assured_bytes()))
 }
 
+/// The same for mutators, who leave some of it to the daemon.
+fn mutator_target(ledger: &Ledger) -> usize {
+    due(ledger).saturating_sub(if ledger.daemon_warms { LEAD / 2 } else { 0 })
+}
+
+/// Whether [`Heap::keep_warm`] has anything to do.
+pub(crate) fn is_behind(ledger: &Ledger) -> bool {
+    ledger.has_piece_to_warm(mutator_target(ledger))
+}
+
 fn daemon_target(ledger: &Ledger) -> usize {
     let (limits, rest) = (&ledger.limits, ledger.bytes_until_collection());
     if limits.assured_eden < limits.eden { limits.warm_reserve + rest } else { due(ledger) + rest.min(LEAD) }
@@ -59,13 +69,10 @@ fn has_processors_for(more: usize) -> bool {
 impl Heap {
     /// Called by a mutator that has just taken `bytes` of the heap.
     pub(crate) fn keep_warm(&self, bytes: usize) {
-        let slack = |ledger: &Ledger| if ledger.daemon_warms { LEAD / 2 } else { 0 };
-        let warm =
-            || self.warm_piece((2 * bytes).next_multiple_of(PAGE), |ledger| due(ledger).saturating_sub(slack(ledger)));
+        let warm = || self.warm_piece((2 * bytes).next_multiple_of(PAGE), mutator_target);
         // Eden uses up resident memory too, so the first piece only keeps pace, and a second makes up arrears.
         if warm() {
             warm();
-            self.note_growth(0);
         }
     }
 
@@ -111,8 +118,7 @@ impl Heap {
         if !for_old_objects {
             self.avoid_slow_faults(self.space.attrs.region(piece.start));
         }
-        // Only counted here, since the daemon may be running beside a pause.
-        self.unmeasured_bytes.fetch_add(piece.len(), Relaxed);
+        self.note_growth(piece.len());
         self.touch(piece.clone());
         let marks = self.settings().collector.is_concurrent().then(|| self.space.marks());
         for bitmap in [self.space.starts()].into_iter().chain(marks) {

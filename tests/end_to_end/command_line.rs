@@ -38,6 +38,8 @@ fn bad_options_are_explained() -> Outcome {
         ("-Xlog:gcc", "Invalid tag 'gcc'"),
         ("-Xlog:gc:file=missing/gc.log", "Error opening log file"),
         ("-XX:+UseZGC", "UseZGC is not supported"),
+        ("-XX:+UseG1GC -XX:+UseSerialGC -version", "Multiple garbage collectors selected"),
+        ("-Xms2g -Xmx1g -version", "Initial heap size set to a larger value"),
         ("-cp", "-cp requires class path specification"),
         ("@missing", "could not open `missing'"),
         ("-jar missing.jar", "Unable to access jarfile missing.jar"),

@@ -39,8 +39,10 @@ fn a_control_group_sizes_the_heap_and_the_pools() -> Outcome {
             echo 50000 100000 > cpu.max; echo 50000 > cpu.cfs_quota_us; echo 100000 > cpu.cfs_period_us
         done; done";
     Run::of(churn(&mut contained("--map-root-user", tree), "-XX:+UseG1GC -Xlog:gc+init")?)?
-        .expect(0, &["Parallel Workers: 1", "processors 1, heap 336 MB"])
-        .map(drop)
+        .expect(0, &["Parallel Workers: 1", "processors 1, heap 336 MB"])?;
+    let ignoring =
+        Run::of(churn(&mut contained("--map-root-user", tree), "-XX:-UseContainerSupport")?)?.expect(0, &["heap"])?;
+    if ignoring.output.contains("heap 336 MB") { Err(ignoring.failure("it heeded the limit")) } else { Ok(()) }
 }
 
 fn process_1_ends_in_order() -> Outcome {

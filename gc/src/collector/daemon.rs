@@ -68,8 +68,6 @@ impl Heap {
     }
 
     fn step(&self, state: &mut State) -> Next {
-        // For what `warm_ahead` has touched without the lock.
-        self.note_growth(0);
         if !state.unrefined && self.control.refinement_wanted.swap(false, Relaxed) {
             self.refine(state);
         } else if let Some(cycle) = &state.cycle {

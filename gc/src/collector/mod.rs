@@ -205,7 +205,7 @@ impl Heap {
         self.stop_the_world(state, |state| match cause {
             Cause::Forced => {
                 state.forced_collections += 1;
-                let (count, interval) = (state.forced_collections, settings.full_gc_a_lot_interval);
+                let (count, interval) = (state.forced_collections, settings.full_collect_every);
                 let may_be_young = state.policy.can_collect_young(&self.occupancy(), &state.candidates);
                 if may_be_young && !count.is_multiple_of(interval) {
                     self.collect_young(state, cause, count.is_multiple_of(8) && state.candidates.is_empty());
@@ -218,7 +218,7 @@ impl Heap {
         });
     }
 
-    /// Runs a young collection, or a mixed one if that is due. Called as [`collect`](Heap::collect) is.
+    /// For tests: runs a young collection, or a mixed one if that is due. Called as [`collect`](Heap::collect) is.
     pub fn collect_young_generation(&self, cause: Cause) {
         self.with_state(|_| true, |state| self.stop_the_world(state, |state| self.collect_young(state, cause, false)));
     }

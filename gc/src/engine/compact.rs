@@ -48,6 +48,12 @@ struct Chain {
     filled: Vec<usize>,
 }
 
+impl Chain {
+    fn destinations(&self) -> impl Iterator<Item = &RegionId> {
+        self.regions.iter().take(self.filled.len())
+    }
+}
+
 enum Work<'a> {
     Slide(&'a Chain),
     Thread(usize),
@@ -75,6 +81,7 @@ pub(crate) fn compact(heap: &Heap, plan: Plan) -> usize {
         planned.1.push(chain);
     });
     let (mut moves, chains) = planned.into_inner();
+    claim_destinations(space, &chains);
     let large_moves = if plan.defragment { plan_large_moves(space, &chains, &mut moves) } else { Vec::new() };
 
     let chunks = heap.slots.chunks(|_| true);
@@ -155,6 +162,16 @@ fn plan_chain(space: &Space, regions: Vec<RegionId>) -> (Chain, Vec<(RegionId, M
     (Chain { regions, filled }, moves)
 }
 
+/// A free region may be given back to the system at any time, so those that are about to be filled stop being free.
+fn claim_destinations(space: &Space, chains: &[Chain]) {
+    let mut ledger = space.ledger();
+    let destinations = chains.iter().flat_map(Chain::destinations);
+    for &id in destinations.filter(|&&id| space.attr(id) == Attr::NONE) {
+        space.region(id).live.store(0, Relaxed);
+        ledger.assign(space, id, Attr::OLD, 0);
+    }
+}
+
 #[inline(always)]
 fn live_bytes_before(space: &Space, live: Bitmap, address: usize) -> usize {
     space.live_before[address >> CARD_SHIFT].load(Relaxed) as usize + live.rank_in_card(address) * 8
@@ -180,7 +197,7 @@ fn bytes_that_fit(space: &Space, id: RegionId, room: usize) -> usize {
 
 /// Slides the large objects down behind the small ones. Returns each one's first region before and after.
 fn plan_large_moves(space: &Space, chains: &[Chain], moves: &mut [Move]) -> Vec<(RegionId, RegionId)> {
-    let used = chains.iter().flat_map(|chain| chain.regions.iter().take(chain.filled.len()));
+    let used = chains.iter().flat_map(Chain::destinations);
     let mut free = used.map(|id| id.0 + 1).max().unwrap_or(space.region_ids().start);
     let mut large_moves = Vec::new();
     for id in space.regions_with(Attr::OLD | Attr::YOUNG) {

@@ -63,7 +63,7 @@ impl Marking {
         let mut seeds = Vec::new();
         for &set in heap.slots.sets.lock().iter().filter(|set| set.strength() != Strength::Weak) {
             set.unmark();
-            if (set.is_root() || !heap.settings().class_unloading) && set.mark() {
+            if set.is_root() && set.mark() {
                 seeds.push(Seed::Set(set));
             }
         }

@@ -18,11 +18,12 @@ impl Termination {
 
     /// False if the phase is over.
     pub fn join(&self) -> bool {
+        // Acquire: pairs with `leave`, for what the workers that have left wrote.
         self.active.fetch_update(AcqRel, Acquire, |active| (active > 0).then_some(active + 1)).is_ok()
     }
 
     pub fn leave(&self) {
-        // Release: publishes the worker's results to those who see the phase end.
+        // Release: pairs with `join` and `seek`, and publishes the worker's results.
         self.active.fetch_sub(1, AcqRel);
     }
 
@@ -41,6 +42,7 @@ impl Termination {
     ) -> bool {
         self.idle.fetch_add(1, Relaxed);
         self.leave();
+        // Acquire: pairs with `leave`.
         while self.active.load(Acquire) > 0 {
             if let Some(victim) = find()
                 && (weakened("termination-rejoin") || self.join())

@@ -153,6 +153,11 @@ impl Ledger {
         self.warm_bytes() < target && self.total_bytes() + self.warm_bytes() < self.ceiling
     }
 
+    /// Whether [`next_to_warm`](Ledger::next_to_warm) may find something.
+    pub fn has_piece_to_warm(&self, target: usize) -> bool {
+        !self.warming.is_empty() || self.can_warm(target)
+    }
+
     /// Up to `bytes` of free memory for the caller to touch, unless `target` bytes are resident.
     pub fn next_to_warm(&mut self, space: &Space, bytes: usize, target: usize) -> Option<Range<usize>> {
         if self.warming.is_empty() {
@@ -307,12 +312,24 @@ impl Ledger {
         let end = word * 64 + resident(word).ilog2() as usize + 1;
         let is_resident = |&index: &usize| self.warm.contains(index) || self.stale.contains(index);
         let count = (0..end).rev().take(excess.min(MOST_AT_ONCE)).take_while(is_resident).count();
-        for index in end - count..end {
+        self.release(space, end - count..end);
+        true
+    }
+
+    /// Gives back every free region that is only partly resident. Returns whether there was any.
+    pub fn release_stale(&mut self, space: &Space) -> bool {
+        let stale: Vec<_> = ones(self.stale.words.iter().copied()).collect();
+        stale.iter().for_each(|&index| self.release(space, index..index + 1));
+        !stale.is_empty()
+    }
+
+    fn release(&mut self, space: &Space, indices: Range<usize>) {
+        for index in indices.clone() {
             self.warm.set(index, false);
             self.stale.set(index, false);
             space.region(self.id(index)).touched.store(false, Relaxed);
         }
-        let range = space.range(self.id(end - count)).start..space.range(self.id(end)).start;
+        let range = space.range(self.id(indices.start)).start..space.range(self.id(indices.end)).start;
         if range.contains(&self.warming.start) {
             self.warming = 0..0;
         }
@@ -324,17 +341,6 @@ impl Ledger {
             }
         }
         memory::release(range);
-        true
-    }
-
-    /// Gives back every free region that is only partly resident. Returns whether there was any.
-    pub fn release_stale(&mut self, space: &Space) -> bool {
-        for id in ones(self.stale.words.iter().copied()).map(|index| self.id(index)) {
-            space.region(id).touched.store(false, Relaxed);
-            memory::release(space.range(id));
-        }
-        self.stale.words.fill(0);
-        std::mem::take(&mut self.stale.len) > 0
     }
 
     pub fn pre_touch(&mut self, space: &Space, bytes: usize) {

@@ -25,7 +25,7 @@ fn check_filled(thread: &Thread, count: usize) {
 fn rounding_and_fragmentation_cause_no_false_exhaustion() {
     for collector in Collector::ALL {
         for eighths in [3, 4, 8] {
-            let config = HeapConfig { g1_heap_region_size: Some(256 << 10), ..config(collector, 16) };
+            let config = GcFlags { g1_heap_region_size: Some(256 << 10), ..config(collector, 16) };
             let (thread, length) = (Thread::alone(config, 1), 32 * KB * eighths + 64);
             thread.set_root(0, Some(thread.objects(256)));
             let count = fill(&thread, length);
@@ -35,6 +35,20 @@ fn rounding_and_fragmentation_cause_no_false_exhaustion() {
             check_filled(&thread, count);
         }
     }
+}
+
+#[test]
+fn free_memory_may_be_released_while_a_compaction_fills_it() {
+    let thread = Thread::alone(config(Collector::Serial, 8), 1);
+    thread.set_root(0, Some(thread.objects(9000)));
+    let count = fill(&thread, 1000);
+    let mut by_address: Vec<_> = (0..count).collect();
+    by_address.sort_by_key(|&index| thread.element(0, index));
+    by_address[..count / 2].iter().for_each(|&index| thread.put(0, index, None));
+    thread.world.releases_in_pauses.store(true, std::sync::atomic::Ordering::Relaxed);
+    // The last attempt to find room slides everything, the large root too, into the regions that the first has freed.
+    assert_eq!(thread.bytes(7 * MB), None);
+    check_filled(&thread, count);
 }
 
 #[test]
@@ -56,7 +70,7 @@ fn a_full_heap_recovers() {
 fn long_lists_and_wide_arrays_overflow_nothing() {
     const LENGTH: u64 = 400_000;
     for collector in [Collector::Parallel, Collector::G1] {
-        let thread = Thread::alone(HeapConfig { verify_after_gc: None, ..config(collector, 48) }, 2);
+        let thread = Thread::alone(GcFlags { verify_after_gc: false, ..config(collector, 48) }, 2);
         thread.set_root(1, Some(thread.objects(LENGTH as usize)));
         for id in 0..LENGTH {
             let node = thread.pair(id);
@@ -77,10 +91,10 @@ fn long_lists_and_wide_arrays_overflow_nothing() {
 fn young_pauses_free_dead_large_arrays() {
     for collector in Collector::ALL {
         // Marking starts by a prediction of time, and would free them too.
-        let config = HeapConfig {
+        let config = GcFlags {
             initiating_heap_occupancy_percent: Some(100),
             cms_initiating_occupancy_fraction: Some(100),
-            use_cms_initiating_occupancy_only: Some(true),
+            use_cms_initiating_occupancy_only: true,
             ..config(collector, 16)
         };
         let thread = Thread::alone(config, 1);
@@ -97,7 +111,7 @@ fn young_pauses_free_dead_large_arrays() {
 #[test]
 fn concurrent_cycles_reclaim_scattered_garbage() {
     for collector in [Collector::Cms, Collector::G1] {
-        let thread = Thread::alone(HeapConfig { max_tenuring_threshold: Some(0), ..config(collector, 16) }, 1);
+        let thread = Thread::alone(GcFlags { max_tenuring_threshold: Some(0), ..config(collector, 16) }, 1);
         let mut rng = fastrand::Rng::with_seed(1);
         thread.set_root(0, Some(thread.objects(4000)));
         for _ in 0..16 {
@@ -117,7 +131,7 @@ fn concurrent_cycles_reclaim_scattered_garbage() {
 #[test]
 fn refinement_loses_no_card() {
     const NODES: usize = 100_000;
-    let config = HeapConfig { max_new_size: Some(2 << 20), max_gc_pause_millis: Some(1), ..config(Collector::G1, 32) };
+    let config = GcFlags { max_new_size: Some(2 << 20), max_gc_pause_millis: Some(1), ..config(Collector::G1, 32) };
     let (thread, mut rng) = (Thread::alone(config, 1), fastrand::Rng::with_seed(2));
     thread.set_root(0, Some(thread.objects(NODES)));
     (0..NODES).for_each(|id| thread.put(0, id, Some(thread.pair(id as u64))));
@@ -137,7 +151,7 @@ fn refinement_loses_no_card() {
 
 #[test]
 fn a_cycle_ends_while_threads_queue_for_collections() {
-    let world = World::new(HeapConfig { verify_after_gc: None, ..config(Collector::G1, 8) });
+    let world = World::new(GcFlags { verify_after_gc: false, ..config(Collector::G1, 8) });
     let done = std::sync::atomic::AtomicBool::new(false);
     std::thread::scope(|scope| {
         for _ in 0..6 {
@@ -162,7 +176,7 @@ fn a_cycle_ends_while_threads_queue_for_collections() {
 #[test]
 fn a_large_array_is_zero_whatever_its_regions_held() {
     for huge_pages in [false, true] {
-        let config = HeapConfig { use_transparent_huge_pages: Some(huge_pages), ..config(Collector::Serial, 16) };
+        let config = GcFlags { use_transparent_huge_pages: Some(huge_pages), ..config(Collector::Serial, 16) };
         let (thread, mut rng) = (Thread::alone(config, 0), fastrand::Rng::with_seed(3));
         for _ in 0..200 {
             let array = thread.bytes(rng.usize(100 * KB..MB)).unwrap();

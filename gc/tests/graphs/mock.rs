@@ -7,6 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::{Condvar, Mutex};
 use roya_gc::*;
+pub use roya_options::GcFlags;
 
 pub const KB: usize = 1 << 10;
 pub const MB: usize = 1 << 20;
@@ -32,20 +33,20 @@ pub fn node_shape(refs: usize) -> Shape {
     Shape::instance((FIRST_REF + 8 * refs) as u32, offsets)
 }
 
-pub fn config(collector: Collector, megabytes: usize) -> HeapConfig {
+pub const MACHINE: Machine = Machine { memory: 8 << 30, memory_limit: None, processors: 2 };
+
+pub fn config(collector: Collector, megabytes: usize) -> GcFlags {
     let is = |candidate| (collector == candidate).then_some(true);
-    HeapConfig {
-        physical_memory: 8 << 30,
-        processors: 2,
+    GcFlags {
         use_serial_gc: is(Collector::Serial),
         use_par_new_gc: is(Collector::ParNew),
         use_parallel_gc: is(Collector::Parallel),
         use_conc_mark_sweep_gc: is(Collector::Cms),
         use_g1_gc: is(Collector::G1),
-        initial_heap_size: Some((megabytes * MB) as u64),
-        max_heap_size: Some((megabytes * MB) as u64),
-        verify_after_gc: Some(true),
-        ..HeapConfig::default()
+        initial_heap_size: Some(megabytes * MB),
+        max_heap_size: Some(megabytes * MB),
+        verify_after_gc: true,
+        ..GcFlags::default()
     }
 }
 
@@ -62,6 +63,8 @@ pub struct World {
     changed: Condvar,
     stopping: AtomicBool,
     threads: Mutex<Vec<&'static ThreadState>>,
+    /// Whether all free memory is given back in the middle of a pause that moves a first root, as a tight budget may do.
+    pub releases_in_pauses: AtomicBool,
     /// The owners of the slot sets that have been unloaded.
     pub unloaded: Mutex<Vec<usize>>,
 }
@@ -80,9 +83,9 @@ unsafe impl Sync for ThreadState {}
 thread_local!(static IS_RUNNING: Cell<bool> = const { Cell::new(false) });
 
 impl World {
-    pub fn new(config: HeapConfig) -> &'static World {
+    pub fn new(config: GcFlags) -> &'static World {
         let world: &World = Box::leak(Box::default());
-        world.heap.get_or_init(|| Heap::new(config.resolve().unwrap(), world).unwrap());
+        world.heap.get_or_init(|| Heap::new(Settings::new(&config, MACHINE).unwrap(), world).unwrap());
         world
     }
 
@@ -149,7 +152,11 @@ impl Vm for World {
         if thread.needs_scan.load(SeqCst) || !visitor.young_only() {
             // SAFETY: the thread is stopped.
             let roots = unsafe { &mut *thread.roots.get() };
+            let first = roots.first().copied();
             thread.needs_scan.store(roots.iter_mut().fold(false, |young, root| visitor.visit(root) | young), SeqCst);
+            if roots.first().copied() != first && self.releases_in_pauses.load(SeqCst) {
+                self.heap().release_beyond(0);
+            }
         }
     }
 
@@ -176,7 +183,7 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn alone(config: HeapConfig, roots: usize) -> Thread {
+    pub fn alone(config: GcFlags, roots: usize) -> Thread {
         World::new(config).attach(roots)
     }
 

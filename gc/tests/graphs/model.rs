@@ -103,7 +103,10 @@ impl Graph {
         let (heap, mutator, offset) = (self.thread.heap, self.thread.mutator(), self.offset(holder, edge));
         let old = std::mem::replace(&mut self.nodes[identity(Some(holder)) as usize].edges[edge], identity(target));
         match self.rng.u32(..8) {
-            0 => assert_eq!(identity(heap.swap(mutator, holder, offset, target)), old),
+            0 => assert_eq!(
+                identity(heap.compare_exchange(mutator, holder, offset, heap.load(holder, offset), target)),
+                old
+            ),
             _ => heap.store(mutator, holder, offset, target),
         }
     }
@@ -184,23 +187,23 @@ fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("ROYA_SEEDS").map_or(4, |count| count.parse().unwrap())
 }
 
-fn random_config(collector: Collector, rng: &mut Rng) -> HeapConfig {
-    let mut sometimes = |value: u64| (rng.u32(..3) == 0).then(|| rng.u64(1..=value));
-    HeapConfig {
-        max_new_size: sometimes(8).map(|quarters| quarters * MB as u64 / 4),
+fn random_config(collector: Collector, rng: &mut Rng) -> GcFlags {
+    let mut sometimes = |value: u32| (rng.u32(..3) == 0).then(|| rng.u32(1..=value));
+    GcFlags {
+        max_new_size: sometimes(8).map(|quarters| quarters as usize * MB / 4),
         max_tenuring_threshold: sometimes(4).map(|threshold| threshold - 1),
-        pretenure_size_threshold: sometimes(4000),
-        evacuation_failure_a_lot_interval: sometimes(40),
+        pretenure_size_threshold: sometimes(4000).unwrap_or(0) as usize,
+        evacuation_failure_every: sometimes(40).unwrap_or(0),
         initiating_heap_occupancy_percent: sometimes(20),
         cms_initiating_occupancy_fraction: sometimes(20),
-        cms_full_gcs_before_compaction: sometimes(2),
+        cms_full_gcs_before_compaction: sometimes(2).unwrap_or(0),
         max_gc_pause_millis: sometimes(2),
         conc_gc_threads: sometimes(3),
-        use_compressed_oops: sometimes(1).map(|_| false),
-        gc_a_lot_interval: Some(rng.u64(100..400)),
-        full_gc_a_lot_interval: Some(rng.u64(5..40)),
-        parallel_gc_threads: Some(rng.u64(1..=16)),
-        use_dynamic_number_of_gc_threads: Some(false),
+        use_compressed_oops: sometimes(1).is_none(),
+        collect_every: rng.u32(100..400),
+        full_collect_every: rng.u32(5..40),
+        parallel_gc_threads: Some(rng.u32(1..=16)),
+        use_dynamic_number_of_gc_threads: false,
         ..config(collector, 12)
     }
 }
@@ -251,7 +254,7 @@ fn g1() {
 fn a_halted_cycle_copes_with_mutation_and_other_collections() {
     const POINTS: [CyclePoint; 4] = [CyclePoint::Mark, CyclePoint::Remark, CyclePoint::Sweep, CyclePoint::Reset];
     for (seed, collector) in seeds().flat_map(|seed| [(seed, Collector::Cms), (seed, Collector::G1)]) {
-        let config = HeapConfig { gc_a_lot_interval: None, ..random_config(collector, &mut Rng::with_seed(seed)) };
+        let config = GcFlags { collect_every: 0, ..random_config(collector, &mut Rng::with_seed(seed)) };
         let mut graph = Graph::new(World::new(config), seed);
         let heap = graph.thread.heap;
         for abandon_at in [None, None, POINTS.get(seed as usize % 4), None] {

@@ -24,7 +24,8 @@ fn take_pending(thread: &Thread) -> Vec<u64> {
     let (mut ids, mut next) = (Vec::new(), thread.heap.take_pending_references());
     while let Some(reference) = next {
         ids.push(reference.get(ID));
-        next = thread.heap.swap(thread.mutator(), reference, LAYOUT.discovered, None);
+        next = thread.heap.load(reference, LAYOUT.discovered);
+        thread.store(reference, LAYOUT.discovered, None);
     }
     ids.sort();
     ids
@@ -88,7 +89,7 @@ fn soft_references_last_until_memory_runs_out() {
 
 #[test]
 fn soft_references_expire_as_the_flag_says() {
-    let thread = Thread::alone(HeapConfig { soft_ref_lru_policy_ms_per_mb: Some(0), ..config(Collector::G1, 8) }, 2);
+    let thread = Thread::alone(GcFlags { soft_ref_lru_policy_ms_per_mb: 0, ..config(Collector::G1, 8) }, 2);
     thread.set_root(0, Some(thread.pair(7)));
     refer(&thread, 1, ReferenceKind::Soft, 0);
     thread.set_root(0, None);

@@ -11,10 +11,6 @@ pub enum OptionError {
     BadValue { option: String, reason: String },
     #[error("{0} is not supported: {1}")]
     Unsupported(String, &'static str),
-    #[error("Multiple garbage collectors selected: {0} and {1}")]
-    TwoCollectors(&'static str, &'static str),
-    #[error("Initial heap size set to a larger value than the maximum heap size")]
-    InitialHeapOverMaximum,
     #[error("Unmatched quote in {0}")]
     UnmatchedQuote(String),
     #[error("Could not open options file '{0}': {1}")]

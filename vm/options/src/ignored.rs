@@ -1,7 +1,7 @@
 //! HotSpot's flags that have no row in the table: what becomes of each.
 
 /// Flags that ask for what the VM does anyway, or that only unlock others. They are accepted silently.
-pub(crate) const REDUNDANT: &str = "UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseContainerSupport \
+pub(crate) const REDUNDANT: &str = "UnlockDiagnosticVMOptions UnlockExperimentalVMOptions \
     UseCompressedClassPointers PreserveFramePointer PrintGCTimeStamps ParallelRefProcEnabled UseCountedLoopSafepoints \
     CMSParallelRemarkEnabled CMSParallelInitialMarkEnabled CMSClassUnloadingEnabled PrintGCCause OmitStackTraceInFastThrow \
     UseCompactObjectHeaders UseSystemMemoryBarrier";
@@ -34,18 +34,23 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
          G1MixedGCCountTarget G1MixedGCLiveThresholdPercent G1NewSizePercent G1PeriodicGCInterval \
          G1RSetUpdatingPauseTimePercent G1ReservePercent G1UseAdaptiveIHOP GCHeapFreeLimit GCLockerRetryAllocationCount \
          GCPauseIntervalMillis GCTimeLimit InitialSurvivorRatio InitialTenuringThreshold LargePageSizeInBytes \
-         MaxHeapFreeRatio MinHeapFreeRatio MinHeapSize ObjectAlignmentInBytes OldSize ParGCCardsPerStrideChunk ResizePLAB \
+         MinHeapSize ObjectAlignmentInBytes OldSize ParGCCardsPerStrideChunk ResizePLAB \
          ResizeTLAB ScavengeBeforeFullGC SoftMaxHeapSize TLABSize UseLargePages UseNUMA \
          UseStringDeduplication G1NumCollectionsKeepPinned G1UsePreventiveGC GCCardSizeInBytes TrimNativeHeapInterval \
-         ZGenerational",
+         ZGenerational AllocatePrefetchStyle AlwaysTenure CMSParallelSurvivorRemarkEnabled G1ConcRSHotCardLimit \
+         G1PeriodicGCSystemLoadThreshold G1SATBBufferEnqueueingThresholdPercent GCLockerEdenExpansionPercent MinTLABSize \
+         ShrinkHeapInSteps StringDeduplicationAgeThreshold UseGCTaskAffinity UseHugeTLBFS UseNUMAInterleaving UseSHM",
     ),
     (
         "Logs and diagnosis",
-        "AlwaysActAsServerClassMachine CreateCoredumpOnCrash DisplayVMOutputToStderr DisplayVMOutputToStdout \
+        "CreateCoredumpOnCrash DisplayVMOutputToStderr DisplayVMOutputToStdout \
          FlightRecorder FlightRecorderOptions GCLogFileSize LogFile LogVMOutput \
          NativeMemoryTracking NumberOfGCLogFiles OnError PrintClassHistogram PrintConcurrentLocks PrintFLSStatistics \
          PrintGCApplicationConcurrentTime PrintPromotionFailure PrintSafepointStatistics PrintVMOptions PrintWarnings \
-         StartFlightRecording UseGCLogFileRotation FullGCHeapDumpLimit ShowCarrierFrames",
+         StartFlightRecording UseGCLogFileRotation FullGCHeapDumpLimit ShowCarrierFrames \
+         ErrorFileToStderr ErrorFileToStdout HeapDumpAfterFullGC HeapDumpBeforeFullGC HeapDumpGzipLevel \
+         PrintSafepointStatisticsCount PrintStringTableStatistics ShowMessageBoxOnError StackTraceInThrowable \
+         StartAttachListener TraceBiasedLocking TraceExceptions UseFastUnorderedTimeStamps",
     ),
     (
         "Threads and tables",
@@ -60,7 +65,7 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
 pub(crate) const MISSING_COLLECTORS: &str = "UseZGC UseShenandoahGC UseEpsilonGC";
 
 /// Logging flags from before `-Xlog`, with the selection that each stands for.
-pub(crate) const LOG_ALIASES: [(&str, &str); 12] = [
+pub(crate) const LOG_ALIASES: [(&str, &str); 10] = [
     ("PrintGC", "gc"),
     ("PrintGCDetails", "gc*"),
     ("PrintTenuringDistribution", "gc+age=trace"),
@@ -71,8 +76,6 @@ pub(crate) const LOG_ALIASES: [(&str, &str); 12] = [
     ("PrintGCDateStamps", ""),
     ("TraceClassLoading", "class+load"),
     ("TraceClassUnloading", "class+unload"),
-    ("TraceBiasedLocking", "biasedlocking"),
-    ("TraceExceptions", "exceptions"),
 ];
 
 pub(crate) fn lists(names: &str, name: &str) -> bool {

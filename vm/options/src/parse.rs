@@ -1,6 +1,7 @@
 //! From the option strings of `JNI_CreateJavaVM` to [`Options`].
 
 use std::collections::HashMap;
+use std::io::Write;
 
 use crate::ignored::{LOG_ALIASES, MISSING_COLLECTORS, NO_EFFECT, REDUNDANT, lists};
 use crate::table::{parse_size, rows};
@@ -74,7 +75,7 @@ impl Options {
         let variable = |name: &str| match std::env::var_os(name) {
             None => Ok(Vec::new()),
             Some(text) => {
-                eprintln!("Picked up {name}: {}", text.display());
+                _ = writeln!(std::io::stderr(), "Picked up {name}: {}", text.display());
                 split_words(&text.to_string_lossy(), name)
             }
         };
@@ -107,7 +108,7 @@ impl Options {
                 parser.options.input_arguments.push(argument.clone());
             }
         }
-        parser.finish()
+        Ok(parser.finish())
     }
 }
 
@@ -160,7 +161,6 @@ impl Parser {
             ("-Xloggc", file) if !file.is_empty() => self.gc_log_file = Some(file.into()),
             ("-verbose", "gc") => return self.flag("+PrintGC"),
             ("-verbose", "" | "class") => options.log.push("class+load,class+unload".into()),
-            ("-verbose", "module") => options.log.push("module+load,module+unload".into()),
             ("-verbose", "jni") => options.log.push("jni+resolve=debug".into()),
             ("-ea" | "-enableassertions", target) => self.assertions(target, true),
             ("-da" | "-disableassertions", target) => self.assertions(target, false),
@@ -183,7 +183,7 @@ impl Parser {
                 });
             }
             ("-server" | "-client" | "-Xdebug" | "-Xnoagent", "") => {}
-            ("-Xincgc", "") => self.no_effect(option),
+            ("-Xincgc", "") | ("-verbose", "module") => self.no_effect(option),
             _ => return Err(OptionError::Unrecognized(option.into())),
         }
         Ok(())
@@ -309,28 +309,12 @@ impl Parser {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Options, OptionError> {
+    fn finish(mut self) -> Options {
         self.translate_log_aliases();
-        let gc = &self.options.gc;
-        let par_new_alone = gc.use_par_new_gc.filter(|_| gc.use_conc_mark_sweep_gc != Some(true));
-        let collectors = [
-            ("UseSerialGC", gc.use_serial_gc),
-            ("UseParNewGC", par_new_alone),
-            ("UseParallelGC", gc.use_parallel_gc.max(gc.use_parallel_old_gc)),
-            ("UseConcMarkSweepGC", gc.use_conc_mark_sweep_gc),
-            ("UseG1GC", gc.use_g1_gc),
-        ];
-        let mut chosen = collectors.into_iter().filter(|(_, flag)| *flag == Some(true)).map(|(name, _)| name);
-        if let (Some(first), Some(second)) = (chosen.next(), chosen.next()) {
-            return Err(OptionError::TwoCollectors(first, second));
-        }
-        if gc.initial_heap_size.zip(gc.max_heap_size).is_some_and(|(initial, most)| initial > most) {
-            return Err(OptionError::InitialHeapOverMaximum);
-        }
         if self.options.jit.tiered_stop_at_level == 0 {
             self.options.mode = Mode::Interpreted;
         }
-        Ok(self.options)
+        self.options
     }
 
     /// The flags about collection share the file of `-Xloggc` and the time stamps of `PrintGCDateStamps`.

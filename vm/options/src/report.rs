@@ -1,5 +1,6 @@
 //! The table as text: `-XX:+PrintFlagsFinal`, `-XX:+PrintCommandLineFlags` and the reference in the docs.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use parking_lot::Mutex;
@@ -27,11 +28,11 @@ pub struct FlagState {
     pub origin: Origin,
 }
 
-static CHOICES: Mutex<Vec<(&str, String)>> = Mutex::new(Vec::new());
+static CHOICES: Mutex<BTreeMap<&str, String>> = Mutex::new(BTreeMap::new());
 
 /// Records the value that the VM settled on for a flag, so that reports show it.
 pub fn chose(flag: &'static str, value: impl ToString) {
-    CHOICES.lock().push((flag, value.to_string()));
+    CHOICES.lock().insert(flag, value.to_string());
 }
 
 impl FlagState {
@@ -53,9 +54,13 @@ impl Options {
         flags
     }
 
+    pub fn flag(&self, name: &str) -> Option<FlagState> {
+        rows().find(|flag| flag.name == name).map(|flag| self.state(flag))
+    }
+
     fn state(&self, flag: &Flag) -> FlagState {
         let field = (flag.get)(self);
-        let chosen = CHOICES.lock().iter().rfind(|(name, _)| *name == flag.name).map(|(_, value)| value.clone());
+        let chosen = CHOICES.lock().get(flag.name).cloned();
         let origin = match (self.is_given(flag.name), &chosen) {
             (true, _) => Origin::CommandLine,
             (false, Some(_)) => Origin::Ergonomic,

@@ -45,9 +45,7 @@ fn refusals_name_their_cause() {
         ("-Xmx1k", "must be between"),
         ("-Xss1k", "stack size"),
         ("-XX:+MaxHeapSize", "write -XX:MaxHeapSize=VALUE"),
-        ("-XX:+UseG1GC -XX:+UseSerialGC", "Multiple garbage collectors"),
         ("-XX:+UseZGC", "UseZGC is not supported"),
-        ("-Xms2g -Xmx1g", "Initial heap size"),
         ("-frobnicate", "Unrecognized option: -frobnicate"),
     ] {
         let message = parse(line).unwrap_err().to_string();
@@ -59,7 +57,6 @@ fn refusals_name_their_cause() {
 fn options_without_meaning_are_accepted() {
     assert_eq!(parse("-server -XX:MaxPermSize=128m -XX:+UnlockDiagnosticVMOptions").unwrap().warnings.len(), 1);
     assert!(parse("-XX:+Whatever -XX:+IgnoreUnrecognizedVMOptions").unwrap().warnings.is_empty());
-    assert!(parse("-XX:+UseParNewGC -XX:+UseConcMarkSweepGC").is_ok());
 }
 
 #[test]

@@ -206,6 +206,10 @@ impl Policy {
             let trusted = if self.young_cost.is_measured() { self.trusted_eden } else { FIRST_EDEN };
             bound(&mut eden, trusted, "last pause's size");
         }
+        let spare = self.most_spare(now.old);
+        if settings.initial_heap < max {
+            bound(&mut eden, spare.max(Policy::least_eden(settings)), "free ratio");
+        }
         bound(&mut eden, eden_of(settings.max_young), "young generation's maximum");
         let room = (now.free + now.eden).saturating_sub(now.survivor + old_copies + 2 * region);
         let copies_fit = with_copies(room + now.reusable / 4 * 3).min(room - room / 16);
@@ -218,9 +222,9 @@ impl Policy {
 
         let copies = (self.eden_limit as f64 * survival) as usize + now.survivor;
         let wanted = settled + self.eden_limit + self.tenuring().survivor_bytes;
-        let capacity = wanted.max(settings.initial_heap).min(max);
+        let capacity = wanted.max(self.least_capacity(self.old_live)).max(settings.initial_heap).min(max);
         let fixed_total = max.saturating_sub(copies.saturating_sub(now.reusable / 2) + old_copies + 4 * region);
-        let growing_total = settings.initial_heap.max(wanted + self.eden_limit.max(now.old / 2));
+        let growing_total = settings.initial_heap.max(wanted + self.eden_limit.max((now.old / 2).min(spare)));
         let futile_time = self.futile_cards.mean() * CARD_COST;
         let refines = settings.collector == Collector::G1
             && futile_time > self.variable_budget().map_or(f64::MAX, |budget| (budget / 8.0).min(1e-3));

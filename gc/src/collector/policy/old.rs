@@ -12,6 +12,13 @@ use crate::memory::{KB, MB};
 
 const LONGEST_ASSIST: Duration = Duration::from_millis(5);
 
+/// The old generation may grow by this much between its collections, whatever `MaxHeapFreeRatio` says.
+const LEAST_GROWTH: usize = 8 * MB;
+
+fn capacity_for(used: usize, free_percent: usize) -> usize {
+    (used * 100).checked_div(100 - free_percent).unwrap_or(usize::MAX)
+}
+
 impl Policy {
     /// The size of the old generation at which a marking has to start in order to end in time.
     fn marking_threshold(&self) -> usize {
@@ -73,9 +80,20 @@ impl Policy {
         }
     }
 
+    /// The heap of which `MinHeapFreeRatio` is free beside `used` bytes.
+    pub(super) fn least_capacity(&self, used: usize) -> usize {
+        capacity_for(used, self.settings.min_free_percent).min(self.settings.max_heap)
+    }
+
+    /// What `MaxHeapFreeRatio` leaves beside `used` bytes for eden, and again for the old generation's growth.
+    pub(super) fn most_spare(&self, used: usize) -> usize {
+        (capacity_for(used, self.settings.max_free_percent) - used) / 2
+    }
+
     pub(super) fn record_old_live(&mut self, live: usize) {
         let Settings { initial_heap, max_heap, .. } = self.settings;
-        let sized_to_need = (2 * live + 32 * MB).max(initial_heap / 3 * 2);
+        let growth = (live + 32 * MB).min(self.most_spare(live).max(LEAST_GROWTH));
+        let sized_to_need = (live + growth).max(self.least_capacity(live)).max(initial_heap / 3 * 2);
         self.old_limit = if initial_heap == max_heap { max_heap } else { sized_to_need };
         self.old_live = live;
     }
@@ -121,12 +139,12 @@ impl Policy {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::HeapConfig;
+    use crate::config::Machine;
 
     #[test]
     fn a_run_of_full_collections_leaves_the_marking_time_bounded() {
-        let config = HeapConfig { physical_memory: 8 << 30, processors: 2, ..HeapConfig::default() };
-        let mut policy = Policy::new(&config.resolve().unwrap());
+        let machine = Machine { memory: 8 << 30, memory_limit: None, processors: 2 };
+        let mut policy = Policy::new(&Settings::new(&Default::default(), machine).unwrap());
         let after = Occupancy { old: 50 * MB, ..Occupancy::default() };
         for _ in 0..5000 {
             policy.record_full(&after, Instant::now(), true);

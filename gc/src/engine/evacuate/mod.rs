@@ -274,7 +274,7 @@ impl Evacuation<'_> {
     }
 
     fn forces_failure(&self) -> bool {
-        let interval = self.heap.settings().evacuation_failure_interval;
+        let interval = self.heap.settings().evacuation_failure_every;
         interval != 0 && (self.heap.buffer_refills.fetch_add(1, Relaxed) + 1).is_multiple_of(interval)
     }
 

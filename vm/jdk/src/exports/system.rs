@@ -71,7 +71,6 @@ extern "C" fn JVM_GetNanoTimeAdjustment(_: Env, _class: JObject, offset: i64) ->
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GC() {
     running(roya_runtime::heap::collect_explicitly);
-    roya_log::flush();
 }
 
 /// Milliseconds since the whole heap was last examined.
@@ -104,7 +103,7 @@ extern "C" fn JVM_ActiveProcessorCount() -> i32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsUseContainerSupport() -> bool {
-    true
+    vm().options.runtime.use_container_support
 }
 
 #[unsafe(no_mangle)]

@@ -17,6 +17,8 @@ flags! {
     UseConcMarkSweepGC use_conc_mark_sweep_gc: Option<bool> = None;
     /// Collect with G1.
     UseG1GC use_g1_gc: Option<bool> = None;
+    /// Make G1 the default also on one processor or with little memory.
+    AlwaysActAsServerClassMachine always_act_as_server_class_machine: bool = false;
     /// Workers in a pause.
     ParallelGCThreads parallel_gc_threads: Option<u32> = None, 1..=1024;
     /// Workers in concurrent phases.
@@ -28,6 +30,10 @@ flags! {
     MaxHeapSize max_heap_size: Option<usize> = None, 2 * M..=16 * T;
     /// Size of the heap at the start (`-Xms`).
     InitialHeapSize initial_heap_size: Option<usize> = None, 0..=16 * T;
+    /// Least percentage of a growing heap that is free after the old generation has been collected.
+    MinHeapFreeRatio min_heap_free_ratio: Option<u32> = None, 0..=100;
+    /// Most percentage that is kept free then. A low one saves memory, and costs more collections.
+    MaxHeapFreeRatio max_heap_free_ratio: Option<u32> = None, 0..=100;
     /// Size of the young generation at the start (`-Xmn`).
     NewSize new_size: Option<usize> = None, 0..=16 * T;
     /// Largest size of the young generation (`-Xmn`).

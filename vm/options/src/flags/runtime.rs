@@ -13,6 +13,8 @@ flags! {
     ClassUnloading class_unloading: bool = true;
     /// Limit on direct buffers. The default is the largest size of the heap.
     MaxDirectMemorySize max_direct_memory_size: Option<usize> = None;
+    /// Heed the limits of the process's control group on memory and processors.
+    UseContainerSupport use_container_support: bool = true;
     /// Verify classes that the boot loader did not define (`-Xverify:none` turns it off).
     BytecodeVerificationRemote bytecode_verification_remote: bool = true;
     /// Verify the boot loader's classes too (`-Xverify:all`).

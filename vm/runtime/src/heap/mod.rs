@@ -25,7 +25,7 @@ pub static AFTER_COLLECTION: OnceLock<fn()> = OnceLock::new();
 static PENDING: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
 
 pub(crate) fn create(options: &Options) -> Result<&'static Heap, String> {
-    let settings = config::heap_config(options).resolve().inspect(config::report);
+    let settings = roya_gc::Settings::new(&options.gc, config::machine()).inspect(config::report);
     settings.and_then(|settings| Heap::new(settings, &Binding)).map_err(|error| error.0)
 }
 
