@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use roya_memory::{fill, mismatch};
+use roya_memory::{copy, fill, mismatch};
 
 use crate::Leaf;
 use crate::array::{Array, Span};
@@ -42,14 +42,14 @@ pub(crate) const LEAVES: &[Leaf] = &[
         }),
     leaf!(UNSAFE, "copyMemory0", "(Ljava/lang/Object;JLjava/lang/Object;JJ)V", WritesArrays, [],
         |_unsafe: usize, from: usize, from_offset: usize, to: usize, to_offset: usize, size: usize| {
-            let (from, to) = (from.wrapping_add(from_offset) as *const u8, to.wrapping_add(to_offset) as *mut u8);
+            let (from, to) = (from.wrapping_add(from_offset), to.wrapping_add(to_offset));
             // SAFETY: Java code vouches for both ranges.
-            (size <= SHORT).then(|| unsafe { to.copy_from(from, size) })
+            (size <= SHORT).then(|| unsafe { copy(from, to, size) })
         }),
     leaf!(UNSAFE, "setMemory0", "(Ljava/lang/Object;JJB)V", WritesArrays, [],
         |_unsafe: usize, base: usize, offset: usize, size: usize, value: i32| {
             // SAFETY: Java code vouches for the range.
-            (size <= SHORT).then(|| unsafe { (base.wrapping_add(offset) as *mut u8).write_bytes(value as u8, size) })
+            (size <= SHORT).then(|| unsafe { fill(base.wrapping_add(offset), size, u64::from_ne_bytes([value as u8; 8])) })
         }),
     leaf!(UNSAFE, "allocateMemory0", "(J)J", WritesArrays, [], |_unsafe: usize, size: usize| {
         MAY_ALLOCATE.get()?(size).then(|| malloc(size))

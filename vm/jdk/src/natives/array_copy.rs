@@ -46,16 +46,28 @@ pub(super) fn copy(t: &Thread, from: Local, from_index: i32, to: Local, to_index
     }
 
     let (from_index, to_index, length) = (from_index as usize, to_index as usize, length as usize);
-    let pieces = length.div_ceil(PIECE);
-    let is_backward = from_index < to_index && from.is(to);
-    for piece in 0..pieces {
-        if piece > 0 {
+    in_pieces(t, length, PIECE, from_index < to_index && from.is(to), |start, length| {
+        copy_piece(t, from, from_index + start, to, to_index + start, length, [source, target])
+    })
+}
+
+/// Calls `work` with the start and the length of each piece of a long operation, and lets safepoints in between.
+#[inline]
+pub(super) fn in_pieces(
+    t: &Thread,
+    length: usize,
+    piece: usize,
+    is_backward: bool,
+    work: impl Fn(usize, usize) -> Res<()>,
+) -> Res<()> {
+    let pieces = length.div_ceil(piece);
+    (0..pieces).try_for_each(|done| {
+        if done > 0 {
             t.control().poll();
         }
-        let start = PIECE * if is_backward { pieces - 1 - piece } else { piece };
-        copy_piece(t, from, from_index + start, to, to_index + start, PIECE.min(length - start), [source, target])?;
-    }
-    Ok(())
+        let start = piece * if is_backward { pieces - 1 - done } else { done };
+        work(start, piece.min(length - start))
+    })
 }
 
 #[inline]
@@ -70,12 +82,9 @@ fn copy_piece(
 ) -> Res<()> {
     let (heap, from, to) = (vm().heap, from.raw(), to.raw());
     if let Some(size) = source.basic.primitive_size() {
+        let address = |array: roya_gc::Obj, index: usize| array.elements::<u8>() as usize + index * size;
         // SAFETY: both ranges are in bounds, and no safepoint comes between taking and using the addresses.
-        unsafe {
-            to.elements::<u8>()
-                .add(to_index * size)
-                .copy_from(from.elements::<u8>().add(from_index * size), length * size)
-        };
+        unsafe { roya_memory::copy(address(from, from_index), address(to, to_index), length * size) };
     } else if source.is_subtype_of(target) {
         heap.copy_elements(&t.block.mutator, from, from_index, to, to_index, length);
     } else {

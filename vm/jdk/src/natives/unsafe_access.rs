@@ -49,6 +49,7 @@ unsafe fn load<T: Bits>(address: usize) -> T {
     // SAFETY: the caller vouches for the address.
     unsafe {
         if address.is_multiple_of(size_of::<T>()) {
+            // It may be a volatile load.
             T::load(address, SeqCst)
         } else {
             (address as *const T).read_unaligned()
@@ -119,16 +120,10 @@ fn reference(operation: &str, is_volatile: bool) -> NativeEntry {
 
 /// Calls `work` with the offset and length of each piece of `size` bytes.
 fn in_pieces(t: &Thread, size: usize, is_backward: bool, work: impl Fn(usize, usize)) -> Res<()> {
-    let pieces = size.div_ceil(PIECE);
-    for piece in 0..pieces {
-        if piece > 0 {
-            t.control().poll();
-        }
-        let start = PIECE * if is_backward { pieces - 1 - piece } else { piece };
-        work(start, PIECE.min(size - start));
-        check_access(t)?;
-    }
-    Ok(())
+    super::array_copy::in_pieces(t, size, PIECE, is_backward, |start, length| {
+        work(start, length);
+        check_access(t)
+    })
 }
 
 /// `copyMemory0`, which then reverses each element of `width` bytes.
@@ -136,9 +131,9 @@ fn copy(t: &Thread, args: Args, width: usize) -> Res<()> {
     in_pieces(t, args.long(7) as usize, address(args, 1) < address(args, 4), |start, length| {
         // SAFETY: Java code vouches for both ranges.
         let copied = unsafe {
-            let to = (address(args, 4) + start) as *mut u8;
-            to.copy_from((address(args, 1) + start) as *const u8, length);
-            std::slice::from_raw_parts_mut(to, length)
+            let to = address(args, 4) + start;
+            roya_memory::copy(address(args, 1) + start, to, length);
+            std::slice::from_raw_parts_mut(to as *mut u8, length)
         };
         if width > 1 {
             copied.chunks_exact_mut(width).for_each(<[u8]>::reverse);
@@ -151,7 +146,9 @@ pub(super) fn find(name: &str) -> Option<NativeEntry> {
         "setMemory0" => native(|t, args| {
             in_pieces(t, args.long(4) as usize, false, |start, length| {
                 // SAFETY: Java code vouches for the range.
-                unsafe { ((address(args, 1) + start) as *mut u8).write_bytes(args.int(6) as u8, length) }
+                unsafe {
+                    roya_memory::fill(address(args, 1) + start, length, u64::from_ne_bytes([args.int(6) as u8; 8]))
+                }
             })
         }),
         "copyMemory0" => native(|t, args| copy(t, args, 1)),

@@ -89,7 +89,7 @@ entries! {
         // SAFETY: `get_array_elements` made the copy from this array.
         unsafe {
             if mode != JNI_ABORT {
-                elements.copy_from_nonoverlapping(copy, size);
+                roya_memory::copy(copy as usize, elements as usize, size);
             }
             if mode != JNI_COMMIT {
                 libc::free(copy.cast());
@@ -100,12 +100,12 @@ entries! {
 
     pub(super) fn get_array_region(t, array: Obj, start: i32, count: i32, buffer: *mut u8) -> () {
         // SAFETY: the region is in bounds, and C has room for it.
-        bytes(t, array, start, count).map(|(elements, size)| unsafe { buffer.copy_from(elements, size) })
+        bytes(t, array, start, count).map(|(elements, size)| unsafe { roya_memory::copy(elements as usize, buffer as usize, size) })
     }
 
     pub(super) fn set_array_region(t, array: Obj, start: i32, count: i32, buffer: *const u8) -> () {
         // SAFETY: the region is in bounds, and C passes as much.
-        bytes(t, array, start, count).map(|(elements, size)| unsafe { elements.copy_from(buffer, size) })
+        bytes(t, array, start, count).map(|(elements, size)| unsafe { roya_memory::copy(buffer as usize, elements as usize, size) })
     }
 
     pub(super) fn get_array_critical(_, array: Obj, is_copy: *mut u8) -> *mut u8 {
