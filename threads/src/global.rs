@@ -54,7 +54,7 @@ fn running() -> Option<&'static ThreadControl> {
 }
 
 /// Runs `work` as a running thread, which safepoints wait for. A thread that is not attached, such
-/// as a concurrent GC worker, is attached meanwhile with a null owner.
+/// as the collector's daemon, is attached meanwhile with a null owner.
 pub fn run_attached<R>(work: impl FnOnce(&ThreadControl) -> R) -> R {
     let Some(thread) = current() else {
         let thread = ThreadControl::new();

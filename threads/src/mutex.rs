@@ -5,8 +5,6 @@
 //! operations must not take it. Data that is locked only briefly wants a plain mutex.
 
 use crate::blocked;
-use std::time::Duration;
-
 pub use parking_lot::MutexGuard;
 
 #[derive(Default)]
@@ -21,10 +19,6 @@ impl<T> Mutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         self.0.try_lock().unwrap_or_else(|| blocked(|| self.0.lock()))
     }
-
-    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.0.try_lock()
-    }
 }
 
 #[derive(Default)]
@@ -37,15 +31,6 @@ impl Condvar {
 
     pub fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) {
         blocked(|| self.0.wait(guard));
-    }
-
-    /// Returns false if the time ran out.
-    pub fn wait_for<T>(&self, guard: &mut MutexGuard<'_, T>, timeout: Duration) -> bool {
-        !blocked(|| self.0.wait_for(guard, timeout)).timed_out()
-    }
-
-    pub fn notify_one(&self) {
-        self.0.notify_one();
     }
 
     pub fn notify_all(&self) {

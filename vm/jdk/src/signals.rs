@@ -83,7 +83,7 @@ fn dispatch(t: &Thread) -> Res<()> {
             for _ in 0..pending.swap(0, Ordering::Relaxed) {
                 t.scope(|| {
                     if let Err(thrown) = deliver(t, signal) {
-                        eprintln!("roya: {} while handling signal {signal}", t.catch(thrown).class());
+                        roya_log::errln!("roya: {} while handling signal {signal}", t.catch(thrown).class());
                     }
                 });
             }

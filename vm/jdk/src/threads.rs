@@ -261,7 +261,7 @@ pub unsafe fn end(t: &Thread) {
             )
         {
             let (class, name) = (t.catch(thrown).class(), name(t, thread));
-            eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+            roya_log::errln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
         }
         let is_constructed = PlatformThread::of(thread).is_some_and(|fields| fields.group(t).is_some());
         if is_constructed && call_private(t, "exit", "()V", &[thread.into()]).is_err() {

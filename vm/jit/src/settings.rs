@@ -45,7 +45,8 @@ fn command_file(path: &str) -> String {
     if path.is_empty() {
         return String::new();
     }
-    let bytes = std::fs::read(path).inspect_err(|error| eprintln!("Ignoring -XX:CompileCommandFile={path}: {error}"));
+    let bytes =
+        std::fs::read(path).inspect_err(|error| roya_log::errln!("Ignoring -XX:CompileCommandFile={path}: {error}"));
     String::from_utf8_lossy(&bytes.unwrap_or_default()).trim_start_matches('\u{feff}').into()
 }
 
@@ -58,7 +59,7 @@ impl Settings {
         let lines = file.lines().map(|line| line.split('#').next().unwrap_or(line).trim());
         for command in lines.filter(|line| !line.is_empty()).chain(flags.compile_command.iter().map(String::as_str)) {
             if let Err(reason) = commands.add(command) {
-                eprintln!("Ignoring -XX:CompileCommand={command}: {reason}");
+                roya_log::errln!("Ignoring -XX:CompileCommand={command}: {reason}");
             }
         }
         let optimizes = flags.tiered_stop_at_level == 4;

@@ -122,7 +122,7 @@ impl CommandLine {
     pub fn with_environment(words: Vec<OsString>) -> Result<CommandLine, UsageError> {
         let mut all: Vec<OsString> = Vec::new();
         if let Some(options) = std::env::var_os("JDK_JAVA_OPTIONS") {
-            eprintln!("NOTE: Picked up JDK_JAVA_OPTIONS: {}", options.display());
+            roya_log::errln!("NOTE: Picked up JDK_JAVA_OPTIONS: {}", options.display());
             all.extend(roya_options::split_words(&text(&options), "JDK_JAVA_OPTIONS")?.into_iter().map(OsString::from));
             let alone = CommandLine::parse(all.clone(), None)?;
             if alone.main.is_some() || alone.query.is_some() || alone.dry_run {

@@ -82,7 +82,7 @@ unsafe extern "C" fn JNI_CreateJavaVM(java_vm: *mut usize, env: *mut Env, argume
             OK
         }
         Err(message) => {
-            eprintln!("{message}");
+            roya_log::errln!("{message}");
             CLAIMED.store(false, Ordering::Relaxed);
             FAILED
         }

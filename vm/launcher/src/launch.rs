@@ -29,7 +29,7 @@ pub fn main() -> ExitCode {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
     }
     let Err(message) = start();
-    eprintln!("{message}");
+    roya_log::errln!("{message}");
     ExitCode::FAILURE
 }
 
@@ -94,16 +94,12 @@ fn perform(t: &Thread, home: &Home, line: &CommandLine) -> Res<i32> {
     }
     match (&line.query, &line.main) {
         (Some(Query::Version(stream)), _) => _ = print_version(*stream)?,
-        (Some(Query::FullVersion(Stream::Out)), _) => println!("openjdk {}", home.version),
-        (Some(Query::FullVersion(Stream::Err)), _) => eprintln!("openjdk full version \"{}\"", home.version),
+        (Some(Query::FullVersion(Stream::Out)), _) => roya_log::outln!("openjdk {}", home.version),
+        (Some(Query::FullVersion(Stream::Err)), _) => roya_log::errln!("openjdk full version \"{}\"", home.version),
         (Some(Query::Help(stream)), _) => _ = print_help(*stream)?,
         (Some(Query::ExtraHelp(stream)), _) => {
             helper(t, "printXUsageMessage", "(Z)V", &[on(*stream)])?;
-            if *stream == Stream::Out {
-                print!("{}", roya_options::help())
-            } else {
-                eprint!("{}", roya_options::help())
-            }
+            roya_log::write_now(*stream == Stream::Err, format_args!("{}", roya_options::help()));
         }
         (Some(Query::ListModules), _) => _ = helper(t, "listModules", "()V", &[])?,
         (Some(Query::DescribeModule(name)), _) => {

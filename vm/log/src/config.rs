@@ -118,16 +118,6 @@ fn parse_rotation(options: &str) -> Result<Rotation, ConfigError> {
     Ok(rotation)
 }
 
-/// The outputs and what each takes, one to a line.
-pub fn describe() -> String {
-    let describe = |(index, route): (usize, &Route)| {
-        let selections: Vec<&str> = route.selections.iter().map(|selection| selection.text.as_str()).collect();
-        let selections = if selections.is_empty() { "all=off".into() } else { selections.join(",") };
-        format!(" #{index}: {} {selections} {}\n", route.name, route.decorators.names())
-    };
-    ROUTES.read().iter().enumerate().map(describe).collect()
-}
-
 /// The text of `-Xlog:help`.
 pub fn help() -> String {
     let levels = Level::ALL.map(Level::name).join(", ");

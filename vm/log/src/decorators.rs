@@ -55,10 +55,6 @@ impl Decorators {
         let gap = if prefix.is_empty() { "" } else { " " };
         message.trim_end_matches('\n').split('\n').flat_map(|line| [&prefix, gap, line, "\n"]).collect()
     }
-
-    pub fn names(&self) -> String {
-        self.0.iter().map(|(index, _)| DECORATORS[*index].0).collect::<Vec<_>>().join(",")
-    }
 }
 
 fn now() -> Duration {
@@ -90,8 +86,9 @@ fn iso_8601(calendar: Calendar) -> String {
     format_time(calendar, time, c"%Y-%m-%dT%H:%M:%S.#%z").replace('#', &format!("{:03}", time.subsec_millis()))
 }
 
-pub(crate) fn file_stamp() -> String {
-    format_time(libc::localtime_r, now(), c"%Y-%m-%d_%H-%M-%S")
+/// The time of day, by a pattern of `strftime`'s.
+pub fn local_time(pattern: &std::ffi::CStr) -> String {
+    format_time(libc::localtime_r, now(), pattern)
 }
 
 #[cfg(test)]

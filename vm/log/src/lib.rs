@@ -15,7 +15,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-pub use config::{ConfigError, configure, describe, help};
+pub use config::{ConfigError, configure, help};
+pub use decorators::local_time;
 pub use queue::{deferring, flush};
 pub use tag::{Level, Tag};
 
@@ -35,6 +36,23 @@ macro_rules! enabled {
     ($level:ident, [$($tag:ident),+]) => {
         $crate::is_enabled($crate::Level::$level, &[$($crate::Tag::$tag),+])
     };
+}
+
+/// `println!` for the VM, which must go on if standard output is closed or full. The line is not queued.
+#[macro_export]
+macro_rules! outln {
+    ($($format:tt)+) => { $crate::write_now(false, format_args!("{}\n", format_args!($($format)+))) };
+}
+
+/// The same for standard error.
+#[macro_export]
+macro_rules! errln {
+    ($($format:tt)+) => { $crate::write_now(true, format_args!("{}\n", format_args!($($format)+))) };
+}
+
+/// Writes to a standard stream on the calling thread, and ignores a failure.
+pub fn write_now(is_error: bool, text: fmt::Arguments<'_>) {
+    if is_error { output::Output::stderr() } else { output::Output::stdout() }.write(&text.to_string());
 }
 
 /// For each level, a summary of the tags that some output may want. It answers "no" in one load.
@@ -69,7 +87,7 @@ pub fn uptime() -> Duration {
 pub fn expand_file_name(pattern: &str) -> String {
     let expand = |part: &str| {
         let part = part.replace("%p", &std::process::id().to_string());
-        if part.contains("%t") { part.replace("%t", &decorators::file_stamp()) } else { part }
+        if part.contains("%t") { part.replace("%t", &local_time(c"%Y-%m-%d_%H-%M-%S")) } else { part }
     };
     pattern.split("%%").map(expand).collect::<Vec<_>>().join("%")
 }

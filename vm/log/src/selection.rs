@@ -10,7 +10,6 @@ pub(crate) struct Selection {
     wildcard: bool,
     /// `None` is `off`.
     level: Option<Level>,
-    pub text: String,
 }
 
 impl Selection {
@@ -27,7 +26,7 @@ impl Selection {
                 names.split('+').map(|name| Tag::named(name).ok_or_else(|| ConfigError::Tag(name.into()))).collect()
             }
         };
-        Ok(Selection { tags: TagSet::of(&tags?), wildcard, level, text: text.into() })
+        Ok(Selection { tags: TagSet::of(&tags?), wildcard, level })
     }
 
     /// The bits that this selection adds to the quick filter of a level.

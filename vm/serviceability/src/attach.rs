@@ -55,7 +55,7 @@ pub fn listen(t: &Thread) -> Res<()> {
     let listener = match bind() {
         Ok(listener) => listener,
         Err(error) => {
-            eprintln!("roya: cannot listen on {}: {error}", socket_path().display());
+            roya_log::errln!("roya: cannot listen on {}: {error}", socket_path().display());
             return Ok(());
         }
     };

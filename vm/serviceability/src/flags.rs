@@ -1,5 +1,6 @@
 //! Reading flags, and changing the few that may change while the VM runs.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -8,10 +9,10 @@ use roya_runtime::vm;
 
 pub const WRITABLE: [&str; 4] = ["HeapDumpOnOutOfMemoryError", "HeapDumpPath", "MaxGCPauseMillis", "ParallelGCThreads"];
 
-static CHANGED: Mutex<Vec<&str>> = Mutex::new(Vec::new());
+static CHANGED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
 
 pub fn find(name: &str) -> Option<FlagState> {
-    vm().options.flags().into_iter().find(|flag| flag.name == name)
+    vm().options.flag(name)
 }
 
 pub fn value(name: &str) -> String {
@@ -19,7 +20,7 @@ pub fn value(name: &str) -> String {
 }
 
 pub fn was_changed(name: &str) -> bool {
-    CHANGED.lock().contains(&name)
+    CHANGED.lock().contains(name)
 }
 
 pub fn set(name: &str, value: &str) -> Result<(), String> {
@@ -43,6 +44,6 @@ pub fn set(name: &str, value: &str) -> Result<(), String> {
         _ => {}
     }
     roya_options::chose(flag.name, value);
-    CHANGED.lock().push(flag.name);
+    CHANGED.lock().insert(flag.name);
     Ok(())
 }

@@ -6,9 +6,6 @@ use std::ops::Range;
 use roya_code::CodeCache;
 use roya_runtime::vm;
 
-/// The VM keeps its metadata below the heap, which starts here.
-const LOW_MEMORY_END: usize = 1 << 30;
-
 pub fn summary() -> std::io::Result<String> {
     let mut stacks = Vec::new();
     crate::threads::for_each(|thread, _| stacks.push(thread.stack.low));
@@ -18,7 +15,7 @@ pub fn summary() -> std::io::Result<String> {
         () if is_file => "Mapped files",
         () if vm().heap.contains(range.start) => "Java Heap",
         () if code.contains(&range.start) => "Code",
-        () if range.start < LOW_MEMORY_END => "Class",
+        () if range.start < roya_gc::low::END => "Class",
         () if stacks.get(stacks.partition_point(|&low| low < range.start)).is_some_and(|low| range.contains(low)) => {
             "Thread"
         }

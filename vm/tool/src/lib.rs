@@ -67,6 +67,9 @@ fn run(command: Command) -> Result<(), Box<dyn Error>> {
 }
 
 pub fn main() -> ExitCode {
+    // A reader that has had enough, such as `head`, ends the tool quietly.
+    // SAFETY: no handler is involved.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     run(Command::parse()).map_or_else(
         |error| {
             eprintln!("roya-tool: {error}");

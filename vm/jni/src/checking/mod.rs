@@ -54,7 +54,7 @@ fn warn(t: &Thread, rule: &Rule, problem: &str) {
         .activations()
         .map(|frame| format!("\n\tat {}.{}", frame.method.holder(), mutf8::to_string(frame.method.name())))
         .collect();
-    println!("WARNING in native method: {}: {problem}{frames}", rule.name);
+    roya_log::outln!("WARNING in native method: {}: {problem}{frames}", rule.name);
 }
 
 fn check_state(t: &Thread, rule: &Rule) {

@@ -49,7 +49,7 @@ pub(super) extern "C" fn exception_describe(env: Env) {
         t.scope(|| {
             let exception = t.take_exception()?;
             let name = t.invoke("getName", "()Ljava/lang/String;", &[t.object().into()]).ok()?.obj()?;
-            eprint!("Exception in thread \"{}\" ", strings::to_rust(name));
+            roya_log::write_now(true, format_args!("Exception in thread \"{}\" ", strings::to_rust(name)));
             t.invoke("printStackTrace", "()V", &[exception.into()]).ok().map(drop)
         });
         t.clear_exception();

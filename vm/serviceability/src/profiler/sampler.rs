@@ -49,7 +49,7 @@ pub fn set_timer(is_on: bool) {
     let interval = libc::timeval { tv_sec: 0, tv_usec: if is_on { INTERVAL_MICROS } else { 0 } };
     let timer = libc::itimerval { it_interval: interval, it_value: interval };
     // SAFETY: the value is valid, and the old one is not asked for.
-    unsafe { libc::syscall(libc::SYS_setitimer, libc::ITIMER_PROF, &timer, 0usize) };
+    unsafe { libc::setitimer(libc::ITIMER_PROF, &timer, std::ptr::null_mut()) };
 }
 
 extern "C" fn interrupt(_: c_int, _: *mut c_void, context: &libc::ucontext_t) {
@@ -57,6 +57,8 @@ extern "C" fn interrupt(_: c_int, _: *mut c_void, context: &libc::ucontext_t) {
         IN_VM_THREADS.fetch_add(1, Ordering::Relaxed);
         return;
     };
+    // Also for a note that is there already: the Java thread that had this OS thread before may have ended with one.
+    t.control().request_attention();
     if PENDING.with(|pending| pending.fetch_add(1, Ordering::Relaxed)) > 0 {
         return;
     }
@@ -82,7 +84,6 @@ extern "C" fn interrupt(_: c_int, _: *mut c_void, context: &libc::ucontext_t) {
         Place::Vm
     };
     NOTE.set(Some(Note { place, fp, methods, classes_unloaded: vm().classes_unloaded.load(Ordering::Relaxed) }));
-    t.control().request_attention();
 }
 
 /// A stack, innermost first. `None` stands for the VM's own code.

@@ -46,7 +46,7 @@ struct Dump {
 
 impl Display for Dump {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        writeln!(f, "{}\nFull thread dump {VM_NAME} ({VM_VERSION} {}):\n", local_time(), vm_info())?;
+        writeln!(f, "{}\nFull thread dump {VM_NAME} ({VM_VERSION} {}):\n", roya_log::local_time(c"%F %T"), vm_info())?;
         for thread in &self.threads {
             self.write_thread(f, thread)?;
             roya_threads::poll();
@@ -164,15 +164,4 @@ fn describe_status(status: i32) -> (&'static str, &'static str) {
     ];
     let found = descriptions.into_iter().find(|(known, ..)| *known as i32 == status);
     found.map_or(("runnable", "RUNNABLE"), |(_, activity, state)| (activity, state))
-}
-
-fn local_time() -> String {
-    let mut buffer = [0u8; 32];
-    // SAFETY: `tm` is plain data, and `strftime` stays within the buffer.
-    let length = unsafe {
-        let mut time = std::mem::zeroed();
-        libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut time);
-        libc::strftime(buffer.as_mut_ptr().cast(), buffer.len(), c"%F %T".as_ptr(), &time)
-    };
-    String::from_utf8_lossy(&buffer[..length]).into()
 }
