@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use libtest_mimic::Trial;
 use tempfile::TempDir;
 
+use crate::cache::{DAMAGES, copy, damage, entries, on_a_full_disk};
 use crate::java::classes;
 use crate::run::{Outcome, Run, jdk_tool, tool, vm};
 
@@ -64,16 +65,6 @@ fn warm_cache(flags: &str) -> Outcome<TempDir> {
     let caches = tempfile::tempdir()?;
     expect_events(run(caches.path(), flags, "none")?, |events| events == [""])?;
     Ok(caches)
-}
-
-fn entries(caches: &TempDir) -> Outcome<Vec<std::path::PathBuf>> {
-    Ok(caches.path().join("roya").read_dir()?.flatten().map(|entry| entry.path()).collect())
-}
-
-fn copy(caches: &TempDir) -> Outcome<TempDir> {
-    let copy = tempfile::tempdir()?;
-    Run::of(Command::new("cp").arg("-a").arg(caches.path().join("roya")).arg(copy.path()))?.expect(0, &[])?;
-    Ok(copy)
 }
 
 fn saved_code_is_used_only_where_it_holds() -> Outcome {
@@ -149,19 +140,9 @@ fn a_killed_server_leaves_its_code() -> Outcome {
 
 fn every_fault_of_the_cache_ends_in_a_correct_run() -> Outcome {
     let caches = warm_cache("")?;
-    let damages: [fn(&mut Vec<u8>); 3] = [
-        // A kill in mid-write leaves this too.
-        |bytes| bytes.truncate(bytes.len() / 3 * 2),
-        |bytes| bytes.iter_mut().rev().step_by(997).take(100).for_each(|byte| *byte ^= 0x10),
-        Vec::clear,
-    ];
-    for damage in damages {
+    for harm in DAMAGES {
         let damaged = copy(&caches)?;
-        for entry in entries(&damaged)? {
-            let mut bytes = fs::read(&entry)?;
-            damage(&mut bytes);
-            fs::write(entry, bytes)?;
-        }
+        damage(&damaged, harm)?;
         run(damaged.path(), "", "none")?;
         expect_events(run(damaged.path(), "", "none")?, |events| events.contains(&ADOPTED))?;
     }
@@ -176,11 +157,9 @@ fn every_fault_of_the_cache_ends_in_a_correct_run() -> Outcome {
     let mut homeless = command(caches.path(), "", "none")?;
     Run::of(homeless.env_remove("XDG_CACHE_HOME").env_remove("HOME"))?.expect(0, &[usual.trim()])?;
     run(Path::new("/proc/missing"), "-Xlog:cds", "none")?.prints(&["The compiled code was not saved"])?;
-    // A limit on the size of files stands in for a full disk.
-    let (full, mut shell) = (tempfile::tempdir()?, Command::new("sh"));
-    let vm = command(full.path(), "-XX:-PrintCompilation -Xlog:cds", "none")?;
-    shell.env("XDG_CACHE_HOME", full.path()).args(["-c", "ulimit -f 64; exec \"$@\"", "sh"]);
-    Run::of(shell.arg(vm.get_program()).args(vm.get_args()))?.expect(0, &[usual.trim(), "code was not saved"])?;
+    let full = tempfile::tempdir()?;
+    on_a_full_disk(&command(full.path(), "-XX:-PrintCompilation -Xlog:cds", "none")?)?
+        .expect(0, &[usual.trim(), "code was not saved"])?;
     run(full.path(), "", "none").map(drop)
 }
 

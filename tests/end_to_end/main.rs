@@ -1,6 +1,7 @@
 //! Runs the built VM as its users do. docs/testing.md says how to add a test.
 
 mod cache;
+mod cached_classes;
 mod cached_code;
 mod collectors;
 mod command_line;
@@ -25,6 +26,7 @@ use trials;
 fn main() {
     let trials = [
         cache::trials(),
+        cached_classes::trials(),
         cached_code::trials(),
         collectors::trials(),
         command_line::trials(),

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use roya_home::{Batch, Journal, Label};
 use roya_log::log;
-use roya_runtime::vm;
 
 /// Records that took less time than this to make are not worth a write.
 pub const WORTH_SAVING: Duration = Duration::from_millis(2);
@@ -26,8 +25,7 @@ struct Waiting {
 
 /// Opens the entry for this application. `environment` names all else that its code depends on. Call it once.
 pub fn open_code(environment: &str) -> Option<&'static Journal> {
-    let command = vm().options.property("sun.java.command").unwrap_or("");
-    let main = command.split(' ').next().unwrap_or("");
+    let main = crate::main_name();
     let (store, key) = crate::application_entry("compiled code", &format!("main {main}\n{environment}"))?;
     Some(JOURNAL.get_or_init(|| Journal::open(store, key)))
 }

@@ -1,21 +1,18 @@
 //! The entry for an application's verified classes.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::AtomicUsize;
 
 use roya_home::Store;
 use roya_log::log;
 use roya_runtime::class::VerifiedClasses;
 use roya_runtime::vm;
 
-/// Verifying fewer classes than this costs about what writing the entry does.
-const WORTH_SAVING: usize = 16;
-
 fn entry() -> Option<(Store, String)> {
     crate::application_entry("verified classes", &format!("preview {}", vm().options.runtime.enable_preview))
 }
 
 /// Lets this run use the verification results of the application's last one.
-pub fn reuse_verification() {
+pub(crate) fn reuse() {
     if vm().options.runtime.use_shared_spaces {
         let read = || entry().and_then(|(store, key)| borsh::from_slice(&store.read(&key)?).ok());
         VerifiedClasses::start(move || read().unwrap_or_default());
@@ -28,8 +25,7 @@ pub(crate) fn save() {
     let Some(classes) = VerifiedClasses::get() else { return };
     let (reused, fresh) = classes.counts();
     log!(Info, [Cds], "Verified {fresh} classes, and reused the results for {reused}");
-    let is_worthwhile = |saved: usize| (fresh >= saved + WORTH_SAVING.max(saved / 16)).then_some(fresh);
-    if SAVED.fetch_update(Ordering::Relaxed, Ordering::Relaxed, is_worthwhile).is_ok()
+    if crate::is_worth_rewriting(&SAVED, fresh, reused + fresh)
         && let Some((store, key)) = entry()
         && let Err(error) = borsh::to_vec(&classes.in_use()).and_then(|bytes| store.write(&key, &bytes))
     {

@@ -198,6 +198,12 @@ impl<'a> ClassView<'a> {
         self.pool
     }
 
+    /// What [`new`](ClassView::new) was given.
+    pub fn offsets(&self) -> impl Iterator<Item = u32> + use<'a> {
+        let constants = self.pool.offsets().iter().copied();
+        constants.chain([self.header, self.attributes]).chain(self.members.iter().copied())
+    }
+
     #[inline]
     fn header_item(&self, offset: usize) -> u16 {
         u16_at(self.pool.bytes(), self.header as usize + offset)

@@ -127,6 +127,10 @@ impl<'a> Pool<'a> {
         self.bytes
     }
 
+    pub(crate) fn offsets(&self) -> &'a [u32] {
+        self.offsets
+    }
+
     /// `constant_pool_count`: one more than the highest index.
     #[inline]
     pub fn count(&self) -> usize {

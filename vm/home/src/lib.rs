@@ -3,6 +3,7 @@
 //! An overlay is a home made by `roya-tool home`: links to a JDK, with roya in place of the launchers. This crate
 //! does not know the VM.
 
+mod archive;
 mod journal;
 mod release;
 mod store;
@@ -13,6 +14,7 @@ use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+pub use archive::Archive;
 pub use journal::{Batch, Journal, Label, Record};
 pub use release::Release;
 pub use store::Store;

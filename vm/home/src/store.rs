@@ -1,5 +1,5 @@
-//! The cache's directory. A file is a header with its key, and then a checksum and its content or else a
-//! [journal](crate::Journal). It appears whole or not at all.
+//! The cache's directory. A file is a header with its key, and then a checksum and its content, a
+//! [journal](crate::Journal) or an [archive](crate::Archive). It appears whole or not at all.
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Write};

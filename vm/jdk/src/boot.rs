@@ -51,8 +51,9 @@ pub fn boot(
             services().attend(t);
             suspension::wait_while_suspended(t);
         },
-        class_version: home.release.class_version(),
+        substitute: roya_cache::substitute,
     };
+    roya_cache::reuse_classes();
     let t = timed("Create the VM", || Vm::create(home, hooks, compiler))?;
     tools.created(t)?;
     for (name, step) in STEPS {
@@ -149,13 +150,13 @@ fn initialize_method_handles(t: &Thread) -> Res<()> {
 }
 
 fn initialize_modules(t: &Thread) -> Res<()> {
-    roya_cache::reuse_verification();
     let mut cache = BootLayer::open(t)?;
     if let Some(entry) = &cache
         && entry.restore(t)?
     {
         cache = None;
     }
+    roya_cache::begin_application();
     let show_trace = roya_log::enabled!(Debug, [Init]);
     if call_system(t, "initPhase2", "(ZZ)I", &[false.into(), show_trace.into()])?.int() != 0 {
         // It has printed the reason.

@@ -138,7 +138,7 @@ fn serve() {
             FINISHED.notify_all();
             sweeper::sweep_if_worthwhile();
             if roya_cache::unsaved_code() == Some(true) {
-                roya_cache::save();
+                roya_cache::save_progress();
             }
         }
     })

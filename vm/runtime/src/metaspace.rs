@@ -21,14 +21,30 @@ const HEADROOM: usize = 64 << 20;
 
 static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks { top: 0, end: 0, free: BTreeMap::new(), by_size: BTreeSet::new() });
 static COMMITTED: AtomicUsize = AtomicUsize::new(0);
+static SET_ASIDE: AtomicUsize = AtomicUsize::new(0);
 
 /// The bytes that all arenas hold.
 pub fn committed() -> usize {
     COMMITTED.load(Ordering::Relaxed)
 }
 
-/// The most that [`committed`] may be when a class is defined.
+/// The most that [`committed`] may ever be when a class is defined.
 pub const CAPACITY: usize = RESERVED - HEADROOM;
+
+/// [`CAPACITY`], less what has been set aside.
+pub(crate) fn capacity() -> usize {
+    CAPACITY - SET_ASIDE.load(Ordering::Relaxed)
+}
+
+/// Untouched pages from the end of the range, for metadata that is in no arena and is never freed.
+pub fn set_aside(bytes: usize) -> Option<&'static mut [u8]> {
+    let (mut chunks, size) = (CHUNKS.lock(), bytes.next_multiple_of(HUGE_PAGE));
+    chunks.reserve();
+    chunks.end = chunks.end.checked_sub(size).filter(|&end| end >= chunks.top + HEADROOM)?;
+    SET_ASIDE.fetch_add(size, Ordering::Relaxed);
+    // SAFETY: the range is mapped, and is no longer any arena's to take.
+    Some(unsafe { std::slice::from_raw_parts_mut(chunks.end as *mut u8, bytes) })
+}
 
 /// The reserved range: never used above `top`, and below it free where `free` (start to size) says so.
 struct Chunks {
@@ -40,6 +56,20 @@ struct Chunks {
 }
 
 impl Chunks {
+    fn reserve(&mut self) {
+        if self.end == 0 {
+            self.top = roya_gc::low::reserve(RESERVED + HUGE_PAGE).next_multiple_of(HUGE_PAGE);
+            self.end = self.top + RESERVED;
+            // Even the smallest program fills a few, and page faults are much of the cost of loading a class.
+            if roya_options::options().gc.use_transparent_huge_pages != Some(false) {
+                for (start, end) in [(0, SMALL_PAGES.start), (SMALL_PAGES.end, RESERVED)] {
+                    // SAFETY: the range is ours, and the advice changes no contents.
+                    unsafe { libc::madvise((self.top + start) as *mut _, end - start, libc::MADV_HUGEPAGE) };
+                }
+            }
+        }
+    }
+
     /// Returns zeroed memory.
     fn take(&mut self, size: usize) -> usize {
         COMMITTED.fetch_add(size, Ordering::Relaxed);
@@ -52,17 +82,7 @@ impl Chunks {
             unsafe { std::ptr::write_bytes(start as *mut u8, 0, size) };
             return start;
         }
-        if self.end == 0 {
-            self.top = roya_gc::low::reserve(RESERVED + HUGE_PAGE).next_multiple_of(HUGE_PAGE);
-            self.end = self.top + RESERVED;
-            // Even the smallest program fills a few, and page faults are much of the cost of loading a class.
-            if roya_options::options().gc.use_transparent_huge_pages != Some(false) {
-                for (start, end) in [(0, SMALL_PAGES.start), (SMALL_PAGES.end, RESERVED)] {
-                    // SAFETY: the range is ours, and the advice changes no contents.
-                    unsafe { libc::madvise((self.top + start) as *mut _, end - start, libc::MADV_HUGEPAGE) };
-                }
-            }
-        }
+        self.reserve();
         assert!(self.end - self.top >= size, "the address range for class metadata is exhausted");
         self.top += size;
         self.top - size

@@ -4,7 +4,6 @@
 //! be a number after all, or if something looks like an address and is not accounted for.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use roya_abi::Hub;
 use roya_code::{Assembly, Reader, Relocation, Writer};
@@ -48,19 +47,6 @@ impl Symbols {
 /// A function whose distance from all others of the VM is the same in every run.
 fn anchor() -> i64 {
     anchor as *const () as i64
-}
-
-fn is_in_vm(address: i64) -> bool {
-    let file_of = |address: i64| {
-        // SAFETY: all zeros is a valid `Dl_info`, and `dladdr` does not read from the address.
-        unsafe {
-            let mut info: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(address as *const _, &mut info);
-            info.dli_fbase as usize
-        }
-    };
-    static OWN: OnceLock<usize> = OnceLock::new();
-    file_of(address) == *OWN.get_or_init(|| file_of(anchor()))
 }
 
 struct Search {
@@ -108,7 +94,7 @@ impl Search {
 
     fn wide(&mut self, place: u32, value: i64) -> Found {
         if POINTER_LIKE.contains(&value) {
-            match (is_in_vm(value), self.may_be_number(value)) {
+            match (roya_cache::own_addresses().contains(&(value as usize)), self.may_be_number(value)) {
                 (true, false) => self.functions.push((place, value - anchor())),
                 (false, true) => {}
                 _ => return Err("it has an unknown pointer"),
@@ -147,7 +133,7 @@ impl Search {
     }
 }
 
-/// Writes the code with the places of its addresses. The caller is not running: this may wait for the dynamic linker.
+/// Writes the code with the places of its addresses.
 pub(super) fn write(assembly: &Assembly, symbols: &Symbols, numbers: &[i64], out: &mut Writer) -> Found {
     let numbered = symbols.0.iter().zip(0..).map(|(&(start, size), number)| (start, size, number));
     let parts = |&number: &i64| [number, (number as i32).into(), number >> 32].map(i64::unsigned_abs);

@@ -66,10 +66,11 @@ impl Miss {
 
 /// What a record holds, unless it is code of some [`Level`].
 const PROFILE: u64 = 0;
+const KIND_SHIFT: u32 = 24;
 
 fn label(method: MethodRef, kind: u64, osr_bci: Option<u32>) -> Option<Label> {
     let (key, index) = (directory().key(method.holder())?, position(method.holder(), method.address())?);
-    Some((key, (index as u64) << 32 | kind << 24 | osr_bci.map_or(0, |bci| u64::from(bci) + 1)))
+    Some((key, (index as u64) << 32 | kind << KIND_SHIFT | osr_bci.map_or(0, |bci| u64::from(bci) + 1)))
 }
 
 fn open() -> Option<&'static Journal> {
@@ -143,17 +144,17 @@ pub(crate) struct Version {
 
 /// A method's saved code: tier 2 first, and within a tier the newest.
 pub(crate) fn versions(method: MethodRef) -> Vec<Version> {
-    let of_level = |level: Level| {
-        let (first, last) = (label(method, level as u64, None)?, label(method, level as u64, Some(u16::MAX.into()))?);
-        Some(journal()?.find(first, last).iter().map(move |record| {
-            let osr_bci = ((record.label.1 - first.1) as u32).checked_sub(1);
-            Version { record, level, osr_bci, awaits: None }
-        }))
-    };
     // The key has the name of a command file, but not its content.
-    journal()
-        .filter(|_| !settings().excludes(method))
-        .map_or(Vec::new(), |_| [Level::Optimized, Level::Quick].into_iter().filter_map(of_level).flatten().collect())
+    let found = journal().filter(|_| !settings().excludes(method)).zip(label(method, PROFILE, None));
+    let Some((journal, (class, own))) = found else { return Vec::new() };
+    let of_level = |level: Level| {
+        let first = own | (level as u64) << KIND_SHIFT;
+        journal.find((class, first), (class, first + (1 << KIND_SHIFT) - 1)).iter().map(move |record| {
+            let osr_bci = ((record.label.1 - first) as u32).checked_sub(1);
+            Version { record, level, osr_bci, awaits: None }
+        })
+    };
+    [Level::Optimized, Level::Quick].into_iter().flat_map(of_level).collect()
 }
 
 /// Installs the best saved code that holds now and is at least as good as the task asks for. The caller has marked the

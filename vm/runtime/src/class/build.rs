@@ -9,6 +9,7 @@ use roya_classfile::{Access, Attributes, BasicType, ClassView, MethodInfo, mutf8
 use roya_gc::{ReferenceKind, Shape, ShapeKind};
 use roya_sync::ClassBias;
 
+use super::archived::Parsed;
 use super::field::Name;
 use super::layout::Layout;
 use super::vtable::Plan;
@@ -23,6 +24,8 @@ const CONTENDED: &[u8] = b"Ljdk/internal/vm/annotation/Contended;";
 pub(super) struct Blueprint {
     pub name: &'static [u8],
     pub view: ClassView<'static>,
+    /// What an earlier run has found in the class file.
+    pub parsed: Option<Parsed>,
     pub loader: LoaderRef,
     pub space: &'static Space,
     pub module: ModuleRef,
@@ -109,13 +112,16 @@ pub(super) fn build(blueprint: &Blueprint) -> Result<(ClassRef, Vec<MethodRef>),
     blueprint.check_kinds()?;
     let access = view.access() & Access::CLASS_BITS;
     let infos: Vec<MethodInfo> = view.methods().collect();
-    let method_hashes =
-        space.arena.slice_with(infos.len(), |index| member_hash(infos[index].name, infos[index].descriptor));
+    let method_hashes = match &blueprint.parsed {
+        Some(parsed) => parsed.method_hashes,
+        None => space.arena.slice_with(infos.len(), |index| member_hash(infos[index].name, infos[index].descriptor)),
+    };
     let plan = Plan::new(blueprint, &infos, method_hashes)?;
     let site = Site::new(space, superclass, plan.length);
 
-    let methods = space.arena.slice_with(infos.len(), |index| {
-        Method::declared(site.hub_address(), &infos[index], blueprint.method_flags(&infos[index]))
+    let methods = space.arena.slice_with(infos.len(), |index| match &blueprint.parsed {
+        Some(parsed) => Method::summarized(site.hub_address(), &infos[index], parsed.summaries[index]),
+        None => Method::declared(site.hub_address(), &infos[index], blueprint.method_flags(&infos[index])),
     });
     methods.iter_mut().for_each(Method::settle);
     plan.apply(methods, site.vtable);

@@ -7,10 +7,10 @@ use roya_log::log;
 
 use super::build::{Blueprint, build};
 use super::verified::{self, VerifiedClasses};
-use super::{Class, ClassRef, TRANSFORMER, mirror, package_of, text};
+use super::{Class, ClassRef, Lookup, TRANSFORMER, mirror, package_of, text};
 use crate::exceptions::*;
 use crate::link::access;
-use crate::loader::{LoaderKind, LoaderRef, Space};
+use crate::loader::{Found, LoaderKind, LoaderRef, Space};
 use crate::{Local, Res, Thread, metaspace, vm};
 
 /// A request to define a class.
@@ -34,6 +34,15 @@ pub struct Hidden {
     pub nest_host: Option<ClassRef>,
     /// Unloaded only with its loader.
     pub strong: bool,
+}
+
+/// A class file.
+#[derive(Clone, Copy)]
+struct Input<'a> {
+    bytes: &'a [u8],
+    /// `bytes`, if they last as long as the class will.
+    kept: Option<&'static [u8]>,
+    lookup: Option<Lookup>,
 }
 
 impl Definition<'_> {
@@ -62,7 +71,8 @@ impl Definition<'_> {
             space.hold(self.loader.object());
         }
         let checked = self.loader.must_verify() && !self.privileged;
-        let result = t.scope(|| self.derive(t, space, bytes, None, checked));
+        let lookup = self.is_worth_archiving().then(|| Lookup::by_content(bytes, checked)).flatten();
+        let result = t.scope(|| self.derive(t, space, Input { bytes, kept: None, lookup }, checked));
         let result =
             result.and_then(
                 |(class, is_new)| {
@@ -73,32 +83,46 @@ impl Definition<'_> {
         result
     }
 
-    /// Threads may race to load a boot class; all get the one that was defined first.
-    pub(crate) fn define_from_boot_path(&self, t: &Thread, bytes: &'static [u8], trusted: bool) -> Res<ClassRef> {
-        let flags = &vm().options.runtime;
-        let checked = flags.bytecode_verification_local || (!trusted && flags.bytecode_verification_remote);
-        Ok(self.derive(t, self.loader.space, bytes, Some(bytes), checked)?.0)
+    /// Whether the class comes from a file of the application's, which a later run is likely to load again.
+    fn is_worth_archiving(&self) -> bool {
+        let is_from_file = self.source.is_some_and(|source| source.starts_with("file:") || source.starts_with("jar:"));
+        let is_plain = self.hidden.is_none() && !self.privileged;
+        is_from_file && is_plain && matches!(self.loader.kind, LoaderKind::Application | LoaderKind::User)
     }
 
-    /// Returns the class that now has the name, and whether that is the new one. `kept` is `bytes` if the arena has them.
-    fn derive(
-        &self,
-        t: &Thread,
-        space: &'static Space,
-        bytes: &[u8],
-        kept: Option<&'static [u8]>,
-        checked: bool,
-    ) -> Res<(ClassRef, bool)> {
+    /// Threads may race to load a boot class; all get the one that was defined first.
+    pub(crate) fn define_from_boot_path(&self, t: &Thread, found: &Found) -> Res<ClassRef> {
+        let flags = &vm().options.runtime;
+        let checked = flags.bytecode_verification_local || (found.path.is_some() && flags.bytecode_verification_remote);
+        let input = Input { bytes: found.bytes, kept: Some(found.bytes), lookup: found.lookup };
+        Ok(self.derive(t, self.loader.space, input, checked)?.0)
+    }
+
+    /// Returns the class that now has the name, and whether that is the new one.
+    fn derive(&self, t: &Thread, space: &'static Space, input: Input, checked: bool) -> Res<(ClassRef, bool)> {
         let vm = vm();
         let transformer = TRANSFORMER.get().filter(|_| self.hidden.is_none());
-        let transformed = transformer.map(|transform| transform(t, self, bytes)).transpose()?.flatten();
-        let (bytes, kept) = transformed.as_ref().map_or((bytes, kept), |transformed| (&transformed.bytes, None));
+        let transformed = transformer.map(|transform| transform(t, self, input.bytes)).transpose()?.flatten();
+        let Input { bytes, kept, lookup } =
+            transformed.as_ref().map_or(input, |it| Input { bytes: &it.bytes, kept: None, lookup: None });
         let checked = checked || (transformed.is_some() && vm.options.runtime.bytecode_verification_remote);
-        let record = VerifiedClasses::get().filter(|_| checked).map(|record| (record, verified::digest(bytes)));
-        let is_well_formed = record.is_some_and(|(record, digest)| record.has_passed_format_checks(&digest));
-        let options = parse_options(checked && !is_well_formed, self.name.filter(|_| self.hidden.is_none()));
-        let file = ClassFile::parse(bytes, options).map_err(|error| t.throw(error.kind.class_name(), error.message))?;
-        let view = file.view();
+        let (parsed, verified) = (lookup.and_then(|lookup| lookup.parsed), VerifiedClasses::get().filter(|_| checked));
+        let digest = parsed.and_then(|parsed| parsed.digest).or_else(|| verified.map(|_| verified::digest(bytes)));
+        let is_well_formed =
+            || verified.zip(digest).is_some_and(|(record, digest)| record.has_passed_format_checks(&digest));
+        let options = parse_options(
+            checked && parsed.is_none() && !is_well_formed(),
+            self.name.filter(|_| self.hidden.is_none()),
+        );
+        let file;
+        let (view, offsets) = match parsed {
+            Some(parsed) => (parsed.view, &[][..]),
+            None => {
+                file = ClassFile::parse(bytes, options)
+                    .map_err(|error| t.throw(error.kind.class_name(), error.message))?;
+                (file.view(), file.offsets())
+            }
+        };
         if let Some(expected) = options.name.filter(|&expected| expected != view.name()) {
             let message = format_args!("{} (wrong name: {})", text(expected), text(view.name()));
             return Err(t.throw(NO_CLASS_DEF_FOUND_ERROR, message));
@@ -111,11 +135,11 @@ impl Definition<'_> {
         let (superclass, interfaces) = self.load_parents(t, view)?;
 
         // The arena never shrinks, so it gets nothing before the failures that a program may repeat at will.
-        let bytes = kept.unwrap_or_else(|| space.arena.copy(bytes));
-        let view = ClassView::new(bytes, space.arena.copy(file.offsets()));
+        let keep = || ClassView::new(kept.unwrap_or_else(|| space.arena.copy(bytes)), space.arena.copy(offsets));
+        let view = parsed.map_or_else(keep, |parsed| parsed.view);
         let name = match self.hidden {
             Some(_) => {
-                let suffix = format!("+{:#018x}", bytes.as_ptr() as usize);
+                let suffix = format!("+{:#018x}", view.pool().bytes().as_ptr() as usize);
                 space.arena.copy(&[name, suffix.as_bytes()].concat())
             }
             None => view.name(),
@@ -127,6 +151,7 @@ impl Definition<'_> {
         let blueprint = Blueprint {
             name,
             view,
+            parsed,
             loader: self.loader,
             space,
             module,
@@ -137,7 +162,7 @@ impl Definition<'_> {
             untrusted: checked,
         };
         let (class, overridden) = build(&blueprint).map_err(|problem| problem.throw(t))?;
-        record.inspect(|&(_, digest)| _ = class.state.file_digest.set(digest));
+        digest.inspect(|&digest| _ = class.state.file_digest.set(digest));
         if checked {
             check_parents(class).map_err(|problem| problem.throw(t))?;
         }
@@ -153,6 +178,7 @@ impl Definition<'_> {
         }
         let winner = self.publish(t, class, &overridden).map_err(|problem| problem.throw(t))?;
         if winner == class {
+            lookup.inspect(|lookup| lookup.note(class));
             self.announce(t, class)?;
         }
         Ok((winner, winner == class))
@@ -200,7 +226,7 @@ impl Definition<'_> {
 pub(super) fn parse_options(checked: bool, name: Option<&[u8]>) -> ParseOptions<'_> {
     ParseOptions {
         checked,
-        max_major: vm().hooks.class_version,
+        max_major: vm().release.class_version(),
         enable_preview: vm().options.runtime.enable_preview,
         name,
     }
@@ -222,7 +248,7 @@ impl crate::Loader {
 fn make_room(t: &Thread, class_bytes: usize) -> Res<()> {
     static THRESHOLD: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
     let flags = &vm().options.runtime;
-    let limit = flags.max_metaspace_size.unwrap_or(usize::MAX).min(metaspace::CAPACITY);
+    let limit = flags.max_metaspace_size.unwrap_or(usize::MAX).min(metaspace::capacity());
     let needed = || metaspace::committed() + 2 * class_bytes;
     if needed() > limit {
         crate::heap::collect_for_metadata(true);

@@ -19,7 +19,7 @@ pub(super) struct Name {
 }
 
 impl Name {
-    /// `bytes` must be in the arena of the class that will hold the name.
+    /// `bytes` must be in the metaspace, and last as long as the class that will hold the name.
     pub fn new(bytes: &'static [u8]) -> Name {
         debug_assert!((bytes.as_ptr() as usize) < 1 << 31);
         Name { address: bytes.as_ptr() as LowAddress, length: bytes.len() as u16 }

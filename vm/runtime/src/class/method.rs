@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicUsize, Ordering};
 
-use roya_abi::{LowAddress, MethodBlock, MethodFlags};
+use roya_abi::{LowAddress, MethodBlock, MethodFlags, NativeEntry};
 use roya_classfile::{Access, BasicType, Code, FieldType, MethodDescriptor, MethodInfo, Pool};
 
 use super::field::Name;
@@ -13,6 +13,10 @@ use crate::loader::Space;
 use crate::{natives, vm};
 
 pub type MethodRef = &'static Method;
+
+/// All that it takes a search of the class file to learn of a method: the offset of its code, and then its flags, its
+/// parameters' slots and its result's letter in one word.
+pub(super) type Summary = [u32; 2];
 
 /// It prints as Java source would declare it, with its class.
 #[repr(C)]
@@ -36,6 +40,17 @@ pub struct Method {
 
 compare_by_address!(Method);
 
+/// The slots of a descriptor's parameters, and its result.
+fn shape_of(descriptor: &[u8]) -> (usize, BasicType) {
+    let (parameter_slots, result) = MethodDescriptor(descriptor).shape();
+    (parameter_slots, result.basic())
+}
+
+fn summarize(code_offset: u32, flags: MethodFlags, (parameter_slots, result): (usize, BasicType)) -> Summary {
+    let [low, high] = flags.bits().to_le_bytes();
+    [code_offset, u32::from_le_bytes([low, high, parameter_slots as u8, result.letter()])]
+}
+
 impl Method {
     fn new(
         holder: LowAddress,
@@ -43,11 +58,11 @@ impl Method {
         name: &'static [u8],
         descriptor: &'static [u8],
         mut flags: MethodFlags,
+        (parameter_slots, result): (usize, BasicType),
     ) -> Method {
         flags.set(MethodFlags::STATIC, access.contains(Access::STATIC));
         flags.set(MethodFlags::SYNCHRONIZED, access.contains(Access::SYNCHRONIZED));
         flags.set(MethodFlags::NATIVE, access.contains(Access::NATIVE));
-        let (parameter_slots, result) = MethodDescriptor(descriptor).shape();
         Method {
             block: MethodBlock {
                 entry: AtomicUsize::new(0),
@@ -59,12 +74,12 @@ impl Method {
                 cache_hash: 0,
                 flags,
                 arg_slots: (parameter_slots + usize::from(!access.contains(Access::STATIC))) as u8,
-                result_slots: result.basic().slots() as u8,
+                result_slots: result.slots() as u8,
             },
             name: Name::new(name),
             descriptor: Name::new(descriptor),
             access,
-            result: result.basic(),
+            result,
             overridden: AtomicBool::new(false),
             info_offset: 0,
             code_offset: 0,
@@ -75,10 +90,23 @@ impl Method {
     }
 
     pub(super) fn declared(holder: LowAddress, info: &MethodInfo<'static>, flags: MethodFlags) -> Method {
+        let code_offset = info.code().map_or(0, |code| code.offset);
+        Method::summarized(holder, info, summarize(code_offset, flags, shape_of(info.descriptor)))
+    }
+
+    pub(super) fn summarized(holder: LowAddress, info: &MethodInfo<'static>, [code_offset, rest]: Summary) -> Method {
         // JVMS 4.6: the other flags of a class initialiser are ignored.
         let access = if info.name == b"<clinit>" { Access::STATIC } else { info.access & Access::METHOD_BITS };
-        let method = Method::new(holder, access, info.name, info.descriptor, flags);
-        Method { info_offset: info.offset, code_offset: info.code().map_or(0, |code| code.offset), ..method }
+        let [_, _, parameter_slots, result] = rest.to_le_bytes();
+        let shape = (parameter_slots.into(), BasicType::from_letter(result));
+        let method =
+            Method::new(holder, access, info.name, info.descriptor, MethodFlags::from_bits_retain(rest as u16), shape);
+        Method { info_offset: info.offset, code_offset, ..method }
+    }
+
+    pub(super) fn summary(&self) -> Summary {
+        let parameter_slots = usize::from(self.block.arg_slots) - usize::from(!self.is_static());
+        summarize(self.code_offset, self.block.flags, (parameter_slots, self.result))
     }
 
     /// What takes this method's place in a new version of its class.
@@ -105,35 +133,41 @@ impl Method {
         descriptor: &[u8],
         flags: MethodFlags,
         entry: usize,
-    ) -> MethodRef {
+    ) -> &'static mut Method {
         let access = (like.access - Access::SYNCHRONIZED - Access::ABSTRACT - Access::VARARGS)
             | Access::NATIVE
             | Access::SYNTHETIC;
-        let method = Method::new(
-            like.block.holder,
-            access,
-            like.name(),
-            space.arena.copy(descriptor),
-            flags | MethodFlags::HIDDEN,
-        );
+        let (descriptor, flags) = (space.arena.copy(descriptor), flags | MethodFlags::HIDDEN);
+        let method = Method::new(like.block.holder, access, like.name(), descriptor, flags, shape_of(descriptor));
         method.block.entry.store(entry, Ordering::Relaxed);
         space.arena.put(method)
     }
 
-    /// A method that takes the same arguments, and throws the reason why none could be selected for this one.
-    pub(crate) fn stand_in(&'static self, space: &Space) -> MethodRef {
+    fn standing_in(&'static self, space: &Space, body: NativeEntry) -> &'static mut Method {
         let method = Method::synthesize(space, self, self.descriptor(), MethodFlags::empty(), vm().stubs().native_stub);
         method.data.store(self.address() as usize, Ordering::Relaxed);
-        method.bind(natives::unselectable());
+        method.bind(body);
         method
     }
 
-    /// The method itself, unless it is a stand-in for one that could not be selected.
+    /// A method that takes the same arguments, and throws the reason why none could be selected for this one.
+    pub(crate) fn stand_in(&'static self, space: &Space) -> MethodRef {
+        self.standing_in(space, natives::unselectable())
+    }
+
+    /// A method that runs `body` when `caller` calls this one. It is the caller's own, so the call initialises nothing.
+    pub(crate) fn substitute(&'static self, caller: ClassRef, body: NativeEntry) -> MethodRef {
+        let method = self.standing_in(caller.space, body);
+        (method.block.holder, method.access) = (caller.hub.address(), method.access | Access::FINAL);
+        method
+    }
+
+    /// The method itself, unless it is a stand-in or a substitute for one.
     pub fn stands_for(&'static self) -> MethodRef {
         if self.info_offset != 0 || self.block.flags.contains(MethodFlags::HANDLE_INTRINSIC) {
             return self;
         }
-        // SAFETY: `stand_in` stored a method of a class that outlives it.
+        // SAFETY: `standing_in` stored a method of a class that outlives it.
         unsafe { Method::at(self.data.load(Ordering::Relaxed) as LowAddress) }
     }
 

@@ -1,5 +1,6 @@
 //! Loaded classes and their members: plain data in their loader's arena.
 
+mod archived;
 mod arrays;
 mod build;
 mod define;
@@ -27,6 +28,8 @@ use roya_abi::{Hub, HubFlags, LowAddress, low_address};
 use roya_classfile::{Access, Attributes, BasicType, ClassView, Pool, mutf8};
 use roya_gc::Obj;
 
+pub(crate) use archived::Lookup;
+pub use archived::{ArchivedClasses, Shelf};
 pub(crate) use arrays::primitive_class;
 pub use define::{Definition, Hidden};
 pub use field::{Field, FieldRef};
@@ -38,7 +41,7 @@ pub use roya_classfile::mutf8::to_string as text;
 pub use roya_classfile::names::package_of;
 pub(crate) use selection::not_implementing;
 pub use selection::select;
-pub use verified::VerifiedClasses;
+pub use verified::{VerifiedClasses, digest};
 
 use crate::loader::{LoaderRef, ModuleRef, Space};
 

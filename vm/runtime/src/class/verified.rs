@@ -96,7 +96,7 @@ fn finish(hash: Sha256) -> Digest {
     *hash.finalize().first_chunk().expect("a SHA-256 is longer")
 }
 
-pub(super) fn digest(bytes: &[u8]) -> Digest {
+pub fn digest(bytes: &[u8]) -> Digest {
     finish(Sha256::new_with_prefix(bytes))
 }
 

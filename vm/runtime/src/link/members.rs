@@ -76,8 +76,10 @@ impl Linker<'_> {
         let address = self.settle(self.word(index), || {
             let member = self.view().pool().member(index);
             let class = self.class(member.class_index)?;
-            self.method_in(class, member.name, member.descriptor, member.tag == Tag::InterfaceMethodref)
-                .map(Method::address)
+            let method =
+                self.method_in(class, member.name, member.descriptor, member.tag == Tag::InterfaceMethodref)?;
+            let body = self.current.loader.is_boot().then(|| (crate::vm().hooks.substitute)(method)).flatten();
+            Ok(body.map_or(method, |body| method.substitute(self.current, body)).address())
         })?;
         // SAFETY: the referenced class, which the loader keeps, keeps its parents and their methods.
         Ok(unsafe { Method::at(address) })

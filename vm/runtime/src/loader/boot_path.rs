@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use parking_lot::RwLock;
 
 use super::image::Image;
+use crate::class::Lookup;
 use crate::metaspace::Arena;
 
 /// A function of one of the JDK's libraries. The library stays loaded.
@@ -84,19 +85,20 @@ impl Entry {
             Some(jar) => jar.read(name, arena)?,
             None => arena.copy(&std::fs::read(self.path.join(OsStr::from_bytes(name))).ok()?),
         };
-        Some(Found { bytes, path: Some(self.path.clone()) })
+        Some(Found { bytes, path: Some(self.path.clone()), lookup: None })
     }
 }
 
-pub(super) struct Found {
+pub(crate) struct Found {
     pub bytes: &'static [u8],
     /// `None` for the image.
     pub path: Option<PathBuf>,
+    pub lookup: Option<Lookup>,
 }
 
 pub struct BootPath {
     java_home: PathBuf,
-    image: Image,
+    image: &'static Image,
     patches: Vec<(String, Entry)>,
     appended: RwLock<Vec<Entry>>,
 }
@@ -108,12 +110,7 @@ impl BootPath {
             .iter()
             .flat_map(|(module, paths)| std::env::split_paths(paths).map(|path| (module.clone(), Entry::new(path))))
             .collect();
-        Ok(BootPath {
-            java_home: java_home.into(),
-            image: Image::open(java_home)?,
-            patches,
-            appended: RwLock::default(),
-        })
+        Ok(BootPath { java_home: java_home.into(), image: Image::of(java_home)?, patches, appended: RwLock::default() })
     }
 
     /// Adds a class path to the end of the search.
@@ -125,14 +122,20 @@ impl BootPath {
         self.patches.iter().any(|(name, _)| name == module)
     }
 
-    pub(super) fn find_in_module(&self, module: &str, file: &[u8], arena: &Arena) -> Option<Found> {
+    pub(super) fn find_in_module(&self, module: &str, class: &[u8], arena: &Arena) -> Option<Found> {
         let mut patches = self.patches.iter().filter(|(name, _)| name == module);
-        patches
-            .find_map(|(_, entry)| entry.read(&self.java_home, file, arena))
-            .or_else(|| Some(Found { bytes: self.image.read(module, file, |size| arena.bytes(size))?, path: None }))
+        patches.find_map(|(_, entry)| entry.read(&self.java_home, &file_name(class), arena)).or_else(|| {
+            let lookup = Lookup::in_image(module, class);
+            let read = || self.image.read(module, &file_name(class), |size| arena.bytes(size));
+            Some(Found { bytes: lookup.and_then(|lookup| lookup.bytes()).or_else(read)?, path: None, lookup })
+        })
     }
 
-    pub(super) fn find_appended(&self, file: &[u8], arena: &Arena) -> Option<Found> {
-        self.appended.read().iter().find_map(|entry| entry.read(&self.java_home, file, arena))
+    pub(super) fn find_appended(&self, class: &[u8], arena: &Arena) -> Option<Found> {
+        self.appended.read().iter().find_map(|entry| entry.read(&self.java_home, &file_name(class), arena))
     }
+}
+
+fn file_name(class: &[u8]) -> Vec<u8> {
+    [class, b".class"].concat()
 }

@@ -43,10 +43,10 @@ impl Loader {
             if let Some(class) = self.find_loaded(name) {
                 return Ok(Some(class));
             }
-            let found = vm().boot_path.find_in_module(module, &[name, b".class"].concat(), &self.space.arena);
+            let found = vm().boot_path.find_in_module(module, name, &self.space.arena);
             let protection_domain = first.mirror().get_ref(t, known().fields.class_protection_domain);
             let definition = Definition { name: Some(name), protection_domain, ..Definition::new(self) };
-            found.map(|found| definition.define_from_boot_path(t, found.bytes, true)).transpose()
+            found.map(|found| definition.define_from_boot_path(t, &found)).transpose()
         })
     }
 }

@@ -45,7 +45,7 @@ pub(super) struct Image {
 
 /// The VM options that `jlink --add-options` has stored in a run-time image.
 pub fn linked_options(java_home: &Path) -> Option<String> {
-    let (image, mut buffer) = (Image::open(java_home).ok()?, Vec::new());
+    let (image, mut buffer) = (Image::of(java_home).ok()?, Vec::new());
     let bytes = image.read("java.base", b"jdk/internal/vm/options", |size| {
         buffer.resize(size, 0);
         &mut buffer
@@ -58,9 +58,14 @@ fn word(table: &[u8], index: usize) -> Option<u32> {
 }
 
 impl Image {
-    pub fn open(java_home: &Path) -> Result<Image, String> {
+    /// The process's one image, which the first call opens.
+    pub fn of(java_home: &Path) -> Result<&'static Image, String> {
+        static IMAGE: OnceLock<Option<Image>> = OnceLock::new();
         let path = java_home.join("lib/modules");
-        Image::map(java_home, &path).ok_or_else(|| format!("{} is missing or damaged", path.display()))
+        IMAGE
+            .get_or_init(|| Image::map(java_home, &path))
+            .as_ref()
+            .ok_or_else(|| format!("{} is missing or damaged", path.display()))
     }
 
     fn map(java_home: &Path, path: &Path) -> Option<Image> {

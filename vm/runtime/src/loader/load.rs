@@ -76,17 +76,16 @@ impl Loader {
 
     fn load_from_boot_path(&'static self, t: &Thread, name: &[u8]) -> Res<Option<ClassRef>> {
         let (vm, package, arena) = (vm(), package_of(name), &self.space.arena);
-        let file = [name, b".class"].concat();
         // Until the module system has defined it, `java.base` is all that there is.
         let module = self.module_of(package).or_else(|| vm.java_base.object().is_none().then_some(vm.java_base));
         let found = match module.and_then(|module| module.name.as_deref()) {
-            Some(module) => vm.boot_path.find_in_module(module, &file, arena),
-            None => vm.boot_path.find_appended(&file, arena),
+            Some(module) => vm.boot_path.find_in_module(module, name, arena),
+            None => vm.boot_path.find_appended(name, arena),
         };
         let Some(found) = found else { return Ok(None) };
         let source = found.path.as_ref().map(|path| path.to_string_lossy());
         let definition = Definition { name: Some(name), source: source.as_deref(), ..Definition::new(self) };
-        let class = definition.define_from_boot_path(t, found.bytes, found.path.is_none())?;
+        let class = definition.define_from_boot_path(t, &found)?;
         if let Some(package) = self.packages.read().get(package) {
             package.boot_source.get_or_init(|| found.path.clone());
         }

@@ -19,6 +19,7 @@ use parking_lot::{Mutex, RwLock};
 use roya_gc::{Heap, Slot};
 
 pub use boot_path::BootPath;
+pub(crate) use boot_path::Found;
 pub use constraints::agree_on;
 pub(crate) use constraints::{Constraints, names_user_class};
 pub use image::linked_options;

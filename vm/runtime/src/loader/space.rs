@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use roya_gc::{Heap, Slot, SlotSet, Strength};
 use roya_log::log;
 
+use crate::class::ArchivedClasses;
 use crate::link::Links;
 use crate::metaspace::Arena;
 use crate::{ClassRef, Local, vm};
@@ -115,6 +116,7 @@ pub(crate) fn unload(dead: &[SlotSet]) {
         log!(Info, [Class, Unload], "unloading class {class}");
         vm.classes_unloaded.fetch_add(1, Ordering::Relaxed);
     }
+    ArchivedClasses::get().inspect(|archived| archived.forget(|class| is_dead(class.space)));
     vm.constraints.lock().forget(|loader| is_dead(loader.space));
     for survivor in vm.all_classes() {
         survivor.forget_relatives(|class| is_dead(class.space));

@@ -1,0 +1,145 @@
+//! Parsed classes and method-handle forms come from the cache where they hold, and never change a result.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use libtest_mimic::Trial;
+use tempfile::TempDir;
+
+use crate::cache::{DAMAGES, copy, damage, entries, on_a_full_disk};
+use crate::java::classes;
+use crate::run::{Outcome, Run, tool, vm};
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
+        a_parsed_class_serves_only_the_same_bytes_and_checks,
+        a_patch_comes_before_an_archived_class,
+        forms_serve_other_programs_of_the_same_settings,
+        every_fault_of_the_archives_ends_in_a_correct_run,
+        a_running_vm_outlasts_its_archives,
+        many_vms_write_archives_at_once,
+    ]
+}
+
+const RESULT: [&str; 2] = ["classes say 780", "chains agree"];
+const WARM: [&str; 3] = ["Parsed 0 boot classes", "Parsed 0 application classes", "Spun 0 method-handle forms"];
+const COLD: [&str; 3] = ["boot classes, and mapped 0", "application classes, and mapped 0", "forms, and reused 0"];
+
+/// What is compiled, and when, decides which classes a run loads.
+fn command(caches: &Path, flags: &str, program: &str) -> Outcome<Command> {
+    let mut vm = vm();
+    vm.env("XDG_CACHE_HOME", caches).args(["-Xint", "-Xlog:cds"]).args(flags.split_whitespace());
+    vm.arg("--add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED");
+    vm.arg("-cp").arg(classes()?).args(program.split(' '));
+    Ok(vm)
+}
+
+fn run(caches: &Path, flags: &str, change: &str) -> Outcome<Run> {
+    Run::of(&mut command(caches, flags, &format!("CachedClasses {change}"))?)?.expect(0, &["chains agree"])
+}
+
+/// The second run adds the forms that it meets in another state than the first, whose generator had resolved more.
+fn warm_up(caches: &Path) -> Outcome {
+    (0..2).try_for_each(|_| run(caches, "", "none")?.prints(&RESULT).map(drop))?;
+    run(caches, "", "none")?.prints(&RESULT)?.prints(&WARM).map(drop)
+}
+
+fn warm_cache() -> Outcome<TempDir> {
+    let caches = tempfile::tempdir()?;
+    warm_up(caches.path()).map(|()| caches)
+}
+
+fn a_parsed_class_serves_only_the_same_bytes_and_checks() -> Outcome {
+    let caches = tempfile::tempdir()?;
+    let run = |flags, change| run(caches.path(), flags, change);
+    run("", "unloaded")?.prints(&RESULT)?.prints(&COLD)?;
+    run("", "none")?.prints(&RESULT)?.prints(&["Parsed 0 boot classes", "Parsed 40 application classes"])?;
+    run("", "none")?.prints(&RESULT)?.prints(&WARM)?;
+    run("", "byte")?.prints(&["classes say 820", "Parsed 40 application classes"])?;
+    run("", "misnamed")?.prints(&["NoClassDefFoundError: a/Other (wrong name: a/Part0)"])?;
+    run("-Xverify:none", "malformed")?.prints(&RESULT)?.prints(&["application classes in"])?;
+    run("", "malformed")?.prints(&["ClassFormatError"])?;
+    run("-XX:-UseCompressedOops", "none")?.prints(&RESULT)?.prints(&WARM)?;
+    Run::of(tool().env("XDG_CACHE_HOME", caches.path()).args(["cache", "list"]))?
+        .expect(0, &["boot classes", "parsed classes", "method-handle forms"])
+        .map(drop)
+}
+
+fn a_patch_comes_before_an_archived_class() -> Outcome {
+    let (caches, patch) = (warm_cache()?, tempfile::tempdir()?);
+    fs::create_dir_all(patch.path().join("java/util"))?;
+    fs::write(patch.path().join("java/util/Random.class"), "not a class")?;
+    let flag = format!("--patch-module=java.base={}", patch.path().display());
+    Run::of(&mut command(caches.path(), &flag, "CachedClasses")?)?.expect(1, &["ClassFormatError"]).map(drop)
+}
+
+fn forms_serve_other_programs_of_the_same_settings() -> Outcome {
+    let caches = tempfile::tempdir()?;
+    let run = |flags, seed| {
+        Run::of(&mut command(caches.path(), flags, &format!("HandleChains {seed} 40"))?)?.expect(0, &["chains agree"])
+    };
+    run("", 0)?.prints(&[COLD[2]])?;
+    for seed in 1..4 {
+        run("-Xlog:class+load", seed)?.prints(&["source: the start-up cache"])?;
+    }
+    run("-Djava.lang.invoke.MethodHandle.PROFILE_GWT=false", 0)?.prints(&[COLD[2]])?;
+    let interpreted = "-Djava.lang.invoke.MethodHandle.COMPILE_THRESHOLD=1";
+    run(interpreted, 0)?.prints(&[COLD[2]])?;
+    run(interpreted, 1)?;
+    run("-Djava.lang.invoke.MethodHandle.TRACE_RESOLVE=true", 0)?.prints(&["[LF_RESOLVE]"])?;
+    run("-Djava.lang.invoke.MethodHandle.TRACE_RESOLVE=true", 0)?.prints(&["[LF_RESOLVE]"]).map(drop)
+}
+
+fn every_fault_of_the_archives_ends_in_a_correct_run() -> Outcome {
+    let caches = warm_cache()?;
+    for harm in DAMAGES {
+        let damaged = copy(&caches)?;
+        damage(&damaged, harm)?;
+        let run = run(damaged.path(), "", "none")?.prints(&RESULT)?;
+        assert!(!WARM.iter().any(|line| run.output.contains(line) && line.contains("Parsed")), "{}", run.output);
+        warm_up(damaged.path())?;
+    }
+    entries(&caches)?.iter().try_for_each(|entry| fs::set_permissions(entry, fs::Permissions::from_mode(0o666)))?;
+    run(caches.path(), "", "none")?.prints(&RESULT)?.prints(&COLD)?;
+    // Only the superuser can give files away.
+    if entries(&caches)?.iter().all(|entry| std::os::unix::fs::chown(entry, Some(54321), None).is_ok()) {
+        run(caches.path(), "", "none")?.prints(&RESULT)?.prints(&COLD)?;
+    }
+
+    let unsaved = ["boot classes were not saved", "application classes were not saved", "forms were not saved"];
+    run(Path::new("/proc/missing"), "", "none")?.prints(&RESULT)?.prints(&unsaved)?;
+    let mut homeless = command(caches.path(), "", "CachedClasses")?;
+    Run::of(homeless.env_remove("XDG_CACHE_HOME").env_remove("HOME"))?.expect(0, &RESULT)?;
+    let full = tempfile::tempdir()?;
+    on_a_full_disk(&command(full.path(), "", "CachedClasses")?)?.expect(0, &RESULT)?.prints(&unsaved)?;
+    warm_up(full.path())
+}
+
+fn a_running_vm_outlasts_its_archives() -> Outcome {
+    let caches = warm_cache()?;
+    let mut waiting =
+        command(caches.path(), "", "CachedClasses wait")?.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let mut lines = BufReader::new(waiting.stdout.take().ok_or("no output")?).lines().map_while(Result::ok);
+    assert!(lines.any(|line| line == RESULT[1]));
+    run(caches.path(), "", "byte")?.prints(&["application classes in"])?;
+    fs::remove_dir_all(caches.path().join("roya"))?;
+    drop(waiting.stdin.take());
+    assert!(lines.filter(|line| line.contains(WARM[0])).count() == 1 && waiting.wait()?.success());
+    Ok(())
+}
+
+fn many_vms_write_archives_at_once() -> Outcome {
+    let caches = tempfile::tempdir()?;
+    for _ in 0..2 {
+        std::thread::scope(|scope| {
+            let runs = [("none", RESULT[0]), ("byte", "classes say 820")].repeat(3).into_iter();
+            let runs = runs
+                .map(|(change, result)| scope.spawn(|| run(caches.path(), "", change)?.prints(&[result]).map(drop)));
+            runs.collect::<Vec<_>>().into_iter().try_for_each(|run| run.join().expect("no run panics"))
+        })?;
+    }
+    warm_up(caches.path())
+}
