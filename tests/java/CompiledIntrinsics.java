@@ -1,5 +1,6 @@
 // flags: -Xbatch -XX:CompileThreshold=10
 // modes: -Xmixed
+import java.lang.reflect.Array;
 import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
@@ -7,11 +8,13 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.zip.Adler32;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
 import javax.crypto.Cipher;
+import javax.crypto.spec.ChaCha20ParameterSpec;
 import javax.crypto.spec.GCMParameterSpec;
 import javax.crypto.spec.IvParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
@@ -46,13 +49,53 @@ public class CompiledIntrinsics {
             }
             results.addAll(List.of(gcm.doFinal(bytes), plain.doFinal(bytes)));
         }
+        results.add(sealed(bytes, bytes));
+        // Bits that are all set make Poly1305 carry most.
+        byte[] ones = new byte[bytes.length];
+        Arrays.fill(ones, (byte) -1);
+        results.add(sealed(ones, Arrays.copyOf(ones, 33)));
+        Cipher stream = Cipher.getInstance("ChaCha20");
+        stream.init(Cipher.ENCRYPT_MODE, new SecretKeySpec(bytes, 0, 32, "ChaCha20"), new ChaCha20ParameterSpec(new byte[12], -3));
+        results.add(stream.doFinal(bytes));
         BigInteger big = new BigInteger(1, bytes, 0, 160).setBit(0);
         results.addAll(List.of(big.pow(2), big.multiply(big.shiftRight(700)), big.shiftRight(9).modPow(BigInteger.valueOf(0x1234_5678_9abcL), big)));
         results.addAll(List.of(Math.sin(bytes[0]), Math.pow(1.1, bytes[1]), Math.log(bytes[2] + 200)));
         return results.toArray();
     }
 
+    static byte[] sealed(byte[] header, byte[] text) throws Exception {
+        Cipher cipher = Cipher.getInstance("ChaCha20-Poly1305");
+        cipher.init(Cipher.ENCRYPT_MODE, new SecretKeySpec(header, 7, 32, "ChaCha20"), new IvParameterSpec(header, 0, 12));
+        cipher.updateAAD(header, 0, 21);
+        cipher.updateAAD(header);
+        return cipher.doFinal(text);
+    }
+
+    /** Boxes are sorted by other code. */
+    static void sort(Random random, int length) {
+        double[] odd = {Double.NaN, -0.0, 0.0, Double.NEGATIVE_INFINITY, -Double.MIN_VALUE};
+        double[] doubles = random.doubles(length, -9, 9).map(x -> x > 8 ? odd[random.nextInt(odd.length)] : x).toArray();
+        long[] longs = random.longs(length).toArray();
+        int[] ints = random.ints(length).toArray();
+        float[] floats = new float[length];
+        for (int i = 0; i < length; i++) floats[i] = (float) doubles[i];
+        Object[] arrays = {doubles, longs, ints, floats};
+        Object[][] expected = Arrays.stream(arrays).map(CompiledIntrinsics::boxes).peek(Arrays::sort).toArray(Object[][]::new);
+        Arrays.sort(doubles);
+        Arrays.parallelSort(longs);
+        Arrays.sort(ints);
+        Arrays.sort(floats);
+        Check.equal(expected, Arrays.stream(arrays).map(CompiledIntrinsics::boxes).toArray(Object[][]::new));
+    }
+
+    static Object[] boxes(Object array) {
+        return IntStream.range(0, Array.getLength(array)).mapToObj(index -> Array.get(array, index)).toArray();
+    }
+
     public static void main(String[] args) throws Exception {
+        Random random = new Random(6);
+        for (int length = 0; length < 200; length += 3) sort(random, length);
+        sort(random, 20_000);
         byte[] bytes = new byte[1200];
         new Random(5).nextBytes(bytes);
         Object[] first = results(bytes);

@@ -1,6 +1,6 @@
 //! The description of a leaf, and the macro that turns a Rust function into one.
 
-use crate::{base64, bignum, checksum, cipher, digest, ghash, math, memory, string, transcode};
+use crate::{base64, bignum, bits, chacha, checksum, cipher, digest, ghash, math, memory, sort, string, transcode};
 
 /// What a leaf that [may decline](Leaf::may_decline) returns when it has done nothing.
 pub const DECLINED: i64 = i64::MIN;
@@ -81,6 +81,9 @@ pub(crate) const TABLES: &[&[Leaf]] = &[
     ghash::LEAVES,
     bignum::LEAVES,
     base64::LEAVES,
+    chacha::LEAVES,
+    bits::LEAVES,
+    sort::LEAVES,
 ];
 
 /// The leaf for a method of the boot loader, if there is one and this processor can run it.

@@ -7,7 +7,9 @@
 mod array;
 mod base64;
 mod bignum;
+mod bits;
 mod blocks;
+mod chacha;
 mod checksum;
 mod cipher;
 mod digest;
@@ -17,6 +19,7 @@ mod math;
 mod memory;
 mod objects;
 mod scan;
+mod sort;
 mod string;
 #[cfg(test)]
 mod tests;

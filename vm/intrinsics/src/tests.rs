@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use crate::array::HEADER;
+use crate::sort::{MAX_LENGTH, QUICKSORT};
 use crate::string::{ARRAYS, CODING, LATIN1, SUPPORT, UTF16};
 use crate::{DECLINED, find};
 
@@ -285,6 +286,39 @@ fn big_products_match_wide_arithmetic() {
         let product = Java::new(&vec![0u32; x.len() + y.len()]);
         assert_eq!(call(&[Java::new(&x).at(), x.len() as i64, Java::new(&y).at(), y.len() as i64, product.at()]), 0);
         assert_eq!(residue(product.elements()), residue(&x) * residue(&y) % PRIME);
+    });
+}
+
+#[test]
+fn bits_are_gathered_and_scattered() {
+    let positions = |mask: i64| (0..64).filter(move |bit| mask >> bit & 1 != 0).enumerate();
+    for (class, descriptor, unused) in [("java/lang/Long", "(JJ)J", 0), ("java/lang/Integer", "(II)I", 32)] {
+        for name in ["compress", "expand"] {
+            trials(class, name, descriptor, |call, rng| {
+                let (bits, mask) = (rng.i64(..), rng.i64(..));
+                let moves = positions(mask).map(|(low, high)| if name == "expand" { (low, high) } else { (high, low) });
+                let moves = moves.filter(|&(from, to)| from.max(to) < 64 - unused);
+                let expected = moves.fold(0, |result, (from, to)| result | (bits >> from & 1) << to);
+                assert_eq!(call(&[bits, mask]), expected << unused >> unused);
+            });
+        }
+    }
+}
+
+#[test]
+fn sorting_orders_a_part_and_leaves_the_rest() {
+    let descriptor = |letter| format!("(Ljava/util/DualPivotQuicksort$Sorter;[{letter}III)V");
+    trials(QUICKSORT, "sort", &descriptor('D'), |call, rng| {
+        let mut numbers: Vec<f64> = (0..rng.usize(..100)).map(|_| f64::from(rng.i8(..)) / 3.0).collect();
+        let (array, from) = (Java::new(&numbers), rng.usize(..=numbers.len()));
+        let to = rng.usize(from..=numbers.len());
+        assert_eq!(call(&[array.at(), from as i64, to as i64]), 0);
+        numbers[from..to].sort_by(f64::total_cmp);
+        assert_eq!(array.elements::<f64>(), numbers);
+    });
+    let long = Java::new(&[0i32; MAX_LENGTH + 1]);
+    trials(QUICKSORT, "sort", &descriptor('I'), |call, rng| {
+        assert_eq!(call(&[long.at(), 0, rng.i64(1..3) + MAX_LENGTH as i64]), DECLINED);
     });
 }
 
