@@ -58,19 +58,29 @@ public class Debugging {
         return process;
     }
 
-    public static void main(String[] args) throws Exception {
+    static Process startSubject(Class<?> main) throws IOException {
         List<String> command = new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
         command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
         command.addAll(List.of("-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:0", "-Xbatch"));
-        command.addAll(List.of("-cp", System.getProperty("java.class.path"), "Debugging$Subject"));
-        Process subject = start(command);
+        command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
+        return start(command);
+    }
+
+    /** Waits until the subject's code is hot. */
+    static Process attach(Process subject, String... options) throws IOException {
         expect(subject, "address: ");
         String port = expect(subject, "\n").trim();
         expect(subject, "hot");
-
-        String prompt = "main[1] ";
-        Process jdb = start(List.of(Path.of(System.getProperty("java.home"), "bin", "jdb").toString(), "-attach", "127.0.0.1:" + port));
+        List<String> command = new ArrayList<>(List.of(options));
+        command.addAll(0, List.of(Path.of(System.getProperty("java.home"), "bin", "jdb").toString(), "-attach", "127.0.0.1:" + port));
+        Process jdb = start(command);
         expect(jdb, "> ");
+        return jdb;
+    }
+
+    public static void main(String[] args) throws Exception {
+        Process subject = startSubject(Subject.class), jdb = attach(subject);
+        String prompt = "main[1] ";
         tell(jdb, "threads", "Group main", "main");
         tell(jdb, "stop in Debugging$Subject.scale", "Breakpoint hit", "scale()", prompt);
         tell(jdb, "where", "[1] Debugging$Subject.scale", "[2] Debugging$Subject.main", prompt);

@@ -61,7 +61,18 @@ public class Natives {
     static native short aShort();
     static native boolean aBoolean();
     static native void misuse(int mistake, Object object);
+    static native void enter(Object monitor);
     static native void crash();
+
+    /** A virtual thread that ends gives its monitors up, as a platform thread does. Its carrier does not keep them. */
+    static void endInMonitor() throws Exception {
+        Object monitor = new Object();
+        Runnable task = () -> enter(monitor);
+        ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task)).join();
+        synchronized (monitor) {
+            Check.that(Thread.holdsLock(monitor), "the monitor is free");
+        }
+    }
 
     public static void main(String[] args) throws Exception {
         System.load(args[0]);
@@ -99,6 +110,7 @@ public class Natives {
         synchronized (Natives.class) {
             Check.equal(1, total);
         }
+        if (Runtime.version().feature() >= 21) endInMonitor();
         Check.that(untidy(object, 3) == object, "a weak reference is returned as its object");
         for (int round = 0; round < 2; round++) Check.raises(StackOverflowError.class, Natives::recurse);
         rebind();

@@ -171,6 +171,10 @@ static void *visit(void *unused) {
     return NULL;
 }
 
+NATIVE(void, enter, jobject monitor) {
+    assert(J(MonitorEnter, monitor) == JNI_OK);
+}
+
 NATIVE(void, attach) {
     pthread_t thread;
     assert(!pthread_create(&thread, NULL, visit, NULL) && !pthread_join(thread, NULL));

@@ -95,12 +95,8 @@ pub fn capture(roots: &[Local]) -> Result<(Graph, HashMap<usize, u32>), String> 
         if kind == ShapeKind::Loader {
             erase(fields.loader_data, size_of::<usize>());
             erase(fields.loader_slots, size_of::<u32>());
-            dropped.extend(
-                PER_RUN
-                    .iter()
-                    .flat_map(|name| class.ancestry().find_map(|class| class.field_named(name)))
-                    .map(|field| field.offset as usize),
-            );
+            dropped
+                .extend(PER_RUN.iter().flat_map(|name| class.inherited_field(name)).map(|field| field.offset as usize));
         } else if class == known().module {
             erase(fields.module_data, size_of::<usize>());
         }

@@ -212,6 +212,9 @@ pub trait Host {
     fn layout(&self) -> Layout;
     fn method(&self, method: MethodId) -> MethodInfo<'_>;
     fn handlers(&self, method: MethodId) -> Vec<Handler>;
+    fn is_debuggable(&self) -> bool {
+        false
+    }
     /// The locals that a debugger may ask for, each with the bytecodes at which frame states must keep it.
     fn watched_locals(&self, _method: MethodId) -> Vec<(std::ops::Range<u32>, u16)> {
         Vec::new()

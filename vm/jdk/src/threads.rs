@@ -126,6 +126,14 @@ pub fn handshake(thread: Local, operation: impl Fn(&Thread) + Sync) {
     });
 }
 
+/// `Thread.getId`.
+pub type ThreadId = i64;
+
+pub fn id(thread: Local) -> ThreadId {
+    static OFFSET: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
+    thread.get(*OFFSET.get_or_init(|| known().thread.field_named("tid").expect("a thread has an id").offset))
+}
+
 /// The id through which to wake a thread. If it has not begun to run, it will begin with a permit.
 pub(crate) fn id_for_waking(thread: Local) -> Option<OwnerId> {
     owner_id(thread).or_else(|| {

@@ -68,7 +68,7 @@ impl Compiler for Jit {
                 RefEncoding::Narrow { shift } => Some(shift),
                 RefEncoding::Wide => None,
             };
-            let offset = |name: &str| Some(class.ancestry().find_map(|class| class.field_named(name))?.offset as usize);
+            let offset = |name: &str| Some(class.inherited_field(name)?.offset as usize);
             roya_intrinsics::describe_class(class.name, class.hub.address(), narrow_shift, offset);
         }
     }

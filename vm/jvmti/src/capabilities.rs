@@ -30,7 +30,6 @@ pub const COLLECTION_EVENTS: u64 = 1 << 31;
 pub const OBJECT_FREE_EVENTS: u64 = 1 << 32;
 pub const RETRANSFORM: u64 = 1 << 37;
 const RETRANSFORM_ANY: u64 = 1 << 38;
-/// The JDK's debugging agent does not start without it. Agents see a virtual thread as its carrier.
 pub const VIRTUAL_THREADS: u64 = 1 << 44;
 
 const CLASS_FILES: u64 =
@@ -38,20 +37,21 @@ const CLASS_FILES: u64 =
 const INSTRUMENTING: u64 = REDEFINE | REDEFINE_ANY | RETRANSFORM | RETRANSFORM_ANY;
 const ALWAYS: u64 =
     CLASS_FILES | INSTRUMENTING | TAG_OBJECTS | SUSPEND | MONITOR_EVENTS | COLLECTION_EVENTS | OBJECT_FREE_EVENTS;
-/// These change how methods are prepared, so the first request for one must come before any has run.
+/// These change how methods are prepared or compiled, so the first request for one must come before any has run.
 const DEBUGGING: u64 = LOCAL_VARIABLES
     | SINGLE_STEP_EVENTS
     | EXCEPTION_EVENTS
     | FRAME_POP_EVENTS
     | BREAKPOINT_EVENTS
     | METHOD_ENTRY_EVENTS
-    | METHOD_EXIT_EVENTS;
+    | METHOD_EXIT_EVENTS
+    | VIRTUAL_THREADS;
 
 type Capabilities = [u32; 4];
 
 fn offered() -> u64 {
-    let always = ALWAYS | vm().release.pick([0, VIRTUAL_THREADS, VIRTUAL_THREADS]);
-    if current_phase() == phase::ON_LOAD || vm().is_debuggable() { always | DEBUGGING } else { always }
+    let debugging = vm().release.pick([DEBUGGING & !VIRTUAL_THREADS, DEBUGGING, DEBUGGING]);
+    if current_phase() == phase::ON_LOAD || vm().is_debuggable() { ALWAYS | debugging } else { ALWAYS }
 }
 
 fn encode(bits: u64) -> Capabilities {
@@ -89,11 +89,6 @@ functions! {
             vm().stubs().enable_probes();
         }
         Ok(())
-    }
-
-    // `SuspendAllVirtualThreads` and `ResumeAllVirtualThreads`. Such a thread stops and goes on with its carrier.
-    fn all_virtual_threads(env) {
-        env.require(SUSPEND | VIRTUAL_THREADS)
     }
 
     fn relinquish(env, unwanted: Items<Capabilities>) {

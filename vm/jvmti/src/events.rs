@@ -1,5 +1,6 @@
 //! The phases of the VM's life, and the delivery of events.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use roya_jni::{Env, in_native};
@@ -8,6 +9,7 @@ use roya_runtime::{Local, Thread};
 use crate::call::{Error, Outcome};
 use crate::capabilities as can;
 use crate::environment::{Environment, is_enabled_anywhere, listeners};
+use crate::threads::ThreadId;
 use crate::{execution, tags, threads, transformation};
 
 const FIRST_EVENT: i32 = 50;
@@ -53,7 +55,6 @@ events! {
     MonitorWaited = 74 needs can::MONITOR_EVENTS,
     CollectionFinish = 82 needs can::COLLECTION_EVENTS,
     ObjectFree = 83 needs can::OBJECT_FREE_EVENTS,
-    // These may be enabled, but are never sent.
     VirtualThreadStart = 87 needs can::VIRTUAL_THREADS,
     VirtualThreadEnd = 88 needs can::VIRTUAL_THREADS,
 }
@@ -78,6 +79,11 @@ pub mod phase {
 }
 
 static PHASE: AtomicI32 = AtomicI32::new(phase::ON_LOAD);
+
+thread_local! {
+    /// The virtual thread that ended last on this carrier. It has yet to return from its oldest frames.
+    static ENDED: Cell<Option<ThreadId>> = const { Cell::new(None) };
+}
 
 pub fn current_phase() -> i32 {
     PHASE.load(Ordering::Relaxed)
@@ -115,7 +121,7 @@ fn deliver(t: &Thread, environment: &Environment, callback: usize, arguments: &[
     let callback: extern "C" fn(&Environment, Env, usize, usize, usize, usize, usize, usize) =
         unsafe { std::mem::transmute(callback) };
     t.scope(|| {
-        let mut words = std::iter::once(&Argument::Object(t.object()))
+        let mut words = std::iter::once(&Argument::Object(t.acting_thread()))
             .chain(arguments)
             .map(|argument| match *argument {
                 // A handle of its own, as the agent may delete it.
@@ -136,7 +142,11 @@ pub fn post_to(t: &Thread, event: Event, is_for: impl Fn(&Environment) -> bool, 
     if !matches!(current_phase(), phase::START | phase::LIVE) || !is_enabled_anywhere(event) {
         return;
     }
-    for (environment, callback) in listeners(event, t.object().map(threads::id)) {
+    let thread = t.acting_thread().map(threads::id);
+    if thread.map_or(t.object().is_some(), |id| ENDED.get() == Some(id)) {
+        return;
+    }
+    for (environment, callback) in listeners(event, thread) {
         if is_for(environment) {
             deliver(t, environment, callback, arguments);
             roya_jdk::suspension::wait_while_suspended(t);
@@ -179,8 +189,14 @@ pub fn thread_started(t: &Thread) {
 }
 
 pub fn thread_ending(t: &Thread) {
-    post(t, Event::ThreadEnd, &[]);
-    if let Some(id) = t.object().map(threads::id) {
+    post_end(t, Event::ThreadEnd);
+}
+
+/// Posts the last event of the current thread.
+pub fn post_end(t: &Thread, event: Event) {
+    post(t, event, &[]);
+    if let Some(id) = t.acting_thread().map(threads::id) {
+        ENDED.set(Some(id).filter(|_| event == Event::VirtualThreadEnd));
         crate::environment::all().iter().for_each(|environment| environment.forget_thread(id));
     }
 }

@@ -15,7 +15,7 @@ use crate::call::{Error, Outcome, functions, running};
 use crate::capabilities as can;
 use crate::environment::{Environment, all, is_enabled_anywhere};
 use crate::events::Argument::{self, Object, Word};
-use crate::events::{Event, post, post_to};
+use crate::events::{Event, post, post_end, post_to};
 use crate::methods::identity;
 use crate::{stacks, threads};
 
@@ -72,7 +72,7 @@ fn leave(t: &Thread, method: MethodRef, result: Option<Value>) {
         other => Word(other.map_or(0, Value::bits) as usize),
     };
     post(t, Event::MethodExit, &[method, threw, result]);
-    let Some(id) = t.object().map(threads::id) else { return };
+    let Some(id) = t.acting_thread().map(threads::id) else { return };
     for env in
         all().into_iter().filter(|env| env.threads.lock().get(&id).is_some_and(|thread| !thread.frame_pops.is_empty()))
     {
@@ -147,6 +147,14 @@ impl Observer for Agents {
         }
     }
 
+    fn virtual_thread_started(&self, t: &Thread) {
+        post(t, Event::VirtualThreadStart, &[]);
+    }
+
+    fn virtual_thread_ending(&self, t: &Thread) {
+        post_end(t, Event::VirtualThreadEnd);
+    }
+
     fn waiting(&self, t: &Thread, object: Local, millis: u64) {
         post(t, Event::MonitorWait, &[Object(Some(object)), Word(millis as usize)]);
     }
@@ -198,7 +206,7 @@ functions! {
         env.require(can::FRAME_POP_EVENTS)?;
         running(|t| {
             let thread = threads::alive(t, thread)?;
-            let frames = stacks::activations(thread)?;
+            let frames = stacks::activations(t, thread);
             let depth = stacks::depth(depth)?;
             frames.get(depth).ok_or(Error::NoMoreFrames)?.method.code().ok_or(Error::OpaqueFrame)?;
             env.threads.lock().entry(threads::id(thread)).or_default().frame_pops.push(frames.len() - depth);

@@ -26,7 +26,7 @@ impl RawMonitor {
             *holder = Some((current().id(), count));
             drop(holder);
             // A debugger that suspends a thread counts on it to take no further lock.
-            if running(|t| Ok(t.object().is_some_and(suspension::is_suspended))) != Ok(true) {
+            if running(|t| Ok(suspension::must_stop(t))) != Ok(true) {
                 return;
             }
             self.release(&mut self.holder.lock());

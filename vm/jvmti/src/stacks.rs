@@ -2,8 +2,10 @@
 
 use parking_lot::Mutex;
 use roya_classfile::BasicType;
+use roya_jdk::threads::handshake;
 use roya_jni::JObject;
-use roya_runtime::frames::{Activation, Frame};
+use roya_runtime::continuations::VirtualThread;
+use roya_runtime::frames::{Activation, Frame, Frames};
 use roya_runtime::{Global, Local, Method, MethodRef, Thread, obj_from_bits};
 
 use crate::call::{Error, Out, Outcome, functions, running, running_for_references};
@@ -12,15 +14,32 @@ use crate::environment::Environment;
 use crate::methods::identity;
 use crate::threads;
 
-/// Runs `look` while a thread is stopped. One that has not begun to run has no frames.
-fn stopped<R: Send>(thread: Local, look: impl Fn(&Thread) -> Outcome<R> + Sync) -> Outcome<R> {
-    let result = Mutex::new(Err(Error::NoMoreFrames));
-    roya_jdk::threads::handshake(thread, |target| *result.lock() = look(target));
-    result.into_inner()
+/// Runs `look` on a thread's frames while it is stopped, with the thread whose stack they are on. Without one they are
+/// copies of frozen frames. A thread that has not begun to run has none.
+fn stopped<R: Send>(
+    t: &Thread,
+    thread: Local,
+    look: impl Fn(Frames, Option<&Thread>) -> Outcome<R> + Sync,
+) -> Outcome<R> {
+    let result = Mutex::new(None);
+    let Some(thread) = VirtualThread::of(thread) else {
+        handshake(thread, |target| *result.lock() = Some(look(target.own_frames(), Some(target))));
+        return result.into_inner().unwrap_or(Err(Error::NoMoreFrames));
+    };
+    let if_mounted_on = |carrier: &Thread| {
+        thread.is_on(carrier).then(|| look(carrier.frames_until(carrier.virtual_thread_entry()), Some(carrier)))
+    };
+    thread.carrier(t).inspect(|&carrier| handshake(carrier, |carrier| *result.lock() = if_mounted_on(carrier)));
+    result.into_inner().unwrap_or_else(|| {
+        roya_runtime::heap::safepoint("VirtualThreadFrames", |stopped| {
+            let mounted = stopped.threads().filter_map(Thread::of_control).find_map(if_mounted_on);
+            mounted.unwrap_or_else(|| look(thread.frozen_stack().frames(), None))
+        })
+    })
 }
 
-pub fn activations(thread: Local) -> Outcome<Vec<Activation>> {
-    Ok(stopped(thread, |target| Ok(target.activations().collect())).unwrap_or_default())
+pub fn activations(t: &Thread, thread: Local) -> Vec<Activation> {
+    stopped(t, thread, |frames, _| Ok(frames.activations().collect())).unwrap_or_default()
 }
 
 pub fn depth(depth: i32) -> Outcome<usize> {
@@ -37,13 +56,14 @@ fn describe(frame: &Activation) -> FrameInfo {
 
 enum Variable {
     Interpreted(*mut u64),
-    Compiled(u64),
+    /// In a compiled or a frozen frame.
+    ReadOnly(u64),
 }
 
 /// A local of the activation at `depth`. The class file must say that it is in scope and of this kind, unless it is
 /// the receiver.
-fn variable(target: &Thread, mut depth: usize, slot: i32, kind: BasicType) -> Outcome<Variable> {
-    let Activation { method, bci } = target.activations().nth(depth).ok_or(Error::NoMoreFrames)?;
+fn variable(frames: Frames, is_copy: bool, mut depth: usize, slot: i32, kind: BasicType) -> Outcome<Variable> {
+    let Activation { method, bci } = frames.clone().activations().nth(depth).ok_or(Error::NoMoreFrames)?;
     let code = method.code().ok_or(Error::OpaqueFrame)?;
     let is_in_scope = |start: u16, length: u16| (u32::from(start)..u32::from(start) + u32::from(length)).contains(&bci);
     let declared =
@@ -52,10 +72,16 @@ fn variable(target: &Thread, mut depth: usize, slot: i32, kind: BasicType) -> Ou
     let declared =
         declared.or((slot == 0 && !method.is_static()).then_some(BasicType::Reference)).ok_or(Error::InvalidSlot)?;
     (declared == kind).then_some(()).ok_or(Error::TypeMismatch)?;
-    for frame in target.frames() {
+    for frame in frames {
         match frame {
             Frame::Interpreted(frame) if depth == 0 && Method::of(frame.method()) == method => {
-                return Ok(Variable::Interpreted(frame.local(slot as usize)));
+                let local = frame.local(slot as usize);
+                // SAFETY: the frame has this local.
+                return Ok(if is_copy {
+                    Variable::ReadOnly(unsafe { local.read() })
+                } else {
+                    Variable::Interpreted(local)
+                });
             }
             Frame::Compiled(frame, callee) => {
                 let Some(scope) = frame.scopes().nth(depth) else {
@@ -66,7 +92,7 @@ fn variable(target: &Thread, mut depth: usize, slot: i32, kind: BasicType) -> Ou
                     scope.decode().locals.get(slot as usize).copied().filter(|&value| value != roya_code::Value::Dead);
                 // SAFETY: the value is from this frame's safepoint.
                 let bits = value.and_then(|value| unsafe { frame.read(value, |register| callee.saved(register)) });
-                return bits.map(Variable::Compiled).ok_or(Error::OpaqueFrame);
+                return bits.map(Variable::ReadOnly).ok_or(Error::OpaqueFrame);
             }
             _ => depth = depth.checked_sub(1).ok_or(Error::OpaqueFrame)?,
         }
@@ -86,9 +112,9 @@ impl Place {
     ) -> Outcome<R> {
         let Place(env, thread, frame, slot) = *self;
         env.require(can::LOCAL_VARIABLES)?;
-        stopped(threads::alive(t, thread)?, |target| {
-            target.frames_changed();
-            access(variable(target, depth(frame)?, slot, kind)?)
+        stopped(t, threads::alive(t, thread)?, |frames, carrier| {
+            carrier.inspect(|carrier| carrier.frames_changed());
+            access(variable(frames, carrier.is_none(), depth(frame)?, slot, kind)?)
         })
     }
 
@@ -96,7 +122,7 @@ impl Place {
         self.access(t, kind, |variable| match variable {
             // SAFETY: the frame is stopped, and has this local.
             Variable::Interpreted(local) => Ok(convert(unsafe { local.read() })),
-            Variable::Compiled(bits) => Ok(convert(bits)),
+            Variable::ReadOnly(bits) => Ok(convert(bits)),
         })
     }
 
@@ -153,19 +179,19 @@ functions! {
     }
 
     fn frame_count(_, thread: JObject, result: Out<i32>) {
-        result.set(running(|t| activations(threads::alive(t, thread)?))?.len() as i32)
+        result.set(running(|t| Ok(activations(t, threads::alive(t, thread)?)))?.len() as i32)
     }
 
     fn frame_location(_, thread: JObject, frame: i32, method: Out<MethodRef>, location: Out<i64>) {
         let frame = depth(frame)?;
-        let found = running(|t| stopped(threads::alive(t, thread)?, |target| target.activations().nth(frame).ok_or(Error::NoMoreFrames)))?;
+        let found = running(|t| stopped(t, threads::alive(t, thread)?, |frames, _| frames.activations().nth(frame).ok_or(Error::NoMoreFrames)))?;
         let FrameInfo(found, bci) = describe(&found);
         method.set(found).and(location.set(bci))
     }
 
     /// A negative start counts from the oldest frame.
     fn stack_trace(_, thread: JObject, start: i32, most: i32, frames: Out<FrameInfo>, count: Out<i32>) {
-        let all = running(|t| activations(threads::alive(t, thread)?))?;
+        let all = running(|t| Ok(activations(t, threads::alive(t, thread)?)))?;
         let start = depth(if start < 0 { start + all.len() as i32 } else { start })?;
         let wanted = all.get(start..).ok_or(Error::IllegalArgument)?.iter().take(depth(most)?);
         count.set(wanted.len() as i32)?;

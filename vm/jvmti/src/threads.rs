@@ -1,9 +1,10 @@
 //! Functions about threads and their groups.
 
+pub use roya_jdk::threads::{ThreadId, id};
 use roya_jdk::{suspension, threads as live};
 use roya_jni::{Env, JObject, in_native};
 use roya_runtime::continuations::VirtualThread;
-use roya_runtime::{Local, PlatformThread, Status, Thread, Value, known, strings};
+use roya_runtime::{Local, PlatformThread, Status, Thread, Value, known, strings, vm};
 
 use crate::call::{Error, Items, Out, Outcome, allocate_text, functions, running, running_for_references};
 use crate::capabilities as can;
@@ -14,37 +15,35 @@ const INTERRUPTED: i32 = 0x20_0000;
 const ALIVE: i32 = 1;
 const NORMAL_PRIORITY: i32 = 5;
 
-/// `Thread.getId`.
-pub type ThreadId = i64;
-
 /// A field that a JDK class declares.
 fn field(t: &Thread, object: Local, name: &str) -> Value {
     let declared = object.class().ancestry().filter_map(|class| class.field_named(name)).last();
     t.read_field(object, declared.expect("a field of Thread or ThreadGroup"))
 }
 
-pub fn id(thread: Local) -> ThreadId {
-    static OFFSET: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
-    thread.get(*OFFSET.get_or_init(|| known().thread.field_named("tid").expect("a thread has an id").offset))
+fn current_of(t: &Thread) -> Option<Local> {
+    t.acting_thread().or(t.object())
 }
 
 /// Null stands for the current thread.
 fn thread_of(t: &Thread, thread: JObject) -> Outcome<Local> {
-    thread.resolve(t).or(t.object()).filter(|object| object.is_instance_of(known().thread)).ok_or(Error::InvalidThread)
+    thread
+        .resolve(t)
+        .or(current_of(t))
+        .filter(|object| object.is_instance_of(known().thread))
+        .ok_or(Error::InvalidThread)
 }
 
-fn status_of(thread: Local) -> i32 {
-    match VirtualThread::of(thread) {
-        Some(thread) => thread.status().map_or(0, |status| status as i32),
-        None => PlatformThread::status_of(thread),
+fn status_of(t: &Thread, thread: Local) -> i32 {
+    let Some(thread) = VirtualThread::of(thread) else { return PlatformThread::status_of(thread) };
+    match (thread.status(), thread.carrier(t)) {
+        (Some(Status::Runnable), Some(carrier)) => PlatformThread::status_of(carrier),
+        (status, _) => status.map_or(0, |status| status as i32),
     }
 }
 
-/// A live platform thread. The frames of a virtual thread are reached through its carrier.
 pub fn alive(t: &Thread, thread: JObject) -> Outcome<Local> {
-    let thread =
-        Some(thread_of(t, thread)?).filter(|&thread| status_of(thread) & ALIVE != 0).ok_or(Error::ThreadNotAlive)?;
-    VirtualThread::of(thread).map_or(Ok(thread), |_| Err(Error::UnsupportedOperation))
+    Some(thread_of(t, thread)?).filter(|&thread| status_of(t, thread) & ALIVE != 0).ok_or(Error::ThreadNotAlive)
 }
 
 fn group_of(t: &Thread, group: JObject) -> Outcome<Local> {
@@ -61,6 +60,10 @@ fn name(t: &Thread, object: Local) -> Outcome<*mut u8> {
 fn suspend(t: &Thread, thread: JObject) -> Outcome {
     let thread =
         Some(alive(t, thread)?).filter(|&thread| !suspension::is_suspended(thread)).ok_or(Error::ThreadSuspended)?;
+    // Otherwise compiled code mounts it without a look.
+    if VirtualThread::of(thread).is_some() && !vm().is_debuggable() {
+        return Err(Error::UnsupportedOperation);
+    }
     suspension::suspend(t, thread);
     Ok(())
 }
@@ -83,11 +86,22 @@ fn for_each(
         // A thread that suspends itself must do so last.
         let mut order: Vec<_> = threads.iter().enumerate().collect();
         order.sort_by_cached_key(|(_, thread)| {
-            thread.resolve(t).zip(t.object()).is_some_and(|(other, own)| other.is(own))
+            thread.resolve(t).zip(current_of(t)).is_some_and(|(other, own)| other.is(own))
         });
         order.into_iter().try_for_each(|(index, &thread)| {
             results.at(index).set(action(t, thread).map_or_else(|error| error as u32, |()| 0))
         })
+    })
+}
+
+fn set_all_virtual(env: &Environment, is_suspended: bool, count: i32, except: &Items<JObject>) -> Outcome {
+    env.require(can::SUSPEND | can::VIRTUAL_THREADS)?;
+    let except = if count == 0 { &[] } else { except.get(count)? };
+    running(|t| {
+        let resolve = |thread: &JObject| thread.resolve(t).filter(|&thread| VirtualThread::of(thread).is_some());
+        let except: Vec<Local> = except.iter().map(resolve).collect::<Option<_>>().ok_or(Error::InvalidThread)?;
+        suspension::set_all_virtual(t, is_suspended, &except);
+        Ok(())
     })
 }
 
@@ -103,7 +117,7 @@ type AgentMain = extern "C" fn(&Environment, Env, usize);
 
 functions! {
     fn current(_, result: Out<Option<Local>>) {
-        running_for_references(|t| result.set(t.object().map(|thread| t.local(thread.raw()))))
+        running_for_references(|t| result.set(current_of(t).map(|thread| t.local(thread.raw()))))
     }
 
     fn all(_, count: Out<i32>, result: Out<*mut Local>) {
@@ -113,7 +127,7 @@ functions! {
     fn state(_, thread: JObject, result: Out<i32>) {
         running(|t| {
             let thread = thread_of(t, thread)?;
-            let status = status_of(thread);
+            let status = status_of(t, thread);
             let extras = i32::from(suspension::is_suspended(thread)) * SUSPENDED + field(t, thread, "interrupted").int() * INTERRUPTED;
             result.set(if status & ALIVE == 0 { status } else { status | extras })
         })
@@ -124,7 +138,7 @@ functions! {
             let thread = thread_of(t, thread)?;
             let (name, loader) = (name(t, thread)?, field(t, thread, "contextClassLoader").obj());
             if VirtualThread::of(thread).is_some() {
-                let group = t.invoke("getThreadGroup", "()Ljava/lang/ThreadGroup;", &[thread.into()])?.obj();
+                let group = t.invoke_static(known().thread, "virtualThreadGroup", "()Ljava/lang/ThreadGroup;", &[])?.obj();
                 return result.set(ThreadInfo(name, NORMAL_PRIORITY, true, group, loader));
             }
             let fields = PlatformThread::of(thread).ok_or(Error::InvalidThread)?;
@@ -147,6 +161,14 @@ functions! {
 
     fn resume_list(env, count: i32, threads: Items<JObject>, results: Out<u32>) {
         for_each(env, threads.get(count)?, &results, resume)
+    }
+
+    fn suspend_all_virtual(env, count: i32, except: Items<JObject>) {
+        set_all_virtual(env, true, count, &except)
+    }
+
+    fn resume_all_virtual(env, count: i32, except: Items<JObject>) {
+        set_all_virtual(env, false, count, &except)
     }
 
     fn run_agent_thread(env, thread: JObject, main: Option<AgentMain>, argument: usize, _priority: i32) {
@@ -182,7 +204,7 @@ functions! {
                 true => t.invoke("subgroupsAsArray", "()[Ljava/lang/ThreadGroup;", &[group.into()])?.obj(),
                 false => field(t, group, "groups").obj(),
             };
-            let children: Vec<_> = array.into_iter().flat_map(|array| (0..array.length()).filter_map(move |index| array.element(t, index))).collect();
+            let children: Vec<_> = array.into_iter().flat_map(|array| array.elements(t)).flatten().collect();
             threads.set_array(&thread_count, &members).and(groups.set_array(&group_count, &children))
         })
     }

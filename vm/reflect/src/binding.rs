@@ -43,7 +43,7 @@ macro_rules! layout {
 
 pub(crate) fn offset(t: &Thread, class: ClassRef, name: &str) -> Res<u32> {
     let missing = || t.throw(roya_runtime::exceptions::NO_SUCH_FIELD_ERROR, format_args!("{class}.{name}"));
-    class.ancestry().find_map(|class| class.field_named(name)).map(|field| field.offset).ok_or_else(missing)
+    class.inherited_field(name).map(|field| field.offset).ok_or_else(missing)
 }
 
 /// The class whose mirror is the receiver.

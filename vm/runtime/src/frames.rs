@@ -184,13 +184,22 @@ impl Thread {
 
     #[inline]
     pub fn activations_until(&self, entry: Option<Entry>) -> Activations {
-        Frames { end: entry.map_or(0, Entry::fp), ..self.frames() }.activations()
+        self.frames_until(entry).activations()
+    }
+
+    #[inline]
+    pub fn frames_until(&self, entry: Option<Entry>) -> Frames {
+        Frames { end: entry.map_or(0, Entry::fp), ..self.frames() }
     }
 
     /// Those of the platform thread.
     pub fn own_activations(&self) -> Activations {
+        self.own_frames().activations()
+    }
+
+    pub fn own_frames(&self) -> Frames {
         let callee = self.virtual_thread_entry().map_or(self.block.last_fp.get(), Entry::fp);
-        Frames { callee, ..self.frames() }.activations()
+        Frames { callee, ..self.frames() }
     }
 
     /// Makes the newest frame, if it is compiled, go on in the interpreter.

@@ -102,6 +102,11 @@ impl Local {
         vm().heap.load_element(self.raw(), index).map(|object| t.local(object))
     }
 
+    /// All elements of an array of references.
+    pub fn elements(self, t: &Thread) -> impl ExactSizeIterator<Item = Option<Local>> {
+        (0..self.length()).map(move |index| self.element(t, index))
+    }
+
     /// Stores without a type check.
     pub fn set_element(self, t: &Thread, index: usize, value: Option<Local>) {
         vm().heap.store_element(&t.block.mutator, self.raw(), index, value.map(Local::raw));

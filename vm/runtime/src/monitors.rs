@@ -65,19 +65,26 @@ impl Thread {
     /// JNI's `MonitorEnter`, which no frame undoes.
     pub fn lock_from_native(&self, object: Local) {
         self.lock(object);
-        self.native_locks.borrow_mut().push(Global::new(object));
+        self.native_locks.borrow_mut().push((Global::new(object), self.mounted_thread().is_some()));
     }
 
     pub fn unlock_from_native(&self, object: Local) -> Res<()> {
         self.unlock(object)?;
         let mut held = self.native_locks.borrow_mut();
-        held.iter().rposition(|entry| entry.local().is(object)).inspect(|&position| drop(held.remove(position)));
+        held.iter().rposition(|(entry, _)| entry.local().is(object)).inspect(|&position| drop(held.remove(position)));
         Ok(())
     }
 
-    /// Otherwise the next thread to get this one's owner id would hold them.
-    pub(crate) fn release_native_locks(&self) {
-        self.native_locks.take().iter().for_each(|held| _ = roya_sync::exit(self.control(), &held.local()));
+    /// For the end of the current thread, virtual or not. Otherwise the next to use its owner id would hold them.
+    pub fn release_native_locks(&self) {
+        if self.native_locks.borrow().is_empty() {
+            return;
+        }
+        let is_virtual = self.mounted_thread().is_some();
+        let (own, carriers): (Vec<_>, _) =
+            self.native_locks.take().into_iter().partition(|&(_, by_virtual)| by_virtual || !is_virtual);
+        self.native_locks.replace(carriers);
+        own.iter().for_each(|(held, _)| _ = roya_sync::exit(self.control(), &held.local()));
     }
 
     /// Runs `work` in the object's monitor.

@@ -18,6 +18,11 @@ pub trait Observer: Sync {
     /// Only a [debuggable](crate::Vm::is_debuggable) VM reports it.
     fn exception(&self, t: &Thread, frame: InterpretedFrame, exception: Local, handler: Option<u32>);
 
+    /// Only a debuggable VM reports it.
+    fn virtual_thread_started(&self, t: &Thread);
+
+    fn virtual_thread_ending(&self, t: &Thread);
+
     fn waiting(&self, t: &Thread, object: Local, millis: u64);
 
     fn waited(&self, t: &Thread, object: Local, timed_out: bool);

@@ -44,8 +44,8 @@ pub struct Thread {
     pub(crate) making_error: Cell<bool>,
     /// Whether young pauses must scan the thread even if it has not run since the last one.
     pub(crate) holds_young: Cell<bool>,
-    /// One entry for each `MonitorEnter` that has not been undone.
-    pub(crate) native_locks: RefCell<Vec<crate::Global>>,
+    /// One entry for each `MonitorEnter` that has not been undone, and whether a virtual thread made it.
+    pub(crate) native_locks: RefCell<Vec<(crate::Global, bool)>>,
     /// The memory behind the block's `lock_stack`.
     pub(crate) lock_buffer: RefCell<Vec<Option<roya_gc::Obj>>>,
     pub(crate) freezer: Cell<Option<Box<crate::continuations::Freezer>>>,

@@ -50,8 +50,10 @@ impl Parser<'_> {
             }
             (b"jdk/internal/vm/Continuation", b"pin", []) => self.count_pins(1)?,
             (b"jdk/internal/vm/Continuation", b"unpin", []) => self.count_pins(-1)?,
-            // Agents are not offered virtual threads.
-            (b"java/lang/VirtualThread", name, _) if name.starts_with(b"notifyJvmti") => Some(Value::NONE),
+            // A thread's end also releases the monitors that it entered through JNI.
+            (b"java/lang/VirtualThread", name, _) if name.starts_with(b"notifyJvmti") && name != b"notifyJvmtiEnd" => {
+                (!self.host.is_debuggable()).then_some(Value::NONE)
+            }
             // The stack walk reads the argument from the caller's frame, so it must be a real object.
             (b"java/security/AccessController" | b"java/lang/Thread", b"ensureMaterializedForStackWalk", &[object]) => {
                 let is_constant = self.b.graph[object].op.is_floating();

@@ -29,6 +29,12 @@ pub(crate) fn find(method: MethodRef) -> Option<NativeEntry> {
         (Some(b"foreign/abi/UpcallLinker"), b"makeUpcallStub") => native(upcalls::make),
         (Some(b"foreign/abi/NativeEntryPoint"), b"freeDowncallStub0") => native(free),
         (Some(b"foreign/abi/UpcallStubs"), b"freeUpcallStub0") => native(free),
+        (Some(class), b"registerNatives")
+            if matches!(class, b"misc/ScopedMemoryAccess" | b"invoke/NativeEntryPoint")
+                || class.starts_with(b"foreign/abi/") =>
+        {
+            native(|_, _| Ok(()))
+        }
         _ => return incubator::find(class?, method.name()),
     })
 }
@@ -50,10 +56,10 @@ fn free(_: &Thread, args: Args) -> Res<bool> {
 
 /// A field that one of the linker's classes declares.
 fn field(t: &Thread, object: Local, name: &str) -> Value {
-    let field = object.class().ancestry().find_map(|class| class.field_named(name));
+    let field = object.class().inherited_field(name);
     t.read_field(object, field.expect("a field of the linker in this release"))
 }
 
 fn elements(t: &Thread, array: Option<Local>) -> impl Iterator<Item = Option<Local>> {
-    array.into_iter().flat_map(move |array| (0..array.length()).map(move |index| array.element(t, index)))
+    array.into_iter().flat_map(move |array| array.elements(t))
 }

@@ -32,8 +32,6 @@ fn own(method: MethodRef) -> Option<NativeEntry> {
         b"jdk/internal/misc/Unsafe" => |name| unsafe_access::find(name).or_else(|| unsafe_services::find(name)),
         b"jdk/internal/perf/Perf" => perf::find,
         b"jdk/internal/vm/vector/VectorSupport" => lang::vector_support,
-        b"jdk/internal/misc/ScopedMemoryAccess" | b"jdk/internal/invoke/NativeEntryPoint" => |_| None,
-        class if class.starts_with(b"jdk/internal/foreign/abi/") => |_| None,
         _ => return None,
     };
     // Methods are bound one by one, at their first call.

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicI64;
 
 use roya_abi::NativeEntry;
 use roya_runtime::exceptions::ILLEGAL_STATE;
-use roya_runtime::{Args, Local, MethodRef, Res, Thread, continuations, known, native};
+use roya_runtime::{Args, Local, MethodRef, OBSERVER, Res, Thread, continuations, known, native, vm};
 
 /// Java code takes thread ids from here. It gives the first thread one of the lower numbers itself.
 static NEXT_THREAD_ID: AtomicI64 = AtomicI64::new(4);
@@ -58,10 +58,33 @@ fn virtual_thread(name: &str) -> Option<NativeEntry> {
             Ok(())
         }),
         "takeVirtualThreadListToUnblock" => native(|t, _| Ok(continuations::take_unblocked(t))),
-        // Agents get no events of virtual threads, and there is no flight recorder.
-        _ if name.starts_with("notifyJvmti") || name == "postPinnedEvent" => native(|_, _| Ok(())),
+        // Unless the VM is debuggable, compiled code calls no other `notifyJvmti` method than this.
+        "notifyJvmtiEnd" => native(|t, _| {
+            OBSERVER.get().inspect(|observer| observer.virtual_thread_ending(t));
+            t.release_native_locks();
+            Ok(())
+        }),
+        "notifyJvmtiStart" => native(|t, _| {
+            attend_to_switch(t);
+            OBSERVER.get().inspect(|observer| observer.virtual_thread_started(t));
+            Ok(())
+        }),
+        "notifyJvmtiMount" | "notifyJvmtiUnmount" | "notifyJvmtiHideFrames" => native(|t, args| {
+            let is_beginning = args.bool(usize::from(!args.method.is_static()));
+            (!is_beginning).then(|| attend_to_switch(t));
+            Ok(())
+        }),
+        // A thread may be suspended anywhere, and there is no flight recorder.
+        "notifyJvmtiDisableSuspend" | "postPinnedEvent" => native(|_, _| Ok(())),
         _ => return None,
     })
+}
+
+/// Another thread's frames are on top now, and it may be suspended.
+fn attend_to_switch(t: &Thread) {
+    if vm().is_debuggable() {
+        crate::suspension::wait_while_suspended(t);
+    }
 }
 
 fn continuation(name: &str) -> Option<NativeEntry> {

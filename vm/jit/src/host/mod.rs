@@ -111,6 +111,10 @@ impl Host for RuntimeHost {
             .collect()
     }
 
+    fn is_debuggable(&self) -> bool {
+        vm().is_debuggable()
+    }
+
     fn watched_locals(&self, method: MethodId) -> Vec<(Range<u32>, u16)> {
         let method = method_at(method.0);
         let Some(code) = method.code().filter(|_| vm().is_debuggable()) else { return Vec::new() };

@@ -49,8 +49,7 @@ pub fn reflected_field(t: &Thread, field: Local) -> Res<FieldRef> {
 fn reflect(t: &Thread, class: ClassRef, index: usize, kind: &str) -> Res<Option<Local>> {
     let (name, descriptor) = (format!("getDeclared{kind}s0"), format!("(Z)[Ljava/lang/reflect/{kind};"));
     let members = t.non_null(t.invoke(&name, &descriptor, &[class.mirror().into(), Value::from(false)])?.obj())?;
-    let mut members = (0..members.length()).filter_map(|position| members.element(t, position));
-    Ok(members.find(|&member| reflected(t, member).is_ok_and(|(_, slot)| slot == index)))
+    Ok(members.elements(t).flatten().find(|&member| reflected(t, member).is_ok_and(|(_, slot)| slot == index)))
 }
 
 fn register(t: &Thread, class: ClassRef, name: &[u8], descriptor: &[u8], function: usize) -> Res<()> {

@@ -24,8 +24,7 @@ pub fn accessor(t: &Thread, member: Local, method: MethodRef) -> Res<Local> {
         (Shell::new("Method", Some(false)), "invoke", descriptor, MethodObject::get(t)?.parameters)
     };
     let types = t.non_null(member.get_ref(t, types))?;
-    let mut classes: Vec<ClassRef> =
-        (0..types.length()).filter_map(|index| types.element(t, index)).map(Class::of_mirror).collect();
+    let mut classes: Vec<ClassRef> = types.elements(t).flatten().map(Class::of_mirror).collect();
     let array_slot = MethodDescriptor(descriptor.as_bytes()).parameter_slots();
     shell.method(name, descriptor, MethodDescriptor(method.descriptor()).parameter_slots() + 4, |code| {
         let (arguments, mut misfits) = unpack(code, array_slot, &classes);

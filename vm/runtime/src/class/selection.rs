@@ -32,6 +32,11 @@ impl Class {
         self.fields.iter().chain(self.hidden_fields).find(|field| field.name() == name.as_bytes())
     }
 
+    /// The same, in this class or else the nearest superclass.
+    pub fn inherited_field(&'static self, name: &str) -> Option<FieldRef> {
+        self.ancestry().find_map(|class| class.field_named(name))
+    }
+
     /// Field lookup: the class, its superinterfaces, then its superclass in the same way.
     pub fn find_field(&'static self, name: &[u8], descriptor: &[u8]) -> Option<FieldRef> {
         self.ancestry().find_map(|class| {

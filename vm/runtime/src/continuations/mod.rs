@@ -146,6 +146,15 @@ impl Thread {
         cell.get().map(|_| unsafe { Local::from_slot(cell.as_ptr()) })
     }
 
+    /// The thread whose frames are on top, as agents see it. `None` where a virtual thread poses as its carrier, as it
+    /// does on JDK 21 to schedule another.
+    pub fn acting_thread(&self) -> Option<Local> {
+        match self.virtual_thread_entry() {
+            Some(_) => self.mounted_thread().and(self.current_thread()),
+            None => self.object(),
+        }
+    }
+
     pub fn mounted_thread(&self) -> Option<Obj> {
         self.block.current_thread.get().filter(|&current| Some(current) != self.block.java_thread.get())
     }

@@ -165,6 +165,10 @@ fn resume_with_monitors(t: &Thread, entry: Entry, mut chunk: Chunk, mut monitors
     let saved_registers = if monitors.stop == Stop::CompiledLock { SAVED_REGISTER_BYTES } else { 0 };
     let fp = thaw(t, entry, &mut chunk, ALL, saved_registers);
     t.block.last_fp.set(fp);
+    // The library reports only the mounts that follow a yield, and the thread may have been suspended since it left.
+    if vm().is_debuggable() {
+        t.control().request_attention();
+    }
     match monitors.stop {
         Stop::InterpretedLock => t.push_frame_lock(awaited.expect("the lock is saved").raw()),
         Stop::Wait if monitors.proxy.is_some_and(|proxy| proxy.gave_up) => monitors::throw_if_interrupted(t),
@@ -198,12 +202,16 @@ pub struct FrozenStack {
     pub monitors: Vec<(usize, Obj)>,
     /// The object whose monitor it is entering or waiting on.
     pub awaited: Option<Obj>,
+    /// The frames as they would lie on a stack, and the bytes of saved registers before them.
+    copy: (Vec<u64>, usize),
 }
+
+/// Stands for the entry frame's address in a copy.
+const NO_ENTRY: usize = 8;
 
 impl FrozenStack {
     /// Reads a continuation that no thread mounts meanwhile. Reaches no safepoint.
     pub fn of(continuation: Obj) -> FrozenStack {
-        const NO_ENTRY: usize = 8;
         let Some(mut chunk) = Chunk::of(continuation).filter(|chunk| chunk.stack_words > 0) else {
             return FrozenStack::default();
         };
@@ -226,6 +234,12 @@ impl FrozenStack {
         let frames = Frames::resident(start + saved_registers, NO_ENTRY);
         let mut monitors = frames.clone().monitors(&locks);
         monitors.retain(|&(_, object)| Some(object) != awaited);
-        FrozenStack { activations: frames.activations().collect(), monitors, awaited }
+        FrozenStack { activations: frames.activations().collect(), monitors, awaited, copy: (copy, saved_registers) }
+    }
+
+    /// Copies, which last as long as `self`.
+    pub fn frames(&self) -> Frames {
+        let (words, saved_registers) = &self.copy;
+        Frames::resident(if words.is_empty() { 0 } else { words.as_ptr() as usize + saved_registers }, NO_ENTRY)
     }
 }

@@ -81,7 +81,7 @@ pub unsafe extern "C" fn read_flags(env: Env, names: JObject, records: *mut Flag
 }
 
 fn texts(t: &Thread, array: Local) -> Res<Vec<String>> {
-    (0..array.length()).map(|index| t.non_null(array.element(t, index)).map(strings::to_rust)).collect()
+    array.elements(t).map(|element| t.non_null(element).map(strings::to_rust)).collect()
 }
 
 #[repr(C)]
