@@ -6,7 +6,7 @@ import java.util.Random;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 18;
+    static final int KERNELS = 36;
 
     static final class Data {
         int[] ints = new int[300];
@@ -19,6 +19,8 @@ public class VectorLoops {
         int shift;
         int total;
         long wideTotal;
+        /** Where a search has ended. */
+        int stop;
 
         Data(int seed) {
             Random random = new Random(seed);
@@ -26,6 +28,10 @@ public class VectorLoops {
             for (int i = 0; i < ints.length; i++) {
                 chars[i] = (char) (ints[i] = (int) (longs[i] = random.nextLong()));
                 doubles[i] = floats[i] = random.nextFloat();
+            }
+            for (float special : new float[] {Float.NaN, 0, -0f, 0.25f}) {
+                int place = random.nextInt(300);
+                doubles[place] = floats[place] = special;
             }
             others = random.nextBoolean() ? ints : ints.clone();
             shift = random.nextInt(-10, 11);
@@ -35,7 +41,7 @@ public class VectorLoops {
         int[] digest() {
             return new int[] {
                 Arrays.hashCode(ints), Arrays.hashCode(others), Arrays.hashCode(longs), Arrays.hashCode(doubles),
-                Arrays.hashCode(floats), Arrays.hashCode(bytes), Arrays.hashCode(chars), total, Long.hashCode(wideTotal)
+                Arrays.hashCode(floats), Arrays.hashCode(bytes), Arrays.hashCode(chars), total, Long.hashCode(wideTotal), stop
             };
         }
     }
@@ -67,6 +73,24 @@ public class VectorLoops {
             case 14 -> { for (int i = from; i < to; i++) if (a == b) a[i] += k; else b[i] -= a[i + 1]; }
             case 15 -> { for (int i = from; i < to; i++) for (int j = 0; j < 3; j++) total = total * 7 + a[i + j]; }
             case 16 -> { for (int i = from; i < to; i++) if (bytes[i] == k) a[i]++; else total ^= i; }
+            case 17 -> { for (int i = from; i < to; i++) longs[i] = longs[i] * longs[i + 1] + (longs[i] >> 7) + (longs[i] >> 63); }
+            case 18 -> { for (int i = from; i < to; i++) bytes[i] = (byte) Math.min(100, bytes[i] * 3 / 2); }
+            case 19 -> { for (int i = from; i < to; i++) chars[i] = (char) ((short) a[i] >> (byte) k + (char) a[i] / 4); }
+            case 20 -> { for (int i = from; i < to; i++) bytes[i] = (byte) (chars[i] + 1); }
+            case 21 -> { for (int i = from; i < to; i++) chars[i] = (char) ((short) a[i] / 8 + (byte) a[i] / 2 + (char) a[i] / 4); }
+            case 22 -> { for (int i = from; i < to; i++) a[i] += b[100] * 3; }
+            case 23 -> { for (int i = from; i < to; i++) floats[i] = Math.min(0.75f, Math.max(floats[i] - 0.25f, 0)); }
+            case 24 -> { for (int i = from; i < to; i++) doubles[i] = Math.max(-0.0, Math.min(doubles[i] * k, 0)); }
+            case 25 -> { for (int i = from; i < to; i++) doubles[i] = doubles[i] > doubles[i + 1] ? doubles[i] : doubles[i + 1]; }
+            case 26 -> { for (int i = from; i < to; i++) floats[i] = floats[i] <= 0.5f ? 2 : floats[i + 2]; }
+            case 27 -> { for (int i = from; i < to; i++) floats[i] = floats[i] < 0 ? 0 : floats[i]; }
+            case 28 -> { for (int i = from; i < to; i++) if (a[i] > total) total = a[i]; }
+            case 29 -> { for (int i = from; i < to; i++) if (bytes[i] == k) total++; }
+            case 30 -> { for (int i = from; i < to; i++) bytes[i] = bytes[i] != bytes[i + 1] ? bytes[i] : 7; }
+            case 31 -> { for (int i = from; i < to; i++) if (bytes[i] == (byte) k) { data.stop = i; break; } }
+            case 32 -> { for (int i = from; i < to; i++) { if (a[i] >= 2_120_000_000) { data.stop = i; break; } total += a[i]; b[i]++; } }
+            case 33 -> { for (int i = from; i < to; i++) { if (!(doubles[i] < 0.99)) { data.stop = i; break; } doubles[i] *= 2; } }
+            case 34 -> { for (int i = from; i < to; i++) if ((chars[i] & 127) == 5 || bytes[i] + 256 == 3) { data.stop = i; break; } }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;
@@ -74,13 +98,13 @@ public class VectorLoops {
     }
 
     public static void main(String[] args) {
-        for (int seed = 0; seed < 1200; seed++) {
+        for (int seed = 0; seed < 2400; seed++) {
             Data whole = new Data(seed);
             run(seed % KERNELS, whole, 10 + seed % 7, end(seed));
             // Only late, so that the compiler's profile has long loops.
-            if (seed >= 900) {
+            if (seed >= 1800) {
                 Data stepped = new Data(seed);
-                for (int i = 10 + seed % 7; i < end(seed); i++) {
+                for (int i = 10 + seed % 7; i < end(seed) && stepped.stop == 0; i++) {
                     int step = seed % KERNELS == 11 ? end(seed) + 9 + seed % 7 - i : i;
                     run(seed % KERNELS, stepped, step, step + 1);
                 }

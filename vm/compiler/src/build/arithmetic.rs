@@ -220,6 +220,19 @@ impl Builder<'_> {
         self.numbered(Op::Binary(op), ty, &[a, b])
     }
 
+    /// `Math.max` or `Math.min` of floats, if one is a constant that leaves no doubt about NaN and the zeros.
+    pub fn clamp(&mut self, is_max: bool, a: Value, b: Value) -> Option<Value> {
+        let (bound, value) = if self.graph.constant(a).is_some() { (a, b) } else { (b, a) };
+        let limit = self.float(bound).filter(|limit| !limit.is_nan())?;
+        let result = self.binary(if is_max { Binary::Max } else { Binary::Min }, bound, value);
+        match (limit == 0.0 && limit.is_sign_positive() == is_max, is_max) {
+            (false, _) => Some(result),
+            // The sum of the two zeros is positive.
+            (true, true) => Some(self.binary(Binary::Add, result, bound)),
+            (true, false) => None,
+        }
+    }
+
     /// The `Int` that a `Long` is the `i2l` of.
     pub(super) fn widened_from(&self, value: Value) -> Option<Value> {
         let node = &self.graph[value];

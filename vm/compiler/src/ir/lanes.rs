@@ -8,8 +8,8 @@ pub enum Lanes {
     /// `[array, index]`: consecutive elements from `array + (index << log_size(element)) + offset`, at any alignment,
     /// each extended to a lane. The index is a non-negative `Int`, and the array may be a `Long` address.
     Load { offset: i32, element: Kind },
-    /// `[vector, array, index]`, to elements of the lanes' size.
-    Store { offset: i32 },
+    /// `[vector, array, index]`, each lane cut to an element. Only `Short` and `Int` lanes are ever cut.
+    Store { offset: i32, element: Kind },
     /// `[scalar]`
     Broadcast,
     /// `[]`: each `Int` lane's number.
@@ -22,8 +22,12 @@ pub enum Lanes {
     Shift(Binary, u8),
     /// `[a]`: `Neg`; `Sqrt` and `Abs` of floats; or `Convert` from `Int` to `Float`.
     Unary(Unary),
-    /// `[a, b, x, y]`, on `Int` or `Long` lanes, with a signed condition.
-    Select(Cond),
+    /// `[a, b]`: a mask, with all bits set in the lanes where the condition holds. Integers take only `Eq` and `Gt`.
+    Compare(Cond),
+    /// `[mask, x, y]`: `x` where the mask is set, and elsewhere `y`.
+    Blend,
+    /// `[mask]`: an `Int` with the sign of each byte.
+    Signs,
     /// `[a]`: the scalar that an associative `Binary` makes of `Int` or `Long` lanes.
     Reduce(Binary),
 }
@@ -33,11 +37,10 @@ impl Lanes {
     pub fn has_binary(op: Binary, lanes: Kind) -> bool {
         match op {
             Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor => true,
-            Binary::Mul => !matches!(lanes, Kind::Byte | Kind::Long),
+            Binary::Mul | Binary::Shl => lanes != Kind::Byte,
             Binary::Div => lanes.ty().is_float(),
-            Binary::Min | Binary::Max | Binary::Shr => lanes == Kind::Int,
-            Binary::Shl => lanes != Kind::Byte,
-            Binary::Ushr => matches!(lanes, Kind::Int | Kind::Long),
+            Binary::Min | Binary::Max => matches!(lanes, Kind::Int | Kind::Float | Kind::Double),
+            Binary::Shr | Binary::Ushr => matches!(lanes, Kind::Int | Kind::Long),
             _ => false,
         }
     }

@@ -170,7 +170,7 @@ pub enum Binary {
     RotateLeft,
     /// The high half of a signed 128-bit product. `Long` only.
     MulHigh,
-    /// `Math.min` and `Math.max`, on integers only.
+    /// `a < b ? a : b` and `a > b ? a : b`. On floats, unlike `Math`'s, they give `b` for a NaN or two zeros.
     Min,
     Max,
 }

@@ -20,6 +20,7 @@ const HOT_SIZE: usize = 325;
 const COLD_FREQUENCY: f32 = 0.004;
 const WARM_FREQUENCY: f32 = 0.06;
 const HOT_FREQUENCY: f32 = 0.3;
+const RECURSION_BENEFIT: f32 = 3.0;
 
 /// Bytes of machine code beyond which a method that already has tier-2 code is called instead.
 const LARGE_CODE: u32 = 2000;
@@ -51,6 +52,9 @@ impl<'h> Parser<'h> {
         let depth = scopes().filter(|scope| scope.info.inline != InlineHint::Always).count();
         let recursions = scopes().filter(|scope| scope.method == method).count();
         let most_recursions = if self.is_optimizing() { 1 + usize::from(size <= 2 * SMALL_SIZE) } else { 0 };
+        // The calls of a recursion over a tree share its work, however rare each of them is.
+        let frequency =
+            if self.callers.is_empty() && recursions > 0 { RECURSION_BENEFIT * frequency } else { frequency };
         let refusal = match () {
             _ if size == 0 => Some("no bytecode"),
             _ if info.inline == InlineHint::Never => Some("not allowed"),

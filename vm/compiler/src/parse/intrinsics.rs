@@ -126,7 +126,9 @@ impl Parser<'_> {
             }
             (b"min", &[a, b]) if !ty.is_float() => self.b.binary(Binary::Min, a, b),
             (b"max", &[a, b]) if !ty.is_float() => self.b.binary(Binary::Max, a, b),
-            (b"min" | b"max", &[a, b]) => self.float_extreme(name == b"max", a, b)?,
+            (b"min" | b"max", &[a, b]) => {
+                self.b.clamp(name == b"max", a, b).or_else(|| self.float_extreme(name == b"max", a, b))?
+            }
             (b"multiplyHigh", &[a, b]) => self.b.binary(Binary::MulHigh, a, b),
             (b"floor", &[a]) if is_modern => self.b.unary(Unary::Floor, ty, a),
             (b"ceil", &[a]) if is_modern => self.b.unary(Unary::Ceil, ty, a),

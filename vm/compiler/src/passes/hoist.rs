@@ -38,10 +38,14 @@ impl Copier<'_> {
             let reason = if always_runs { Some(Reason::Hoisted) } else { eagerly };
             for value in old[block].nodes.iter().copied().chain([old[block].terminator]) {
                 let node = &old[value];
+                let is_invariant = node.args.iter().all(|&arg| self.is_invariant(found, arg));
                 if self.is_moved[value.index()] {
+                    // What an outer loop has checked for all its iterations holds in front of this one too.
+                    if is_invariant {
+                        self.pass_moved_node(node);
+                    }
                     continue;
                 }
-                let is_invariant = node.args.iter().all(|&arg| self.is_invariant(found, arg));
                 match node.op {
                     Op::Guard(cond, _) if is_invariant => {
                         // An invariant branch before it is there to keep the loop from making this check.

@@ -128,7 +128,9 @@ impl Loops {
     }
 
     fn find_counter(&self, graph: &Graph, found: &Loop, is_unequal: bool) -> Option<Counter> {
-        let blocks = graph.order[found.ranks.clone()].iter().filter(|&&block| self.always_runs(graph, found, block));
+        let blocks = graph.order[found.ranks.clone()]
+            .iter()
+            .filter(|&&block| graph[block].loop_header == found.header && self.always_runs(graph, found, block));
         blocks.flat_map(|&block| graph.values(block)).find_map(|test| {
             let node = &graph[test];
             let stays = |way: usize| self.holds(found, graph[node.block].successors[way]);

@@ -55,7 +55,11 @@ fn two_ways(host: &dyn Host, graph: &mut Graph, head: BlockId, is_predicted: boo
     let test = graph[head].terminator;
     let is_selectable = !matches!(graph[test].op, Op::If(Cond::Subtype | Cond::NotSubtype));
     let pays = diamond.is_idle(graph)
-        || is_selectable && (diamond.is_flag(graph) || !is_predicted && diamond.pays(host, graph));
+        || is_selectable
+            && (diamond.is_flag(graph)
+                || diamond.is_clamp(graph)
+                || diamond.gathers(graph)
+                || !is_predicted && diamond.pays(host, graph));
     pays.then(|| diamond.convert(graph, test))
 }
 
@@ -129,6 +133,20 @@ fn is_quick(graph: &Graph, block: BlockId, operands: &[Value]) -> bool {
     header == BlockId::NONE || operands.iter().all(|&operand| loads(graph, header, operand, 5) <= 1)
 }
 
+/// The minimum or maximum of floats that a branch amounts to, if it chooses `x` or else `y`.
+fn float_extreme(graph: &Graph, branch: &Node, [x, y]: [Value; 2]) -> Option<(Binary, [Value; 2])> {
+    let (Op::If(cond), &[a, b], ty) = (branch.op, &branch.args[..], graph[x].ty) else { return None };
+    if !ty.is_float() || [a, b] != [x, y] && [a, b] != [y, x] {
+        return None;
+    }
+    let cond = if a == x { cond } else { cond.swapped() };
+    [(cond, [x, y]), (cond.negated(ty).swapped(), [y, x])].into_iter().find_map(|(cond, operands)| match cond {
+        Cond::Lt => Some((Binary::Min, operands)),
+        Cond::Gt => Some((Binary::Max, operands)),
+        _ => None,
+    })
+}
+
 impl Diamond {
     fn of(graph: &Graph, head: BlockId, yes: BlockId, no: BlockId) -> Option<Diamond> {
         let (&[join], &[other]) = (&graph[yes].successors[..], &graph[no].successors[..]) else { return None };
@@ -161,6 +179,40 @@ impl Diamond {
         self.nodes(graph).next().is_none()
             && self.choices(graph).count() <= LIMITS[0].1
             && self.choices(graph).all(|(_, values)| values.iter().all(is_constant))
+    }
+
+    /// The one phi that the arms differ in, if they do nothing else but this many additions.
+    fn only_choice(self, graph: &Graph, additions: usize) -> Option<[Value; 2]> {
+        let mut choices = self.choices(graph);
+        let is_small =
+            self.nodes(graph).count() <= additions && self.nodes(graph).all(|node| node.op == Op::Binary(Binary::Add));
+        choices.next().filter(|_| is_small && choices.next().is_none()).map(|(_, values)| values)
+    }
+
+    /// Whether it bounds a float by a constant, which is one instruction.
+    fn is_clamp(self, graph: &Graph) -> bool {
+        let test = &graph[graph[self.head].terminator];
+        let is_bounded = |values: &[Value; 2]| values.iter().any(|&value| graph.constant(value).is_some());
+        self.only_choice(graph, 0).filter(is_bounded).is_some_and(|values| float_extreme(graph, test, values).is_some())
+    }
+
+    /// Whether it counts, sums or keeps the extreme of consecutive elements. However well that is predicted, vectors are
+    /// faster.
+    fn gathers(self, graph: &Graph) -> bool {
+        let (header, test) = (graph[self.head].loop_header, &graph[graph[self.head].terminator]);
+        let is_carried = |value: Value| graph[value].op == Op::Phi && graph[value].block == header;
+        let is_element = |value: Value| {
+            matches!(graph[value].op, Op::Load(access) if access.location == Location::Element && access.kind.ty() == Type::Int)
+                && graph[value].args.get(1).is_some_and(|&index| is_carried(index))
+        };
+        let is_fixed =
+            |value: Value| graph[value].block == BlockId::NONE || graph[graph[value].block].loop_header != header;
+        let Some(values) = self.only_choice(graph, 1).filter(|_| header != BlockId::NONE) else { return false };
+        let is_extreme = values.iter().all(|value| test.args.contains(value));
+        values.iter().any(|&value| is_carried(value) && graph[value].ty == Type::Int)
+            && [(0, 1), (1, 0)]
+                .into_iter()
+                .any(|(a, b)| is_element(test.args[a]) && (is_extreme || is_fixed(test.args[b])))
     }
 
     fn pays(self, host: &dyn Host, graph: &Graph) -> bool {
@@ -221,8 +273,12 @@ impl Diamond {
             }
         }
         for (phi, values) in self.choices(graph).collect::<Vec<_>>() {
-            // Floats are selected by their bits.
             let ty = graph[phi].ty;
+            if let Some((op, operands)) = float_extreme(graph, &graph[test], values) {
+                graph[phi].args[kept] = graph.append(head, Op::Binary(op), ty, &operands, None);
+                continue;
+            }
+            // Other floats are selected by their bits.
             let bits = match ty {
                 Type::Float => Type::Int,
                 Type::Double => Type::Long,

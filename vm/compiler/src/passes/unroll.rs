@@ -200,7 +200,14 @@ impl Copier<'_> {
         for _ in 0..round.copies {
             if let Some(plan) = round.plan {
                 self.bind_phis(found.header, &row);
-                row = self.vector_round(plan);
+                let mut exits = Vec::new();
+                let (next, here) = (self.vector_round(plan, &mut exits), self.b.block());
+                for exit in exits {
+                    self.b.switch_to(exit);
+                    retreats.push((exit, self.close_lanes(plan, &first, &row)));
+                }
+                self.b.switch_to(here);
+                row = next?;
             } else {
                 let passes = Test(counter.cond, self.counter_in(found, counter, &row), self.value(counter.limit));
                 self.b.assume(passes);

@@ -67,6 +67,8 @@ pub(crate) enum FloatOp {
     Sub,
     Mul,
     Div,
+    Min,
+    Max,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -226,6 +228,8 @@ pub(crate) enum Op {
         address: Address,
     },
     VectorStore {
+        element: ir::Kind,
+        lanes: ir::Kind,
         address: Address,
         value: Id,
     },
@@ -248,12 +252,20 @@ pub(crate) enum Op {
         dst: Id,
         src: Id,
     },
-    /// The operands are those of `Lanes::Select`.
-    VectorSelect {
+    VectorCompare {
         cond: ir::Cond,
         lanes: ir::Kind,
         dst: Id,
-        operands: [Id; 4],
+        operands: [Id; 2],
+    },
+    /// The operands are those of `Lanes::Blend`.
+    VectorBlend {
+        dst: Id,
+        operands: [Id; 3],
+    },
+    VectorSigns {
+        dst: Id,
+        src: Id,
     },
     Reduce {
         op: ir::Binary,

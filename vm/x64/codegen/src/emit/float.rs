@@ -105,6 +105,10 @@ impl Emitter<'_> {
             (FloatOp::Mul, true) => [Mulsd_xmm_xmmm64, VEX_Vmulsd_xmm_xmm_xmmm64],
             (FloatOp::Div, false) => [Divss_xmm_xmmm32, VEX_Vdivss_xmm_xmm_xmmm32],
             (FloatOp::Div, true) => [Divsd_xmm_xmmm64, VEX_Vdivsd_xmm_xmm_xmmm64],
+            (FloatOp::Min, false) => [Minss_xmm_xmmm32, VEX_Vminss_xmm_xmm_xmmm32],
+            (FloatOp::Min, true) => [Minsd_xmm_xmmm64, VEX_Vminsd_xmm_xmm_xmmm64],
+            (FloatOp::Max, false) => [Maxss_xmm_xmmm32, VEX_Vmaxss_xmm_xmm_xmmm32],
+            (FloatOp::Max, true) => [Maxsd_xmm_xmmm64, VEX_Vmaxsd_xmm_xmm_xmmm64],
         };
         self.combine(forms, self.xmm(dst), self.xmm(left), |e| e.float_arg(right));
     }

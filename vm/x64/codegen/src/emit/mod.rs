@@ -217,10 +217,14 @@ impl<'a> Emitter<'a> {
             Op::VectorConstant { dst, base } => self.vector_constant(self.xmm(dst), base),
             Op::VectorLoad { element, lanes, dst, address } => self.load_vector(element, lanes, self.xmm(dst), address),
             Op::VectorUnary { op, lanes, dst, src } => self.vector_unary(op, lanes, self.xmm(dst), self.xmm(src)),
-            Op::VectorSelect { cond, lanes, dst, operands } => {
-                self.vector_select(cond, lanes, self.xmm(dst), operands.map(|id| self.xmm(id)))
+            Op::VectorCompare { cond, lanes, dst, operands } => {
+                self.vector_compare(cond, lanes, self.xmm(dst), operands.map(|id| self.xmm(id)))
             }
-            Op::VectorStore { address, value } => self.store_vector(address, self.xmm(value)),
+            Op::VectorBlend { dst, operands } => self.blend(self.xmm(dst), operands.map(|id| self.xmm(id))),
+            Op::VectorSigns { dst, src } => self.signs(self.reg(dst), self.xmm(src)),
+            Op::VectorStore { element, lanes, address, value } => {
+                self.store_vector(element, lanes, address, self.xmm(value))
+            }
             Op::Broadcast { lanes, dst, src } => self.broadcast(lanes, self.xmm(dst), self.physical(src)),
             Op::VectorBinary { op, lanes, dst, left, right } => {
                 self.vector_binary(op, lanes, self.xmm(dst), self.xmm(left), right)

@@ -2,7 +2,7 @@
 
 use roya_compiler::ir::{Binary, Cond, Kind, Unary};
 use roya_masm::Code::{self, *};
-use roya_masm::{Operand, Q, Reg, Xmm};
+use roya_masm::{D, Operand, Q, Reg, Xmm};
 
 use super::Emitter;
 use crate::lir::{Address, Arg};
@@ -20,6 +20,10 @@ fn instruction(op: Binary, lanes: Kind) -> Code {
         (Sub, Double) => VEX_Vsubpd_ymm_ymm_ymmm256,
         (Mul, Double) => VEX_Vmulpd_ymm_ymm_ymmm256,
         (Binary::Div, Double) => VEX_Vdivpd_ymm_ymm_ymmm256,
+        (Min, Float) => VEX_Vminps_ymm_ymm_ymmm256,
+        (Max, Float) => VEX_Vmaxps_ymm_ymm_ymmm256,
+        (Min, Double) => VEX_Vminpd_ymm_ymm_ymmm256,
+        (Max, Double) => VEX_Vmaxpd_ymm_ymm_ymmm256,
         (And, _) => VEX_Vpand_ymm_ymm_ymmm256,
         (Or, _) => VEX_Vpor_ymm_ymm_ymmm256,
         (Xor, _) => VEX_Vpxor_ymm_ymm_ymmm256,
@@ -42,6 +46,23 @@ fn instruction(op: Binary, lanes: Kind) -> Code {
         (Ushr, Long) => VEX_Vpsrlq_ymm_ymm_imm8,
         (Shr, Int) => VEX_Vpsrad_ymm_ymm_imm8,
         _ => unreachable!("no {op:?} on lanes of {lanes:?}"),
+    }
+}
+
+/// The immediate of `vcmpps`, in its quiet forms.
+fn predicate(cond: Cond) -> i32 {
+    match cond {
+        Cond::Eq => 0x00,
+        Cond::Ne => 0x04,
+        Cond::Lt => 0x11,
+        Cond::Le => 0x12,
+        Cond::AboveEq => 0x15,
+        Cond::Above => 0x16,
+        Cond::Below => 0x19,
+        Cond::BelowEq => 0x1a,
+        Cond::Ge => 0x1d,
+        Cond::Gt => 0x1e,
+        Cond::Subtype | Cond::NotSubtype => unreachable!("not a comparison"),
     }
 }
 
@@ -92,23 +113,54 @@ impl Emitter<'_> {
         self.asm.op2(code, dst.y(), src.y());
     }
 
-    /// The processor compares for "equal" and "greater" only.
-    pub(super) fn vector_select(&mut self, cond: Cond, lanes: Kind, dst: Xmm, [a, b, x, y]: [Xmm; 4]) {
-        let (a, b) = if matches!(cond, Cond::Lt | Cond::Ge) { (b, a) } else { (a, b) };
-        let (x, y) = if matches!(cond, Cond::Ne | Cond::Le | Cond::Ge) { (y, x) } else { (x, y) };
-        let code = match (cond, lanes) {
-            (Cond::Eq | Cond::Ne, Kind::Int) => VEX_Vpcmpeqd_ymm_ymm_ymmm256,
-            (Cond::Eq | Cond::Ne, _) => VEX_Vpcmpeqq_ymm_ymm_ymmm256,
-            (_, Kind::Int) => VEX_Vpcmpgtd_ymm_ymm_ymmm256,
-            _ => VEX_Vpcmpgtq_ymm_ymm_ymmm256,
+    pub(super) fn vector_compare(&mut self, cond: Cond, lanes: Kind, dst: Xmm, [a, b]: [Xmm; 2]) {
+        if lanes.ty().is_float() {
+            let code =
+                if lanes == Kind::Float { VEX_Vcmpps_ymm_ymm_ymmm256_imm8 } else { VEX_Vcmppd_ymm_ymm_ymmm256_imm8 };
+            return self.asm.emit(code, &[dst.y().into(), a.y().into(), b.y().into(), predicate(cond).into()]);
+        }
+        let codes = match cond {
+            Cond::Eq => [
+                VEX_Vpcmpeqb_ymm_ymm_ymmm256,
+                VEX_Vpcmpeqw_ymm_ymm_ymmm256,
+                VEX_Vpcmpeqd_ymm_ymm_ymmm256,
+                VEX_Vpcmpeqq_ymm_ymm_ymmm256,
+            ],
+            _ => [
+                VEX_Vpcmpgtb_ymm_ymm_ymmm256,
+                VEX_Vpcmpgtw_ymm_ymm_ymmm256,
+                VEX_Vpcmpgtd_ymm_ymm_ymmm256,
+                VEX_Vpcmpgtq_ymm_ymm_ymmm256,
+            ],
         };
-        self.asm.op3(code, XMM_TEMP.y(), a.y(), b.y());
-        self.asm.emit(VEX_Vpblendvb_ymm_ymm_ymmm256_ymm, &[dst, y, x, XMM_TEMP].map(|xmm| xmm.y().into()));
+        self.asm.op3(codes[usize::from(lanes.log_size(3))], dst.y(), a.y(), b.y());
     }
 
-    pub(super) fn store_vector(&mut self, address: Address, value: Xmm) {
-        let place = self.mem(address);
-        self.asm.op2(VEX_Vmovups_ymmm256_ymm, place, value.y());
+    pub(super) fn blend(&mut self, dst: Xmm, [mask, x, y]: [Xmm; 3]) {
+        self.asm.emit(VEX_Vpblendvb_ymm_ymm_ymmm256_ymm, &[dst, y, x, mask].map(|xmm| xmm.y().into()));
+    }
+
+    pub(super) fn signs(&mut self, dst: Reg, mask: Xmm) {
+        self.asm.op2(VEX_Vpmovmskb_r32_ymm, dst.sized(D), mask.y());
+    }
+
+    pub(super) fn store_vector(&mut self, element: Kind, lanes: Kind, address: Address, value: Xmm) {
+        let (place, [narrow, wide]) = (self.mem(address), [element, lanes].map(|kind| 1u8 << kind.log_size(3)));
+        if narrow == wide {
+            return self.asm.op2(VEX_Vmovups_ymmm256_ymm, place, value.y());
+        }
+        // Bytes move only within a half, so each half gathers its own where they will lie, and zeroes the rest.
+        const ZERO: u8 = 0x80;
+        let from_each = 16 / wide * narrow;
+        let source = |byte: u8| {
+            let own = (byte % 16).checked_sub(byte / 16 * from_each).filter(|&own| own < from_each);
+            own.map_or(ZERO, |own| own / narrow * wide + own % narrow)
+        };
+        let order = self.constant(&(0..32).map(source).collect::<Vec<u8>>());
+        self.asm.op3(VEX_Vpshufb_ymm_ymm_ymmm256, XMM_TEMP.y(), value.y(), order);
+        self.asm.op3(VEX_Vextracti128_xmmm128_ymm_imm8, XMM_SCRATCH, XMM_TEMP.y(), 1);
+        self.asm.op3(VEX_Vpor_xmm_xmm_xmmm128, XMM_TEMP, XMM_TEMP, XMM_SCRATCH);
+        if from_each == 8 { self.store_16_bytes(place, XMM_TEMP) } else { self.store_float(true, place, XMM_TEMP) }
     }
 
     pub(super) fn broadcast(&mut self, lanes: Kind, dst: Xmm, src: Physical) {
@@ -123,11 +175,36 @@ impl Emitter<'_> {
     }
 
     pub(super) fn vector_binary(&mut self, op: Binary, lanes: Kind, dst: Xmm, left: Xmm, right: Arg) {
+        if let (Binary::Shr, Kind::Long, Arg::Imm(count)) = (op, lanes, right) {
+            // There is no such instruction. Flipping and subtracting the shifted sign extends it.
+            let sign = self.constant(&(1u64 << (63 - count)).to_le_bytes().repeat(4));
+            self.asm.op3(instruction(Binary::Ushr, lanes), dst.y(), left.y(), count);
+            for op in [Binary::Xor, Binary::Sub] {
+                self.asm.op3(instruction(op, lanes), dst.y(), dst.y(), sign);
+            }
+            return;
+        }
         let right: Operand = match right {
             Arg::Operand(id) => self.xmm(id).y().into(),
             _ => self.arg(right).sized(Q),
         };
+        if (op, lanes) == (Binary::Mul, Kind::Long) {
+            return self.multiply_longs(dst, left, right);
+        }
         self.asm.op3(instruction(op, lanes), dst.y(), left.y(), right);
+    }
+
+    /// The product of the low halves, plus the two cross products in the high half.
+    fn multiply_longs(&mut self, dst: Xmm, left: Xmm, right: Operand) {
+        const SWAP_HALVES: i32 = 0b10_11_00_01;
+        let (cross, other) = (XMM_TEMP.y(), XMM_SCRATCH.y());
+        self.asm.op3(VEX_Vpshufd_ymm_ymmm256_imm8, cross, right, SWAP_HALVES);
+        self.asm.op3(instruction(Binary::Mul, Kind::Int), cross, cross, left.y());
+        self.asm.op3(instruction(Binary::Ushr, Kind::Long), other, cross, 32);
+        self.asm.op3(instruction(Binary::Add, Kind::Int), cross, cross, other);
+        self.asm.op3(instruction(Binary::Shl, Kind::Long), cross, cross, 32);
+        self.asm.op3(VEX_Vpmuludq_ymm_ymm_ymmm256, dst.y(), left.y(), right);
+        self.asm.op3(instruction(Binary::Add, Kind::Long), dst.y(), dst.y(), cross);
     }
 
     /// Combines the upper half with the lower until one lane is left.

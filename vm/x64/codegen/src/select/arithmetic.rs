@@ -139,6 +139,8 @@ impl Selector<'_> {
             Binary::Sub => FloatOp::Sub,
             Binary::Mul => FloatOp::Mul,
             Binary::Div => FloatOp::Div,
+            Binary::Min => FloatOp::Min,
+            Binary::Max => FloatOp::Max,
             _ => unreachable!("{op:?} takes integers"),
         };
         let role = if self.environment.cpu.modern { Role::Use } else { Role::LateUse };

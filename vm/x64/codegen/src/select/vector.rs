@@ -16,18 +16,21 @@ impl Selector<'_> {
             Lanes::Indices => Op::VectorConstant { base: None, dst: s.def(value) },
             Lanes::Powers(base) => Op::VectorConstant { base: Some(base), dst: s.def(value) },
             Lanes::Unary(op) => Op::VectorUnary { op, lanes, src: s.reg(args[0]), dst: s.def(value) },
-            Lanes::Select(cond) => Op::VectorSelect {
-                cond,
-                lanes,
-                operands: [0, 1, 2, 3].map(|index| s.reg(args[index])),
-                dst: s.def(value),
-            },
-            Lanes::Store { offset } => {
-                Op::VectorStore { value: s.reg(args[0]), address: s.elements(lanes, offset, &args[1..]) }
+            Lanes::Compare(cond) => {
+                Op::VectorCompare { cond, lanes, operands: [0, 1].map(|index| s.reg(args[index])), dst: s.def(value) }
             }
+            Lanes::Blend => Op::VectorBlend { operands: [0, 1, 2].map(|index| s.reg(args[index])), dst: s.def(value) },
+            Lanes::Signs => Op::VectorSigns { src: s.reg(args[0]), dst: s.def(value) },
+            Lanes::Store { offset, element } => Op::VectorStore {
+                element,
+                lanes,
+                value: s.reg(args[0]),
+                address: s.elements(element, offset, &args[1..]),
+            },
             Lanes::Broadcast => Op::Broadcast { lanes, src: s.reg(args[0]), dst: s.def(value) },
             Lanes::Binary(op) => {
-                let exchange = s.deferred[args[0].index()] && !matches!(op, Binary::Sub | Binary::Div);
+                let is_choice = matches!(op, Binary::Min | Binary::Max) && lanes.ty().is_float();
+                let exchange = s.deferred[args[0].index()] && !is_choice && !matches!(op, Binary::Sub | Binary::Div);
                 let (left, right) = if exchange { (args[1], args[0]) } else { (args[0], args[1]) };
                 Op::VectorBinary { op, lanes, left: s.reg(left), right: s.vector_operand(right), dst: s.def(value) }
             }

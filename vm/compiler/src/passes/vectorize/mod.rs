@@ -1,15 +1,20 @@
-//! Decides whether the rounds of a simple loop can run side by side in the lanes of vectors, and emits them so.
+//! Decides whether the rounds of a simple loop can run side by side in the lanes of vectors.
 //!
-//! All lanes of a loop have one size, that of its widest element. Narrower elements are extended as they are loaded.
+//! All lanes of a loop have one size. Narrower elements are extended as they are loaded, and cut as they are stored.
 //! `Int` arithmetic may run in narrower lanes as long as no high bit can reach a low one.
+//!
+//! The loop may have further exits and guards in front of its stores. If any lane would take one, the original loop
+//! does the rest.
+
+mod emit;
 
 use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::copy::{Copier, Row};
+use super::copy::Copier;
 use super::loops::{Counter, Loop, step_of};
-use crate::build::{Fact, Test};
+use crate::build::{Fact, may_overlap};
 use crate::ir::*;
 
 const VECTOR_BYTES: i64 = 32;
@@ -24,6 +29,8 @@ enum Role {
     /// Any other linear function of the counter, which serves only to find memory.
     Address,
     Lanes,
+    /// A branch or a guard, which lets the loop go on if this holds.
+    Exit(Cond),
     /// A phi that gathers its lanes' results by this operation.
     Total(Binary),
     /// A phi that is multiplied by this constant in each round, and then added to.
@@ -53,7 +60,8 @@ impl Place {
 }
 
 pub(super) struct Plan {
-    body: BlockId,
+    /// The nodes and branches after the loop's own test.
+    body: Vec<Value>,
     header: BlockId,
     /// 1, or -1 if the rounds go from the last lane to the first.
     step: i64,
@@ -63,6 +71,10 @@ pub(super) struct Plan {
     products: Vec<(Value, i32)>,
     /// Accesses, in their order, that may be to one array and too near each other.
     suspects: Vec<(Place, Place)>,
+    /// Loads of one element that every round repeats.
+    fixed_loads: Vec<Value>,
+    /// Their arrays, and those of the stores that must not reach them.
+    distinct: Vec<(Value, Value)>,
 }
 
 impl Plan {
@@ -72,7 +84,11 @@ impl Plan {
 
     /// Whether the vector loop is entered only if tests at run time allow it.
     pub fn is_conditional(&self) -> bool {
-        !self.suspects.is_empty()
+        self.overlap_tests() > 0
+    }
+
+    fn overlap_tests(&self) -> usize {
+        self.suspects.len() + self.distinct.len()
     }
 
     /// The distances from one access to a later one, in the units of its index, that make the later one see or change
@@ -107,29 +123,61 @@ fn place_of(graph: &Graph, node: &Node) -> Option<Place> {
 
 impl Copier<'_> {
     pub(super) fn plan_vectors(&self, found: &Loop, counter: Counter) -> Option<Plan> {
-        let (old, step) = (self.old, counter.step.signum());
-        let &[header, body] = &old.order[found.ranks.clone()] else { return None };
-        if !self.b.layout.has_vectors || old[header].nodes.len() > 1 || counter.test != old[header].terminator {
+        let old = self.old;
+        let (header, blocks) = (found.header, &old.order[found.ranks.clone()]);
+        let values = blocks.iter().flat_map(|&block| old.values(block));
+        let mut values = values.filter(|&value| !matches!(old[value].op, Op::Goto | Op::Phi | Op::Poll));
+        let is_straight = blocks.iter().all(|&block| self.way_on(found, block).is_some());
+        if !self.b.layout.has_vectors || !is_straight || values.next() != Some(counter.test) {
             return None;
         }
-        let is_position = |phi: Value| old[phi].ty == Type::Int && step_of(old, found, phi) == Some(step);
-        let is_counter = |phi: Value| phi == counter.phi || is_position(phi);
-        let places: Vec<Place> = old[body].nodes.iter().filter_map(|&value| place_of(old, &old[value])).collect();
-        let totals = old[header].phis.iter().filter(|&&phi| !is_counter(phi));
-        let sizes = totals.map(|&phi| 1 + old[phi].ty.slots() as u8).chain(places.iter().map(|place| place.log_size()));
-        let log_lane_size = sizes.max()?;
+        let body: Vec<Value> = values.collect();
+        let totals = old[header].phis.iter().filter(|&&phi| !self.is_counter(found, counter, phi));
+        let elements = body.iter().filter_map(|&value| place_of(old, &old[value])).map(Place::log_size);
+        let widest = totals.map(|&phi| 1 + old[phi].ty.slots() as u8).chain(elements).max()?;
+        let plan = |log_lane_size| self.plan_lanes(found, counter, &body, log_lane_size);
+        plan(widest).or_else(|| if widest < 2 { plan(2) } else { None })
+    }
+
+    /// Which of a block's successors is in the loop, if just one is.
+    fn way_on(&self, found: &Loop, block: BlockId) -> Option<usize> {
+        let successors = &self.old[block].successors;
+        let mut ways = (0..successors.len()).filter(|&way| self.loops.holds(found, successors[way]));
+        ways.next().filter(|_| ways.next().is_none())
+    }
+
+    fn is_position(&self, found: &Loop, counter: Counter, phi: Value) -> bool {
+        self.old[phi].ty == Type::Int && step_of(self.old, found, phi) == Some(counter.step.signum())
+    }
+
+    fn is_counter(&self, found: &Loop, counter: Counter, phi: Value) -> bool {
+        phi == counter.phi || self.is_position(found, counter, phi)
+    }
+
+    fn plan_lanes(&self, found: &Loop, counter: Counter, body: &[Value], log_lane_size: u8) -> Option<Plan> {
+        let (old, header) = (self.old, found.header);
+        let is_fixed = |&value: &Value| {
+            let node = &old[value];
+            let is_element = |access: Access| access.location == Location::Element && access.order == Order::Plain;
+            matches!(node.op, Op::Load(access) if is_element(access) && access.kind != Kind::Ref)
+                && node.args.iter().all(|&arg| !self.loops.holds(found, old[arg].block))
+        };
+        let (fixed_loads, body): (Vec<Value>, Vec<Value>) = body.iter().copied().partition(is_fixed);
+        let places: Vec<Place> = body.iter().filter_map(|&value| place_of(old, &old[value])).collect();
         let mut plan = Plan {
-            body,
+            body: body.clone(),
             header,
-            step,
+            step: counter.step.signum(),
             log_lane_size,
             roles: HashMap::new(),
             products: Vec::new(),
             suspects: Vec::new(),
+            fixed_loads,
+            distinct: Vec::new(),
         };
         for &phi in &old[header].phis {
-            let role = match is_counter(phi) {
-                true if is_position(phi) => Role::Position,
+            let role = match self.is_counter(found, counter, phi) {
+                true if self.is_position(found, counter, phi) => Role::Position,
                 true => Role::Address,
                 false => self.reduction(phi, &mut plan)?,
             };
@@ -137,15 +185,30 @@ impl Copier<'_> {
         }
         let mut addresses: Vec<Value> =
             places.iter().filter(|place| place.is_outside).map(|place| place.index).collect();
-        for &value in old[body].nodes.iter().rev() {
+        for &value in body.iter().rev() {
             if addresses.contains(&value) {
                 addresses.extend(&old[value].args);
             }
         }
-        for &value in &old[body].nodes {
+        for &value in &body {
             let role = self.moving_role(found, counter, value, addresses.contains(&value), &plan);
             let role = role.or_else(|| self.role(found, &old[value], &plan))?;
             plan.roles.insert(value, role);
+        }
+        if let Some(last) = body.iter().rposition(|value| matches!(plan.roles[value], Role::Exit(_))) {
+            // Only an array's bounds show that the lanes beyond an exit can be read, and only checks keep a load safe.
+            let has_stored = body[..last].iter().any(|&value| matches!(old[value].op, Op::Store(_)));
+            if has_stored || !plan.fixed_loads.is_empty() || places.iter().any(|place| place.is_outside) {
+                return None;
+            }
+        }
+        for &load in &plan.fixed_loads {
+            let Op::Load(access) = old[load].op else { unreachable!("it is a load") };
+            let stores = places.iter().filter(|place| place.is_store && may_overlap(place.access, access));
+            plan.distinct.extend(stores.map(|store| (old[load].args[0], store.array)));
+        }
+        if plan.distinct.iter().any(|(a, b)| a == b) {
+            return None;
         }
         for (position, &first) in places.iter().enumerate() {
             for &second in places[position + 1..].iter().filter(|second| second.may_meet(first)) {
@@ -160,7 +223,7 @@ impl Copier<'_> {
                 }
             }
         }
-        (plan.suspects.len() <= MAX_OVERLAP_TESTS && found.trips >= 1.5 * plan.lanes() as f32).then_some(plan)
+        (plan.overlap_tests() <= MAX_OVERLAP_TESTS && found.trips >= 1.5 * plan.lanes() as f32).then_some(plan)
     }
 
     /// How far the second access is from the first, in the units of the index, if that is a constant.
@@ -173,7 +236,7 @@ impl Copier<'_> {
     fn reduction(&self, phi: Value, plan: &mut Plan) -> Option<Role> {
         let old = self.old;
         let users = |value: Value| {
-            let in_loop = old[plan.body].nodes.iter().chain(&old[plan.header].phis);
+            let in_loop = plan.body.iter().chain(&old[plan.header].phis);
             in_loop.flat_map(move |&user| old[user].args.iter().filter(move |&&arg| arg == value).map(move |_| user))
         };
         let (mut current, mut role) = (phi, None);
@@ -212,10 +275,11 @@ impl Copier<'_> {
 
     /// The role of a node that is computed only for the first of the rounds.
     fn moving_role(&self, found: &Loop, counter: Counter, value: Value, is_address: bool, plan: &Plan) -> Option<Role> {
-        let node = &self.old[value];
+        let node = Some(&self.old[value]).filter(|node| node.ty != Type::Void)?;
         let role_of = |position: usize| node.args.get(position).and_then(|arg| plan.roles.get(arg)).copied();
         let moves = |position: usize| matches!(role_of(position), None | Some(Role::Position | Role::Address));
         match (node.op, role_of(0), role_of(1)) {
+            _ if node.args.iter().any(|arg| plan.fixed_loads.contains(arg)) => None,
             (Op::Binary(Binary::Add | Binary::Sub), Some(Role::Position), None)
             | (Op::Binary(Binary::Add), None, Some(Role::Position)) => Some(Role::Position),
             _ if !moves(0) || !moves(1) || !is_address && ![0, 1].map(role_of).contains(&Some(Role::Address)) => None,
@@ -240,7 +304,23 @@ impl Copier<'_> {
         };
         let (is_exact, kind) = (plan.is_exact(node.ty), plan.kind(node.ty));
         let is_cut = node.ty == Type::Int && plan.log_lane_size < 2;
+        let can_compare = |cond: Cond| {
+            let are_within = |kind| (0..2).all(|i| self.old.facts[node.args[i].index()].is_within(Fact::of_kind(kind)));
+            let is_possible = match plan.log_lane_size {
+                _ if type_of(0).is_float() => plan.is_exact(type_of(0)),
+                // Cutting keeps values apart that differ by less than a lane holds.
+                0 => matches!(cond, Cond::Eq | Cond::Ne) && (are_within(Kind::Byte) || are_within(Kind::Boolean)),
+                1 => matches!(cond, Cond::Eq | Cond::Ne) && (are_within(Kind::Short) || are_within(Kind::Char)),
+                _ => cond.is_signed() && plan.is_exact(type_of(0)),
+            };
+            is_possible && (type_of(0) == Type::Int || plan.is_exact(type_of(0))) && has_lanes(0) && has_lanes(1)
+        };
         let is_possible = match (node.op, place_of(self.old, node)) {
+            (Op::Guard(cond, _) | Op::If(cond), _) => {
+                let leaves_if_true = node.state.is_none() && self.way_on(found, node.block) == Some(1);
+                let cond = if leaves_if_true { cond.negated(type_of(0)) } else { cond };
+                return can_compare(cond).then_some(Role::Exit(cond));
+            }
             (Op::KeepAlive, _) => role_of(0).is_none(),
             (_, Some(place @ Place { access, array, index, is_store, is_outside })) => {
                 let (usual, role) = match is_outside {
@@ -252,7 +332,8 @@ impl Copier<'_> {
                     && !plan.roles.contains_key(&array)
                     && plan.roles.get(&index) == Some(&role)
                     && (!is_outside || self.slope(found, index) == Some(plan.step << place.log_size()))
-                    && (place.log_size() == plan.log_lane_size || !is_store && !node.ty.is_float())
+                    && (place.log_size() == plan.log_lane_size
+                        || !access.kind.ty().is_float() && !(is_store && plan.log_lane_size == 3))
                     && (!is_store || has_lanes(0))
             }
             (Op::Binary(op), _) => match op {
@@ -267,9 +348,9 @@ impl Copier<'_> {
             (Op::Unary(op), _) => {
                 has_lanes(0)
                     && match op {
-                        Unary::ToByte => plan.log_lane_size == 0,
-                        Unary::ToChar | Unary::ToShort => is_cut,
-                        Unary::Sqrt | Unary::Abs | Unary::Neg => is_exact,
+                        Unary::ToByte => is_exact || plan.log_lane_size == 0,
+                        Unary::ToChar | Unary::ToShort => is_exact || is_cut,
+                        Unary::Sqrt | Unary::Abs | Unary::Neg | Unary::Reinterpret => is_exact,
                         // In lanes of eight bytes an `Int` can only be a load, which has been extended.
                         Unary::Convert => {
                             is_exact && type_of(0) == Type::Int && node.ty != Type::Double && role_of(0).is_some()
@@ -277,178 +358,9 @@ impl Copier<'_> {
                         _ => false,
                     }
             }
-            (Op::Select(cond), _) => cond.is_signed() && is_exact && type_of(0) == node.ty && (0..4).all(has_lanes),
+            (Op::Select(cond), _) => (is_exact || is_cut) && can_compare(cond) && has_lanes(2) && has_lanes(3),
             _ => false,
         };
         is_possible.then_some(Role::Lanes)
-    }
-
-    /// `end` if no two accesses get in each other's way, and otherwise a value that keeps the vector loop from running.
-    /// The header's phis are bound to their first values.
-    pub(super) fn unless_overlapping(&mut self, plan: &Plan, mut end: Value) -> Value {
-        let ty = self.b.ty(end);
-        let never = self.b.bits(ty, if plan.step > 0 { Fact::of(ty).low } else { Fact::of(ty).high });
-        for &(first, second) in &plan.suspects {
-            let [a, b] = [first.index, second.index].map(|index| self.position(plan, index));
-            let distance = self.b.binary(Binary::Sub, b, a);
-            let displacement = i64::from((second.access.offset - first.access.offset) >> first.access.scale);
-            let Range { start, end: beyond } = plan.too_near(first);
-            let distance = self.b.binary_with(Binary::Add, distance, displacement - start);
-            let too_near = Test(Cond::Below, distance, self.b.bits(self.b.ty(distance), beyond - start));
-            let same_array = Test(Cond::Eq, self.value(first.array), self.value(second.array));
-            let if_same = self.b.select(too_near, never, end);
-            end = self.b.select(same_array, if_same, end);
-        }
-        end
-    }
-
-    /// The first lane of a position or an address, or an invariant.
-    fn position(&mut self, plan: &Plan, old: Value) -> Value {
-        self.evaluate(old, &|_, value| plan.roles.contains_key(&value))
-    }
-
-    fn vector(&mut self, op: Lanes, kind: Kind, args: &[Value]) -> Value {
-        self.b.emit(Op::Vector(op, kind), Type::Vector, args, None)
-    }
-
-    fn broadcast(&mut self, plan: &Plan, scalar: Value) -> Value {
-        self.vector(Lanes::Broadcast, plan.kind(self.b.ty(scalar)), &[scalar])
-    }
-
-    /// In front of the vector loop: broadcasts the invariants, which value numbering then finds again, and returns the
-    /// row with vectors for its totals.
-    pub(super) fn open_lanes(&mut self, plan: &Plan, row: &Row) -> Row {
-        let old = self.old;
-        for &value in &old[plan.body].nodes {
-            let operands = match old[value].op {
-                _ if plan.roles[&value] != Role::Lanes => &[][..],
-                Op::Load(_) | Op::KeepAlive => &[],
-                Op::Store(_) | Op::Binary(Binary::Shl | Binary::Shr | Binary::Ushr) => &old[value].args[..1],
-                _ => &old[value].args,
-            };
-            for &operand in operands {
-                match plan.roles.get(&operand) {
-                    None => drop(self.invariant_lanes(plan, value, operand)),
-                    Some(Role::Position) => drop(self.vector(Lanes::Indices, Kind::Int, &[])),
-                    Some(_) => {}
-                }
-            }
-        }
-        let open = |(phi, &first): (&Value, &Value)| match plan.roles[phi] {
-            Role::Total(Binary::Add | Binary::Xor) => {
-                let zero = self.b.bits(self.b.ty(first), 0);
-                self.broadcast(plan, zero)
-            }
-            Role::Total(_) => self.broadcast(plan, first),
-            // The last lane has the weight of what came before the loop.
-            Role::Polynomial(_) => {
-                let [last, first, zero] = [self.b.int(plan.lanes() as i32 - 1), first, self.b.int(0)]
-                    .map(|scalar| self.broadcast(plan, scalar));
-                let indices = self.vector(Lanes::Indices, Kind::Int, &[]);
-                self.vector(Lanes::Select(Cond::Eq), Kind::Int, &[indices, last, first, zero])
-            }
-            _ => first,
-        };
-        old[plan.header].phis.iter().zip(row).map(open).collect()
-    }
-
-    fn invariant_lanes(&mut self, plan: &Plan, user: Value, operand: Value) -> Value {
-        let scalar = match plan.products.iter().find(|&&(product, _)| product == user) {
-            Some(&(_, factor)) => self.b.int(factor.wrapping_pow(plan.lanes() as u32)),
-            None => self.value(operand),
-        };
-        self.broadcast(plan, scalar)
-    }
-
-    fn lanes(&mut self, plan: &Plan, user: Value, operand: usize) -> Value {
-        let operand = self.old[user].args[operand];
-        match plan.roles.get(&operand) {
-            None => self.invariant_lanes(plan, user, operand),
-            Some(Role::Position) => {
-                let first = self.position(plan, operand);
-                let args = [self.broadcast(plan, first), self.vector(Lanes::Indices, Kind::Int, &[])];
-                self.vector(Lanes::Binary(Binary::Add), Kind::Int, &args)
-            }
-            Some(_) => self.value(operand),
-        }
-    }
-
-    /// Emits as many rounds as there are lanes, from the phis as they are bound. Returns their next values.
-    pub(super) fn vector_round(&mut self, plan: &Plan) -> Row {
-        let old = self.old;
-        for &value in old[plan.body].nodes.iter().filter(|value| plan.roles[*value] == Role::Lanes) {
-            let (node, kind) = (&old[value], plan.kind(old[value].ty));
-            self.map[value.index()] = match (node.op, place_of(self.old, node)) {
-                (Op::KeepAlive, _) => {
-                    let object = self.value(node.args[0]);
-                    self.b.emit(Op::KeepAlive, Type::Void, &[object], None)
-                }
-                (_, Some(place)) => self.vector_access(plan, value, place),
-                (Op::Binary(op @ (Binary::Shl | Binary::Shr | Binary::Ushr)), _) => {
-                    let count =
-                        old.constant(node.args[1]).expect("the plan checked") & (32 * node.ty.slots() as i64 - 1);
-                    let shifted = self.lanes(plan, value, 0);
-                    self.vector(Lanes::Shift(op, count as u8), kind, &[shifted])
-                }
-                (Op::Unary(op), _) if !node.ty.is_float() && op != Unary::Neg => self.lanes(plan, value, 0),
-                (op, _) => {
-                    let args: Row = (0..node.args.len()).map(|operand| self.lanes(plan, value, operand)).collect();
-                    let op = match op {
-                        Op::Binary(op) => Lanes::Binary(op),
-                        Op::Unary(op) => Lanes::Unary(op),
-                        Op::Select(cond) => Lanes::Select(cond),
-                        _ => unreachable!("the plan checked"),
-                    };
-                    self.vector(op, kind, &args)
-                }
-            };
-        }
-        let next = |&phi: &Value| match plan.roles[&phi] {
-            Role::Position | Role::Address => {
-                let (_, step) = old.split_constant(old[phi].args[1]);
-                self.b.binary_with(Binary::Add, self.map[phi.index()], step * plan.lanes())
-            }
-            _ => self.value(old[phi].args[1]),
-        };
-        old[plan.header].phis.iter().map(next).collect()
-    }
-
-    fn vector_access(&mut self, plan: &Plan, value: Value, place: Place) -> Value {
-        let (array, index) = (self.value(place.array), self.position(plan, place.index));
-        let (access, index) = self.b.fold_index(place.access, Some(index));
-        let back = if plan.step > 0 { 0 } else { (plan.lanes() as i32 - 1) << place.log_size() };
-        let (offset, element, kind) = (access.offset - back, access.kind, plan.kind(access.kind.ty()));
-        let (array, index) = match place.is_outside {
-            true => (index.unwrap_or_else(|| self.b.long(0)), self.b.int(0)),
-            false => (array, index.unwrap_or_else(|| self.b.int(0))),
-        };
-        if place.is_store {
-            let stored = self.lanes(plan, value, 0);
-            self.b.append(Op::Vector(Lanes::Store { offset }, kind), Type::Void, &[stored, array, index], None)
-        } else {
-            self.b.append(Op::Vector(Lanes::Load { offset, element }, kind), Type::Vector, &[array, index], None)
-        }
-    }
-
-    /// Behind the vector loop: turns the vectors in `last` back into totals. `first` is the row before it.
-    pub(super) fn close_lanes(&mut self, plan: &Plan, first: &Row, last: &Row) -> Row {
-        let phis = &self.old[plan.header].phis;
-        let close = |(phi, (&first, &last)): (&Value, (&Value, &Value))| {
-            let ty = self.b.ty(first);
-            let reduce = |op| Op::Vector(Lanes::Reduce(op), plan.kind(ty));
-            match plan.roles[phi] {
-                Role::Total(op) => {
-                    let total = self.b.append(reduce(op), ty, &[last], None);
-                    self.b.binary(op, first, total)
-                }
-                Role::Polynomial(factor) => {
-                    let weights = self.vector(Lanes::Powers(factor), Kind::Int, &[]);
-                    let terms = self.vector(Lanes::Binary(Binary::Mul), Kind::Int, &[last, weights]);
-                    self.b.append(reduce(Binary::Add), ty, &[terms], None)
-                }
-                _ => last,
-            }
-        };
-        phis.iter().zip(first.iter().zip(last)).map(close).collect()
     }
 }

@@ -1,0 +1,239 @@
+//! Emits a planned loop in vectors.
+
+use std::ops::Range;
+
+use super::{Place, Plan, Role, place_of};
+use crate::build::{Ended, Fact, Flow, Test};
+use crate::ir::*;
+use crate::passes::copy::{Copier, Row};
+
+/// How often a round is expected to meet an exit.
+const EXIT_PROBABILITY: f32 = 0.02;
+
+impl Copier<'_> {
+    /// `end` if no two accesses get in each other's way, and otherwise a value that keeps the vector loop from running.
+    /// The header's phis are bound to their first values.
+    pub(in crate::passes) fn unless_overlapping(&mut self, plan: &Plan, mut end: Value) -> Value {
+        let ty = self.b.ty(end);
+        let never = self.b.bits(ty, if plan.step > 0 { Fact::of(ty).low } else { Fact::of(ty).high });
+        for &(first, second) in &plan.suspects {
+            let [a, b] = [first.index, second.index].map(|index| self.position(plan, index));
+            let distance = self.b.binary(Binary::Sub, b, a);
+            let displacement = i64::from((second.access.offset - first.access.offset) >> first.access.scale);
+            let Range { start, end: beyond } = plan.too_near(first);
+            let distance = self.b.binary_with(Binary::Add, distance, displacement - start);
+            let too_near = Test(Cond::Below, distance, self.b.bits(self.b.ty(distance), beyond - start));
+            let same_array = Test(Cond::Eq, self.value(first.array), self.value(second.array));
+            let if_same = self.b.select(too_near, never, end);
+            end = self.b.select(same_array, if_same, end);
+        }
+        for &(loaded, stored) in &plan.distinct {
+            let same_array = Test(Cond::Eq, self.value(loaded), self.value(stored));
+            end = self.b.select(same_array, never, end);
+        }
+        end
+    }
+
+    /// The first lane of a position or an address, or an invariant.
+    fn position(&mut self, plan: &Plan, old: Value) -> Value {
+        self.evaluate(old, &|_, value| plan.roles.contains_key(&value))
+    }
+
+    fn vector(&mut self, op: Lanes, kind: Kind, args: &[Value]) -> Value {
+        self.b.emit(Op::Vector(op, kind), Type::Vector, args, None)
+    }
+
+    fn broadcast(&mut self, plan: &Plan, scalar: Value) -> Value {
+        self.vector(Lanes::Broadcast, plan.kind(self.b.ty(scalar)), &[scalar])
+    }
+
+    /// In front of the vector loop: broadcasts the invariants, which value numbering then finds again, and returns the
+    /// row with vectors for its totals.
+    pub(in crate::passes) fn open_lanes(&mut self, plan: &Plan, row: &Row) -> Row {
+        let old = self.old;
+        for &load in &plan.fixed_loads {
+            let args = self.real_arguments(&old[load]);
+            self.map[load.index()] = self.b.emit(old[load].op, old[load].ty, &args, None);
+        }
+        for &value in &plan.body {
+            let operands = match old[value].op {
+                _ if !matches!(plan.roles[&value], Role::Lanes | Role::Exit(_)) => &[][..],
+                Op::Load(_) | Op::KeepAlive => &[],
+                Op::Store(_) | Op::Binary(Binary::Shl | Binary::Shr | Binary::Ushr) => &old[value].args[..1],
+                _ => &old[value].args,
+            };
+            for &operand in operands {
+                match plan.roles.get(&operand) {
+                    None => drop(self.invariant_lanes(plan, value, operand)),
+                    Some(Role::Position) => drop(self.vector(Lanes::Indices, Kind::Int, &[])),
+                    Some(_) => {}
+                }
+            }
+        }
+        let open = |(phi, &first): (&Value, &Value)| match plan.roles[phi] {
+            Role::Total(Binary::Add | Binary::Xor) => {
+                let zero = self.b.bits(self.b.ty(first), 0);
+                self.broadcast(plan, zero)
+            }
+            Role::Total(_) => self.broadcast(plan, first),
+            // The last lane has the weight of what came before the loop.
+            Role::Polynomial(_) => {
+                let [last, first, zero] = [self.b.int(plan.lanes() as i32 - 1), first, self.b.int(0)]
+                    .map(|scalar| self.broadcast(plan, scalar));
+                let indices = self.vector(Lanes::Indices, Kind::Int, &[]);
+                let is_last = self.vector(Lanes::Compare(Cond::Eq), Kind::Int, &[indices, last]);
+                self.vector(Lanes::Blend, Kind::Int, &[is_last, first, zero])
+            }
+            _ => first,
+        };
+        old[plan.header].phis.iter().zip(row).map(open).collect()
+    }
+
+    fn invariant_lanes(&mut self, plan: &Plan, user: Value, operand: Value) -> Value {
+        let scalar = match plan.products.iter().find(|&&(product, _)| product == user) {
+            Some(&(_, factor)) => self.b.int(factor.wrapping_pow(plan.lanes() as u32)),
+            None => self.value(operand),
+        };
+        self.broadcast(plan, scalar)
+    }
+
+    fn lanes(&mut self, plan: &Plan, user: Value, operand: usize) -> Value {
+        let operand = self.old[user].args[operand];
+        match plan.roles.get(&operand) {
+            None => self.invariant_lanes(plan, user, operand),
+            Some(Role::Position) => {
+                let first = self.position(plan, operand);
+                let args = [self.broadcast(plan, first), self.vector(Lanes::Indices, Kind::Int, &[])];
+                self.vector(Lanes::Binary(Binary::Add), Kind::Int, &args)
+            }
+            Some(_) => self.value(operand),
+        }
+    }
+
+    /// The mask of a node's test, and whether that marks the lanes in which the test fails.
+    fn mask(&mut self, plan: &Plan, value: Value, cond: Cond) -> (Value, bool) {
+        let (a, b) = (self.lanes(plan, value, 0), self.lanes(plan, value, 1));
+        let ty = self.old[self.old[value].args[0]].ty;
+        let is_negated = !ty.is_float() && matches!(cond, Cond::Ne | Cond::Le | Cond::Ge);
+        let (cond, operands) = match if is_negated { cond.negated(ty) } else { cond } {
+            Cond::Lt => (Cond::Gt, [b, a]),
+            cond => (cond, [a, b]),
+        };
+        (self.vector(Lanes::Compare(cond), plan.kind(ty), &operands), is_negated)
+    }
+
+    /// Goes on if all lanes pass a test, and adds to `exits` the block in which one does not.
+    fn pass_exit(&mut self, plan: &Plan, value: Value, cond: Cond, exits: &mut Vec<BlockId>) -> Flow {
+        let (mask, is_negated) = self.mask(plan, value, cond);
+        let bits = self.b.emit(Op::Vector(Lanes::Signs, Kind::Byte), Type::Int, &[mask], None);
+        let all_pass = Test(Cond::Eq, bits, self.b.int(if is_negated { 0 } else { -1 }));
+        let [on, out] = self.b.branch(all_pass, 1.0 - EXIT_PROBABILITY);
+        exits.extend(out);
+        self.b.switch_to(on.ok_or(Ended)?);
+        Ok(())
+    }
+
+    fn compute(&mut self, plan: &Plan, value: Value) -> Value {
+        let node = &self.old[value];
+        let kind = plan.kind(node.ty);
+        if let Some(place) = place_of(self.old, node) {
+            return self.vector_access(plan, value, place);
+        }
+        match node.op {
+            Op::KeepAlive => {
+                let object = self.value(node.args[0]);
+                self.b.emit(Op::KeepAlive, Type::Void, &[object], None)
+            }
+            Op::Binary(op @ (Binary::Shl | Binary::Shr | Binary::Ushr)) => {
+                let count = self.old.constant(node.args[1]).expect("the plan checked");
+                let shifted = self.lanes(plan, value, 0);
+                self.vector(Lanes::Shift(op, count as u8 & (32 * node.ty.slots() as u8 - 1)), kind, &[shifted])
+            }
+            Op::Binary(op) => {
+                let operands = [0, 1].map(|operand| self.lanes(plan, value, operand));
+                self.vector(Lanes::Binary(op), kind, &operands)
+            }
+            Op::Unary(op) => {
+                let operand = self.lanes(plan, value, 0);
+                match op {
+                    Unary::ToByte | Unary::ToShort | Unary::ToChar if kind == Kind::Int => {
+                        let count = if op == Unary::ToByte { 24 } else { 16 };
+                        let high = self.vector(Lanes::Shift(Binary::Shl, count), kind, &[operand]);
+                        let back = if op == Unary::ToChar { Binary::Ushr } else { Binary::Shr };
+                        self.vector(Lanes::Shift(back, count), kind, &[high])
+                    }
+                    _ if op == Unary::Neg || node.ty.is_float() && op != Unary::Reinterpret => {
+                        self.vector(Lanes::Unary(op), kind, &[operand])
+                    }
+                    _ => operand,
+                }
+            }
+            Op::Select(cond) => {
+                let (mask, is_negated) = self.mask(plan, value, cond);
+                let [x, y] = if is_negated { [3, 2] } else { [2, 3] }.map(|operand| self.lanes(plan, value, operand));
+                self.vector(Lanes::Blend, kind, &[mask, x, y])
+            }
+            _ => unreachable!("the plan checked"),
+        }
+    }
+
+    /// Emits as many rounds as there are lanes, from the phis as they are bound. Returns their next values, and adds to
+    /// `exits` the blocks in which the rounds have been given up with nothing done.
+    pub(in crate::passes) fn vector_round(&mut self, plan: &Plan, exits: &mut Vec<BlockId>) -> Flow<Row> {
+        let old = self.old;
+        for &value in &plan.body {
+            match plan.roles[&value] {
+                Role::Lanes => self.map[value.index()] = self.compute(plan, value),
+                Role::Exit(cond) => self.pass_exit(plan, value, cond, exits)?,
+                _ => {}
+            }
+        }
+        let next = |&phi: &Value| match plan.roles[&phi] {
+            Role::Position | Role::Address => {
+                let (_, step) = old.split_constant(old[phi].args[1]);
+                self.b.binary_with(Binary::Add, self.map[phi.index()], step * plan.lanes())
+            }
+            _ => self.value(old[phi].args[1]),
+        };
+        Ok(old[plan.header].phis.iter().map(next).collect())
+    }
+
+    fn vector_access(&mut self, plan: &Plan, value: Value, place: Place) -> Value {
+        let (array, index) = (self.value(place.array), self.position(plan, place.index));
+        let (access, index) = self.b.fold_index(place.access, Some(index));
+        let back = if plan.step > 0 { 0 } else { (plan.lanes() as i32 - 1) << place.log_size() };
+        let (offset, element, kind) = (access.offset - back, access.kind, plan.kind(access.kind.ty()));
+        let (array, index) = match place.is_outside {
+            true => (index.unwrap_or_else(|| self.b.long(0)), self.b.int(0)),
+            false => (array, index.unwrap_or_else(|| self.b.int(0))),
+        };
+        if place.is_store {
+            let stored = self.lanes(plan, value, 0);
+            self.b.append(Op::Vector(Lanes::Store { offset, element }, kind), Type::Void, &[stored, array, index], None)
+        } else {
+            self.b.append(Op::Vector(Lanes::Load { offset, element }, kind), Type::Vector, &[array, index], None)
+        }
+    }
+
+    /// Behind the vector loop: turns the vectors in `last` back into totals. `first` is the row before it.
+    pub(in crate::passes) fn close_lanes(&mut self, plan: &Plan, first: &Row, last: &Row) -> Row {
+        let phis = &self.old[plan.header].phis;
+        let close = |(phi, (&first, &last)): (&Value, (&Value, &Value))| {
+            let ty = self.b.ty(first);
+            let reduce = |op| Op::Vector(Lanes::Reduce(op), plan.kind(ty));
+            match plan.roles[phi] {
+                Role::Total(op) => {
+                    let total = self.b.append(reduce(op), ty, &[last], None);
+                    self.b.binary(op, first, total)
+                }
+                Role::Polynomial(factor) => {
+                    let weights = self.vector(Lanes::Powers(factor), Kind::Int, &[]);
+                    let terms = self.vector(Lanes::Binary(Binary::Mul), Kind::Int, &[last, weights]);
+                    self.b.append(reduce(Binary::Add), ty, &[terms], None)
+                }
+                _ => last,
+            }
+        };
+        phis.iter().zip(first.iter().zip(last)).map(close).collect()
+    }
+}
