@@ -165,7 +165,7 @@ impl Settings {
             collector,
             young_workers: if parallel_young { threads } else { 1 },
             full_workers: if parallel_full { threads } else { 1 },
-            concurrent_workers: or(flags.conc_gc_threads, threads.div_ceil(4)),
+            concurrent_workers: or(flags.conc_gc_threads.filter(|&count| count > 0), threads.div_ceil(4)),
             dynamic_workers: flags.use_dynamic_number_of_gc_threads,
             processors,
             initial_heap: initial_heap.next_multiple_of(region_bytes),

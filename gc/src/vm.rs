@@ -43,9 +43,6 @@ pub trait Vm: Sync {
     /// none of their objects will be looked at again, and the collector frees the sets afterwards.
     fn unload(&self, dead: &[SlotSet]);
 
-    /// Says that a pause has cleared `count` slots of a weak set, so that its table can drop them when convenient.
-    fn weak_slots_cleared(&self, _set: SlotSet, _count: usize) {}
-
     /// Called after each pause that collected, by the thread that ran it, with the world running again. It must not
     /// allocate.
     fn collection_finished(&self) {}

@@ -8,6 +8,7 @@ use crate::facade::{Futex, Ordering::*, ordered};
 use crate::{Locker, OwnerId};
 
 const RUNNING: u32 = 1;
+const INITIALIZED: u32 = 2;
 const FAILED: u32 = 3;
 const STATUS_MASK: u32 = 0xff;
 const WAITERS: u32 = 1 << 8;
@@ -39,23 +40,15 @@ pub enum InitStep {
 }
 
 impl InitState {
-    /// The value of the whole word, and so of its first byte, once the class is initialised.
-    pub const INITIALIZED: u32 = 2;
-
-    #[inline]
-    pub fn is_initialized(&self) -> bool {
-        // Acquire: pairs with `finish`, for the statics.
-        self.0.load(Acquire) == Self::INITIALIZED
-    }
-
     pub fn status(&self) -> InitStatus {
+        // Acquire: pairs with `finish`, for the statics.
         Self::decode(self.0.load(Acquire))
     }
 
     fn decode(word: u32) -> InitStatus {
         match (word & STATUS_MASK, OwnerId::new(word >> OWNER_SHIFT)) {
             (_, Some(owner)) => InitStatus::Running(owner),
-            (Self::INITIALIZED, _) => InitStatus::Initialized,
+            (INITIALIZED, _) => InitStatus::Initialized,
             (FAILED, _) => InitStatus::Failed,
             _ => InitStatus::Uninitialized,
         }
@@ -90,7 +83,8 @@ impl InitState {
 
     /// Ends initialisation. It may also mark a class that needs none, without `begin`.
     pub fn finish(&self, succeeded: bool) {
-        let outcome = if succeeded { Self::INITIALIZED } else { FAILED };
+        let outcome = if succeeded { INITIALIZED } else { FAILED };
+        // Release: pairs with the loads above.
         if self.0.swap(outcome, ordered("class-init-publish", Release)) & WAITERS != 0 {
             self.0.wake_all();
         }

@@ -17,6 +17,7 @@ impl Event {
 
     /// Sleeps unless there has been a signal since `ticket`. It may return early.
     pub fn wait(&self, ticket: u32, deadline: Option<std::time::Instant>) {
+        // Acquire: as in `ticket`.
         if self.0.fetch_or(SLEEPERS, Acquire) & !SLEEPERS == ticket {
             self.0.wait(ticket | SLEEPERS, deadline);
         }
@@ -24,6 +25,7 @@ impl Event {
 
     /// Wakes every waiter. It makes no system call if none sleeps.
     pub fn signal(&self) {
+        // Release: pairs with `ticket` and `wait`.
         if self.0.fetch_add(TICK, Release) & SLEEPERS != 0 {
             self.0.fetch_and(!SLEEPERS, Relaxed);
             self.0.wake_all();

@@ -156,6 +156,7 @@ fn retire_biases(locks: &Locks, words: &LockWords) {
     let next = generation.load(Relaxed) + 1;
     if next <= MAX_GENERATION {
         words.bias.store(word::biased(words.id(), next), Relaxed);
+        // Release: pairs with `load`.
         generation.store(next, Release);
     }
 }
@@ -169,6 +170,7 @@ pub(crate) enum Held<'a> {
 #[inline]
 pub(crate) fn held<'a>(thread: &'a impl Locker, object: &impl Lockable) -> Result<Held<'a>, LockError> {
     let (locks, me) = (thread.locks(), thread.lock_words().id());
+    // Acquire: as in `load`.
     let word = object.word().load(Acquire);
     match word::decode(word) {
         State::Owned { owner, count, generation } if owner == me && count > 0 => {
@@ -188,6 +190,7 @@ pub fn exit(thread: &impl Locker, object: &impl Lockable) -> Result<(), LockErro
                 _ if count == 1 && word & THIN != 0 => NEUTRAL,
                 _ => word - COUNT_ONE,
             };
+            // Release: pairs with the exchange that next takes the lock.
             object.word().store(unlocked, ordered("thin-release", Release));
         }
         Held::InMonitor(monitor) => monitor.exit(thread.locks(), thread.lock_words().id()),

@@ -168,6 +168,7 @@ impl Monitor {
             line.entry.push_back(locks, me);
         }
         locks.seat(me).place.store(QUEUED, Relaxed);
+        // Pairs with the second look at `wake` in `release`.
         line.heir.is_none() && self.wake.swap(1, SeqCst) == 0
     }
 
@@ -234,6 +235,7 @@ impl Monitor {
 
     fn release(&self, locks: &Locks, me: OwnerId) {
         if self.wake.load(Relaxed) == 0 {
+            // Release: pairs with `try_acquire`.
             self.owner.store(0, ordered("monitor-release", Release));
             light_fence();
             // If another thread has the lock by now, its exit does the waking.
@@ -258,6 +260,7 @@ impl Monitor {
         let proxy = queues.proxies.choose_heir(locks);
         let next_owner = thread.filter(|&heir| locks.slot(heir).seat.starving.load(Relaxed));
         self.update_wake(&queues);
+        // Release: pairs with `try_acquire`.
         self.owner.store(next_owner.map_or(0, OwnerId::get), Release);
         drop(queues);
         thread.inspect(|&heir| locks.slot(heir).wakeup.unpark());

@@ -67,6 +67,7 @@ impl Parker {
     }
 
     pub(crate) fn unpark(&self) {
+        // Release: pairs with every taking of the permit.
         if self.state.swap(PERMIT, ordered("parker-publish", Release)) == ASLEEP {
             self.state.wake_all();
         }

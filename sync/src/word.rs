@@ -93,8 +93,6 @@ pub(crate) const OWNER_BITS: u32 = 32 - OWNER_SHIFT;
 pub const MONITOR_OWNER: i32 = offset_of!(Monitor, owner) as i32;
 pub const MONITOR_RECURSIONS: i32 = offset_of!(Monitor, recursions) as i32;
 pub const MONITOR_WAKE: i32 = offset_of!(Monitor, wake) as i32;
-/// The identity hash, or 0 if there is none yet.
-pub const MONITOR_HASH: i32 = offset_of!(Monitor, hash) as i32;
 
 // An inflated word, less its tag, is the monitor's offset in the table.
 #[cfg(not(loom))]

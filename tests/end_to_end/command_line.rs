@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use libtest_mimic::Trial;
 
@@ -15,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         the_jdk_is_found_by_any_spelling,
         damaged_classes_and_jars_are_explained,
         queries_are_answered,
+        full_standard_streams_are_survived,
         a_black_hole_from_a_file_keeps_its_argument,
         options_come_from_the_environment,
         jars_run_as_people_have_them,
@@ -113,6 +115,19 @@ fn queries_are_answered() -> Outcome {
         ("-verbose:class -version", &["[info][class,load] java.lang.Object source:"]),
     ] {
         Run::of(vm().args(line.split(' ')))?.expect(0, pieces)?;
+    }
+    Ok(())
+}
+
+fn full_standard_streams_are_survived() -> Outcome {
+    for (line, status) in [
+        ("-XX:+PrintFlagsFinal -XX:+PrintCommandLineFlags -XX:MaxPermSize=1m -Xlog:gc -version", 0),
+        ("-Xlog:help", 0),
+        ("-frobnicate", 1),
+        ("-Xms2g -Xmx1g -version", 1),
+    ] {
+        let script = format!("exec \"$0\" {line} >/dev/full 2>&1");
+        Run::of(Command::new("sh").args(["-c", &script]).arg(vm().get_program()))?.expect(status, &[])?;
     }
     Ok(())
 }

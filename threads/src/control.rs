@@ -103,6 +103,7 @@ impl ThreadControl {
 
     /// Makes the polls of generated code fire until the thread calls [`take_attention`](Self::take_attention).
     pub fn request_attention(&self) {
+        // Release: pairs with `take_attention`.
         self.poll.fetch_or(ATTENTION, Release);
     }
 
@@ -132,11 +133,13 @@ impl ThreadControl {
     fn answer_requests(&self) {
         let registry = self.registry();
         loop {
+            // Acquire: as in `should_poll`.
             let requests = self.poll.load(Acquire);
             if requests & SAFEPOINT != 0 {
                 self.become_safe(ThreadState::Blocked);
                 registry.await_resumption(self);
                 self.state.store(ThreadState::Running as u32, Relaxed);
+                // As in `become_running`: either the next stopper sees us running, or we see its request.
                 fence(SeqCst);
             } else if requests & HANDSHAKE != 0 {
                 registry.serve_handshakes(self);
@@ -149,6 +152,7 @@ impl ThreadControl {
     #[inline]
     pub(crate) fn become_safe(&self, state: ThreadState) {
         debug_assert_eq!(self.state(), ThreadState::Running);
+        // Release: pairs with `state`.
         self.state.store(state as u32, ordered("safe-state-publish", Release));
         // Without it a stopper could go to sleep on our old state while we miss its request.
         light_fence();

@@ -117,8 +117,8 @@ impl Marking {
         let trace = Concluding { marking: self, heap, workers };
         let discovered = std::mem::take(&mut *self.discovered.lock());
         references::process(heap, &trace, workers, discovered);
-        let mut weak = heap.slots.chunks(|set| set.strength() == Strength::Weak);
-        references::process_weak_slots(heap, &trace, workers, &mut weak, |_, _| {});
+        let weak = heap.slots.chunks(|set| set.strength() == Strength::Weak);
+        references::process_weak_slots(heap, &trace, workers, &weak, |_, _| {});
         heap.unload_unmarked_sets();
         for id in heap.space.large_objects() {
             // A pinned object that is not marked is still being zeroed.

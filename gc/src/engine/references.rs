@@ -1,8 +1,5 @@
 //! Soft, weak, final and phantom references, and weak root slots, for both tracing engines.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-
 use parking_lot::Mutex;
 use roya_log::log;
 
@@ -123,27 +120,14 @@ pub(crate) fn process_weak_slots(
     heap: &Heap,
     trace: &impl Trace,
     workers: usize,
-    chunks: &mut [&'static Chunk],
+    chunks: &[&'static Chunk],
     note: impl Fn(&'static Chunk, usize) + Sync,
 ) {
-    chunks.sort_by_key(|chunk| chunk.set().address());
-    for of_one_set in chunks.chunk_by(|a, b| a.set() == b.set()) {
-        let cleared = AtomicUsize::new(0);
-        heap.gang.for_each(workers, &batches(of_one_set).collect::<Vec<_>>(), |batch| {
-            let mut dead = 0;
-            for &chunk in *batch {
-                chunk.update(|target| {
-                    let survivor = trace.survivor(target).inspect(|&survivor| note(chunk, survivor));
-                    dead += usize::from(survivor.is_none());
-                    survivor.unwrap_or(0)
-                });
-            }
-            cleared.fetch_add(dead, Relaxed);
-        });
-        if cleared.load(Relaxed) > 0 {
-            heap.vm.weak_slots_cleared(of_one_set[0].set(), cleared.into_inner());
+    heap.gang.for_each(workers, &batches(chunks).collect::<Vec<_>>(), |batch| {
+        for &chunk in *batch {
+            chunk.update(|target| trace.survivor(target).inspect(|&survivor| note(chunk, survivor)).unwrap_or(0));
         }
-    }
+    });
 }
 
 impl Heap {

@@ -30,6 +30,7 @@ fn membarrier(command: libc::c_int) -> bool {
 /// has one thread and milliseconds afterwards, when it may be called in the background.
 pub fn register_membarrier() -> bool {
     let registered = membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    // Pairs with `light_fence_is_free` and `heavy_fence`: no light side skips a fence that a heavy side counts on.
     ASYMMETRIC.store(registered, Ordering::SeqCst);
     registered
 }
@@ -138,6 +139,7 @@ impl<T: Default> Table<T> {
 
     #[inline]
     pub fn get(&self, index: usize) -> &T {
+        // Acquire: pairs with the store of `len` above.
         assert!(index < self.len.load(Ordering::Acquire));
         // SAFETY: entries below `len` are initialised.
         unsafe { &*self.base.add(index) }

@@ -40,14 +40,6 @@ impl<'a> Indices<'a> {
     pub(crate) fn counted(table: &'a [u8]) -> Self {
         Self(slice(table, 2, usize::from(u16_at(table, 0)) * 2))
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn get(&self, position: usize) -> Option<u16> {
-        (position < self.len()).then(|| u16_at(self.0, position * 2))
-    }
 }
 
 impl Iterator for Indices<'_> {

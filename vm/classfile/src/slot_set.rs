@@ -36,11 +36,6 @@ impl SlotSet {
         })
     }
 
-    /// Slot `n` is bit `n % 64` of word `n / 64`.
-    pub fn words(&self) -> &[u64] {
-        &self.0
-    }
-
     /// Replaces each word by `operation` of it and `other`'s word, and returns whether any changed.
     #[inline]
     fn combine(&mut self, other: &Self, operation: impl Fn(u64, u64) -> u64) -> bool {

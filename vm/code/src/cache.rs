@@ -112,6 +112,7 @@ impl CodeCache {
         let installed = unsafe { &*method };
         for (unit, owner) in self.owners_of(installed).iter().enumerate() {
             let skipped = installed.metadata.sites_before((unit * GRANULE) as u32).min(u16::MAX.into());
+            // Release: pairs with the look-up by address.
             owner.store(method.map_addr(|bits| bits | skipped << SKIPPED_SHIFT), Ordering::Release);
         }
         Some(installed)

@@ -47,17 +47,17 @@ pub(crate) fn out_of_memory(t: &Thread, message: &str) {
     let flags = &vm().options.runtime;
     for command in &flags.on_out_of_memory_error {
         let command = roya_log::expand_file_name(command);
-        println!("#\n# java.lang.OutOfMemoryError: {message}\n#   Executing /bin/sh -c \"{command}\"...");
+        roya_log::outln!("#\n# java.lang.OutOfMemoryError: {message}\n#   Executing /bin/sh -c \"{command}\"...");
         if let Err(error) = roya_threads::blocked(|| Command::new("/bin/sh").args(["-c", &command]).status()) {
-            println!("#   That failed: {error}");
+            roya_log::outln!("#   That failed: {error}");
         }
     }
     if flags.crash_on_out_of_memory_error {
-        println!("Aborting due to java.lang.OutOfMemoryError: {message}");
+        roya_log::outln!("Aborting due to java.lang.OutOfMemoryError: {message}");
         crate::crash::report(&format!("OutOfMemory encountered: {message}"), None);
     }
     if flags.exit_on_out_of_memory_error {
-        println!("Terminating due to java.lang.OutOfMemoryError: {message}");
+        roya_log::outln!("Terminating due to java.lang.OutOfMemoryError: {message}");
         halt(3);
     }
 }

@@ -78,6 +78,7 @@ fn dispatch(t: &Thread) -> Res<()> {
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
     }
     loop {
+        // Acquire: pairs with `note_arrival`.
         let seen = ARRIVALS.load(Ordering::Acquire);
         for (signal, pending) in (0..).zip(&PENDING) {
             for _ in 0..pending.swap(0, Ordering::Relaxed) {

@@ -51,14 +51,7 @@ static FINISHED: Condvar = Condvar::new();
 
 /// Runs `work`, on a compiler thread, with the right to touch the heap. No pause happens meanwhile unless it blocks.
 pub(crate) fn running<R>(work: impl FnOnce() -> R) -> R {
-    let control = roya_threads::current().expect("compiler threads are attached");
-    if control.state() == roya_threads::ThreadState::Running {
-        return work();
-    }
-    control.leave_native();
-    let result = work();
-    control.enter_native();
-    result
+    roya_threads::run_attached(|_| work())
 }
 
 /// Queues a task whose record is marked as pending. Under `-Xbatch` it waits, and so may reach a safepoint.

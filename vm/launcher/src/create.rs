@@ -15,11 +15,11 @@ pub fn prepare(arguments: &[String], ignore_unrecognized: bool) -> Result<Home, 
     let options = Options::with_environment(&linked, arguments, ignore_unrecognized)
         .map_err(|error| error.to_string())?
         .install();
-    let warn = |warning: &String| eprintln!("{} warning: {warning}", roya_jdk::VM_NAME);
+    let warn = |warning: &String| roya_log::errln!("{} warning: {warning}", roya_jdk::VM_NAME);
     options.warnings.iter().for_each(warn);
     for option in &options.log {
         if option == "help" {
-            print!("{}", roya_log::help());
+            roya_log::outln!("{}", roya_log::help().trim_end());
             std::process::exit(0);
         }
         roya_log::configure(option).map_err(|error| format!("Invalid -Xlog option '-Xlog:{option}': {error}"))?;
@@ -33,10 +33,10 @@ pub fn prepare(arguments: &[String], ignore_unrecognized: bool) -> Result<Home, 
 pub fn create(home: &Home) -> Result<&'static Thread, String> {
     let t = roya_jdk::boot(home, roya_jit::compiler(), &roya_serviceability::Tools)?;
     if options().runtime.print_command_line_flags {
-        println!("{}", options().command_line_flags());
+        roya_log::outln!("{}", options().command_line_flags());
     }
     if options().runtime.print_flags_final {
-        print!("{}", options().flags_final());
+        roya_log::outln!("{}", options().flags_final().trim_end());
     }
     Ok(t)
 }

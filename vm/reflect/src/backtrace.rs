@@ -1,6 +1,5 @@
 //! Stack traces. A throwable records only methods and bcis; names and lines are looked up if it is asked for them.
 
-use roya_abi::MethodFlags;
 use roya_classfile::{BasicType, describe_null_pointer};
 use roya_runtime::frames::Activation;
 use roya_runtime::link::Linker;
@@ -45,10 +44,6 @@ natives! {
     b"getExtendedNPEMessage" => null_pointer_message,
 }
 
-pub(crate) fn is_hidden(activation: &Activation) -> bool {
-    activation.method.has(MethodFlags::HIDDEN) && !vm().options.runtime.show_hidden_frames
-}
-
 /// Stores a `long[]` of entries. If they name classes that can be unloaded, an `Object[]` holds it and their mirrors.
 fn fill_in(t: &Thread, throwable: Local) -> Res<()> {
     let fields = &known().fields;
@@ -62,15 +57,12 @@ fn fill_in(t: &Thread, throwable: Local) -> Res<()> {
         .skip_while(|it| is_own(it, b"fillInStackTrace"))
         .skip_while(|it| is_own(it, b"<init>"))
         .peekable();
-    let mut mark = if activations.peek().is_some_and(is_hidden) { UNDER_HIDDEN } else { 0 };
-    let limit = match vm().options.runtime.max_java_stack_trace_depth {
-        0 => usize::MAX,
-        depth => depth as usize,
-    };
+    let mut mark = if activations.peek().is_some_and(|top| !top.is_shown()) { UNDER_HIDDEN } else { 0 };
     let mut entries = SmallVec::<[i64; 128]>::new();
     let mut parts = SmallVec::<[Option<Local>; 8]>::from_slice(&[None]);
     let mut kept = SmallVec::<[_; 8]>::new();
-    for Activation { method, bci } in activations.filter(|it| !is_hidden(it)).take(limit) {
+    for Activation { method, bci } in activations.filter(Activation::is_shown).take(roya_runtime::frames::trace_depth())
+    {
         entries.push(i64::from(method.address()) << 32 | i64::from(bci) | std::mem::take(&mut mark));
         let holder = method.holder();
         if let Some(space) =
@@ -137,7 +129,7 @@ fn describe(t: &Thread, element: Local, Activation { method, bci }: Activation) 
 /// A `StackTraceElement[]` of the activations that are not hidden. The caller keeps their classes loaded.
 pub fn stack_trace_of(t: &Thread, activations: &[Activation]) -> Res<Local> {
     let class = Element::get(t)?.class;
-    t.collect_array(class, activations.iter().filter(|it| !is_hidden(it)).collect::<Vec<_>>(), |&activation| {
+    t.collect_array(class, activations.iter().filter(|it| it.is_shown()).collect::<Vec<_>>(), |&activation| {
         let element = t.new_instance(class)?;
         describe(t, element, activation).map(|()| Some(element))
     })

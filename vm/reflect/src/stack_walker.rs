@@ -9,7 +9,6 @@ use roya_runtime::exceptions::{ILLEGAL_ARGUMENT, UNSUPPORTED_OPERATION};
 use roya_runtime::frames::Activation;
 use roya_runtime::{Args, Local, Method, Release, Res, Thread, Value, release};
 
-use crate::backtrace::is_hidden;
 use crate::live_frames::{self, Contents};
 use crate::member_names;
 
@@ -128,7 +127,7 @@ impl Batch {
     /// Returns the part that was filled.
     fn fill(&self, t: &Thread, cursor: &Cursor) -> Res<Range<usize>> {
         let shows_hidden = self.has(SHOW_HIDDEN) && !self.has(CALLER_CLASS);
-        let is_shown = |(_, it): &(usize, Activation)| shows_hidden || !is_hidden(it);
+        let is_shown = |(_, it): &(usize, Activation)| shows_hidden || it.is_shown();
         let batch: Vec<_> = cursor.activations.borrow_mut().by_ref().filter(is_shown).take(self.room.len()).collect();
         if let Some((_, asker)) =
             batch.first().filter(|(_, it)| self.has(CALLER_CLASS) && it.method.has(MethodFlags::CALLER_SENSITIVE))

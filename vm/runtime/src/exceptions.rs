@@ -58,7 +58,6 @@ pub const OUT_OF_MEMORY_ERROR: &str = "java/lang/OutOfMemoryError";
 pub const SECURITY: &str = "java/lang/SecurityException";
 pub const STACK_OVERFLOW_ERROR: &str = "java/lang/StackOverflowError";
 pub const UNSATISFIED_LINK_ERROR: &str = "java/lang/UnsatisfiedLinkError";
-pub const UNSUPPORTED_CLASS_VERSION_ERROR: &str = "java/lang/UnsupportedClassVersionError";
 pub const UNSUPPORTED_OPERATION: &str = "java/lang/UnsupportedOperationException";
 pub const VERIFY_ERROR: &str = "java/lang/VerifyError";
 

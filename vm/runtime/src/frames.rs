@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use roya_abi::MethodFlags;
 use roya_code::{CompiledFrame, Register, Scopes};
 use roya_gc::Obj;
 use roya_interpreter::{FrameKind, entry_frame_link, saved_register};
@@ -134,6 +135,22 @@ pub struct Activation {
     pub method: MethodRef,
     /// 0 in a native method.
     pub bci: u32,
+}
+
+impl Activation {
+    /// Whether stack traces show it.
+    #[inline]
+    pub fn is_shown(&self) -> bool {
+        !self.method.has(MethodFlags::HIDDEN) || vm().options.runtime.show_hidden_frames
+    }
+}
+
+/// The most frames that a stack trace holds.
+pub fn trace_depth() -> usize {
+    match vm().options.runtime.max_java_stack_trace_depth {
+        0 => usize::MAX,
+        depth => depth as usize,
+    }
 }
 
 /// The invocations from the newest to the oldest, hidden ones included.

@@ -236,11 +236,6 @@ impl Thread {
         result
     }
 
-    /// A [`scope`](Thread::scope) from which one object comes out.
-    pub fn scope_returning(&self, work: impl FnOnce() -> crate::Res<Option<Local>>) -> crate::Res<Option<Local>> {
-        Ok(self.scope(|| work().map(|result| result.map(Local::raw)))?.map(|object| self.local(object)))
-    }
-
     #[inline]
     pub fn mark_handles(&self) -> HandleMark {
         HandleMark(self.handles.height.get())

@@ -39,14 +39,6 @@ impl Args {
         self.bits(index) as i64
     }
 
-    pub fn float(self, index: usize) -> f32 {
-        f32::from_bits(self.bits(index) as u32)
-    }
-
-    pub fn double(self, index: usize) -> f64 {
-        f64::from_bits(self.bits(index))
-    }
-
     #[inline]
     pub fn obj(self, index: usize) -> Option<Local> {
         // SAFETY: collections scan the stub's frame by the method's descriptor.

@@ -144,7 +144,7 @@ pub(crate) fn evacuate(heap: &Heap, plan: &Plan) -> Outcome {
     carded.retain(|&id| !heap.space.attr(id).has(Attr::COLLECTED));
     // One large array can lead to most of what survives, so its parts are claimed early and one by one.
     let (large, small): (Vec<_>, Vec<_>) = carded.into_iter().partition(|&id| heap.space.attr(id).has(Attr::LARGE));
-    let (mut weak, strong): (Vec<_>, Vec<_>) =
+    let (weak, strong): (Vec<_>, Vec<_>) =
         job.take_slot_chunks().into_iter().partition(|chunk| chunk.set().strength() == Strength::Weak);
     let work: Vec<_> = (0..heap.vm.thread_count())
         .map(Work::Thread)
@@ -159,7 +159,7 @@ pub(crate) fn evacuate(heap: &Heap, plan: &Plan) -> Outcome {
     let mut discovered = Discovered::default();
     job.harvests.iter().for_each(|harvest| discovered.absorb(std::mem::take(&mut harvest.lock().discovered)));
     references::process(heap, &job, plan.workers, discovered);
-    references::process_weak_slots(heap, &job, plan.workers, &mut weak, |chunk, target| {
+    references::process_weak_slots(heap, &job, plan.workers, &weak, |chunk, target| {
         if heap.space.attrs.of(target).has(Attr::WATCHED) {
             job.hit(target);
             chunk.make_dirty();

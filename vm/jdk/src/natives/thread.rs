@@ -5,7 +5,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use roya_abi::NativeEntry;
 use roya_runtime::continuations::VirtualThread;
-use roya_runtime::{Local, Res, Status, Thread, native, strings, vm};
+use roya_runtime::{Local, Res, Status, Thread, native, strings};
 
 use super::lang::milliseconds;
 use crate::{suspension, threads};
@@ -62,7 +62,6 @@ fn dump(t: &Thread, targets: Local) -> Res<Local> {
 
 /// Empty for a thread that is not alive, and for a virtual one that is not mounted.
 fn stack_trace(t: &Thread, thread: Local) -> Res<Local> {
-    let depth = Some(vm().options.runtime.max_java_stack_trace_depth as usize).filter(|&depth| depth > 0);
     let frames = Mutex::new(Vec::new());
     let mounted = VirtualThread::of(thread);
     threads::handshake(mounted.and_then(|mounted| mounted.carrier(t)).unwrap_or(thread), |target| {
@@ -72,7 +71,7 @@ fn stack_trace(t: &Thread, thread: Local) -> Res<Local> {
             None => target.own_activations(),
         };
         // The mirrors keep the methods loaded after the target has run on.
-        let held = activations.take(depth.unwrap_or(usize::MAX));
+        let held = activations.take(roya_runtime::frames::trace_depth());
         *frames.lock() = held.map(|frame| (frame, roya_runtime::Global::new(frame.method.holder().mirror()))).collect();
     });
     let (frames, _mirrors): (Vec<_>, Vec<_>) = frames.into_inner().into_iter().unzip();

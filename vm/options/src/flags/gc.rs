@@ -1,3 +1,5 @@
+//! The flags of the heap and its collectors.
+
 use super::{G, M, T};
 use crate::table::flags;
 
@@ -21,8 +23,8 @@ flags! {
     AlwaysActAsServerClassMachine always_act_as_server_class_machine: bool = false;
     /// Workers in a pause.
     ParallelGCThreads parallel_gc_threads: Option<u32> = None, 1..=1024;
-    /// Workers in concurrent phases.
-    ConcGCThreads conc_gc_threads: Option<u32> = None, 1..=1024;
+    /// Workers in concurrent phases. Zero leaves it to the VM.
+    ConcGCThreads conc_gc_threads: Option<u32> = None, 0..=1024;
     /// Use fewer workers in small pauses, and never more than there are processors.
     UseDynamicNumberOfGCThreads use_dynamic_number_of_gc_threads: bool = true;
 

@@ -1,3 +1,5 @@
+//! The flags of the compiler and the code cache.
+
 use super::{G, M};
 use crate::table::flags;
 

@@ -1,3 +1,5 @@
+//! The flags of the runtime and the launcher.
+
 use super::G;
 use crate::table::flags;
 

@@ -1,3 +1,5 @@
+//! The flags of monitoring and diagnosis.
+
 use crate::table::flags;
 
 flags! {

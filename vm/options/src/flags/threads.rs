@@ -1,3 +1,5 @@
+//! The flags of threads and locks.
+
 use super::{K, M};
 use crate::table::flags;
 

@@ -25,6 +25,7 @@ impl Class {
             self.check_overriding().map_err(|problem| problem.throw(t))?;
         }
         self.methods.iter().for_each(|method| method.open());
+        // Release: pairs with `is_linked`.
         if !self.state.linked.swap(true, Ordering::Release) {
             crate::observer::notify(|observer| observer.class_linked(t, self));
         }

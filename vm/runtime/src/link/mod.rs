@@ -64,13 +64,10 @@ impl<'t> Linker<'t> {
         Linker { thread: Some(t), current, version: None }
     }
 
-    /// A linker for compiler threads, which must be running (attached). It loads nothing, allocates no object and
+    /// For the constants that a method's code refers to.
+    ///
+    /// With no thread it only peeks, as compiler threads do while running. It loads nothing, allocates no object and
     /// reaches no safepoint: where it would have to, or would throw, it returns `Err` with no exception.
-    pub fn peeking(current: ClassRef) -> Self {
-        Linker { thread: None, current, version: None }
-    }
-
-    /// For the constants that a method's code refers to. With no thread it is [`peeking`](Linker::peeking).
     pub fn of(thread: Option<&'t Thread>, method: &Method) -> Self {
         Linker { thread, current: method.holder(), version: method.version() }
     }

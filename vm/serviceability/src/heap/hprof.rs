@@ -11,7 +11,6 @@ use roya_threads::Stopped;
 
 use super::objects::{self, ClassEntries, ClassEntry, NO_TRACE, mirrored_class, own_fields, type_code};
 use super::records::{DumpFile, Records};
-use crate::threads::is_visible;
 
 const STRING: u8 = 0x01;
 const LOAD_CLASS: u8 = 0x02;
@@ -54,7 +53,7 @@ pub fn write(stopped: &Stopped, file: &DumpFile) {
         let (frame, mut activations, mut shown) = (&Cell::new(0), thread.frames().activations(), 0u32);
         scan_thread(thread, &mut ThreadRoots { out: &mut dumper.out, serial, frame }, |entered| {
             let count = if let Frame::Compiled(compiled, _) = entered { compiled.scopes().count() } else { 1 };
-            shown += activations.by_ref().take(count).filter(is_visible).count() as u32;
+            shown += activations.by_ref().take(count).filter(|frame| frame.is_shown()).count() as u32;
             frame.set(shown.saturating_sub(1));
         });
     }
@@ -89,7 +88,7 @@ impl Dumper<'_> {
 
     fn trace(&mut self, thread: &Thread, serial: u32, entries: &ClassEntries) {
         let first = self.frames + 1;
-        for frame in thread.frames().activations().filter(is_visible) {
+        for frame in thread.frames().activations().filter(|frame| frame.is_shown()) {
             let (method, class) = (frame.method, frame.method.holder());
             let file = class.attributes().and_then(|attributes| attributes.source_file()).unwrap_or(b"Unknown Source");
             let [name, descriptor, file] = [method.name(), method.descriptor(), file].map(|text| self.string(text));

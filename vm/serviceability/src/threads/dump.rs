@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use roya_jdk::{VM_NAME, VM_VERSION, vm_info};
 use roya_runtime::class::text;
 use roya_runtime::frames::Activation;
-use roya_runtime::{Class, Local, Status, Thread, known, vm};
+use roya_runtime::{Class, Local, Status, Thread, known};
 
 use super::{Detail, Snapshot, Stack, Wait, cycles, id_of, name_of, take};
 
@@ -16,8 +16,7 @@ pub fn dump(t: &Thread, synchronizers: bool) -> String {
     t.scope(|| {
         let mut cpu_times = HashMap::new();
         super::for_each(|thread, id| _ = cpu_times.insert(id, thread.control().os.cpu_time()));
-        let depth = vm().options.runtime.max_java_stack_trace_depth as usize;
-        let detail = Detail { frames: if depth == 0 { usize::MAX } else { depth }, monitors: true, synchronizers };
+        let detail = Detail { frames: roya_runtime::frames::trace_depth(), monitors: true, synchronizers };
         Dump { threads: take(t, detail, |_| true), cpu_times, synchronizers }.to_string()
     })
 }

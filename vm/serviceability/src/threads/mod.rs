@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 pub use deadlocks::cycles;
 pub use dump::{describe_frame, dump};
 use roya_runtime::{Local, PlatformThread, Status, Thread, known, strings, vm};
-pub use snapshot::{Detail, Snapshot, Stack, Wait, is_visible, take};
+pub use snapshot::{Detail, Snapshot, Stack, Wait, take};
 
 /// Offsets in `java.lang.Thread`.
 struct Fields {

@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use hashbrown::HashMap;
-use roya_abi::MethodFlags;
 use roya_gc::Obj;
 use roya_runtime::continuations::VirtualThread;
 use roya_runtime::frames::Activation;
@@ -66,10 +65,6 @@ pub struct Snapshot {
     /// Counts and times.
     pub blocked: (u64, Duration),
     pub waited: (u64, Duration),
-}
-
-pub fn is_visible(frame: &Activation) -> bool {
-    !frame.method.has(MethodFlags::HIDDEN) || vm().options.runtime.show_hidden_frames
 }
 
 /// Snapshots of the live threads whose ids are `wanted`, in the order of their ids.
@@ -171,7 +166,7 @@ impl<'a> Taker<'a> {
                 break;
             }
             positions.push(frames.len());
-            if is_visible(&frame) {
+            if frame.is_shown() {
                 // The handle keeps the method loaded after its thread has moved on.
                 self.t.local(frame.method.holder().mirror().raw());
                 frames.push(frame);

@@ -44,14 +44,6 @@ impl Reg {
         }
     }
 
-    pub fn b(self) -> Register {
-        self.sized(Size::B)
-    }
-
-    pub fn w(self) -> Register {
-        self.sized(Size::W)
-    }
-
     pub fn d(self) -> Register {
         self.sized(Size::D)
     }
@@ -126,10 +118,6 @@ impl Mem {
 
     pub const fn offset(self, bytes: i32) -> Mem {
         Mem { disp: self.disp + bytes, ..self }
-    }
-
-    pub fn uses(self, reg: Reg) -> bool {
-        self.base == Some(reg) || self.index == Some(reg)
     }
 }
 

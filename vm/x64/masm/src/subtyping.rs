@@ -40,12 +40,7 @@ impl MacroAssembler {
         self.check_cache(hub, target.into(), target.at(HUB_CACHE_HASH).into(), temp, fail);
     }
 
-    /// Loads the method that the class in `hub` selects for `method`, which has a vtable entry. `dst` may be `hub`.
-    pub fn select_virtual(&mut self, dst: Reg, hub: Reg, method: &MethodBlock) {
-        self.mov(D, dst, hub.at(method.vtable_offset as i32));
-    }
-
-    /// The same for the method in a register, which it replaces.
+    /// Replaces `method`, which has a vtable entry, with the one that the class in `hub` selects.
     pub fn select_dynamic_virtual(&mut self, method: Reg, hub: Reg) {
         self.mov(D, method, method.at(METHOD_VTABLE_OFFSET));
         self.mov(D, method, hub.at(0).indexed(method, 1));
