@@ -11,11 +11,12 @@ use tempfile::TempDir;
 
 use crate::cache::{DAMAGES, copy, damage, entries, on_a_full_disk};
 use crate::java::classes;
-use crate::run::{Outcome, Run, tool, vm};
+use crate::run::{Outcome, Run, jdk_tool, tool, vm};
 
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         a_parsed_class_serves_only_the_same_bytes_and_checks,
+        a_jar_is_inflated_again_only_where_it_has_changed,
         a_patch_comes_before_an_archived_class,
         forms_serve_other_programs_of_the_same_settings,
         every_fault_of_the_archives_ends_in_a_correct_run,
@@ -25,8 +26,8 @@ pub fn trials() -> Vec<Trial> {
 }
 
 const RESULT: [&str; 2] = ["classes say 780", "chains agree"];
-const WARM: [&str; 3] = ["Parsed 0 boot classes", "Parsed 0 application classes", "Spun 0 method-handle forms"];
-const COLD: [&str; 3] = ["boot classes, and mapped 0", "application classes, and mapped 0", "forms, and reused 0"];
+const WARM: [&str; 3] = ["Spun 0 method-handle forms", "Parsed 0 boot classes", "Parsed 0 application classes"];
+const COLD: [&str; 3] = ["forms, and reused 0", "boot classes, and mapped 0", "application classes, and mapped 0"];
 
 /// What is compiled, and when, decides which classes a run loads.
 fn command(caches: &Path, flags: &str, program: &str) -> Outcome<Command> {
@@ -63,9 +64,36 @@ fn a_parsed_class_serves_only_the_same_bytes_and_checks() -> Outcome {
     run("-Xverify:none", "malformed")?.prints(&RESULT)?.prints(&["application classes in"])?;
     run("", "malformed")?.prints(&["ClassFormatError"])?;
     run("-XX:-UseCompressedOops", "none")?.prints(&RESULT)?.prints(&WARM)?;
-    Run::of(tool().env("XDG_CACHE_HOME", caches.path()).args(["cache", "list"]))?
-        .expect(0, &["boot classes", "parsed classes", "method-handle forms"])
-        .map(drop)
+    let list = Run::of(tool().env("XDG_CACHE_HOME", caches.path()).args(["cache", "list"]))?;
+    list.expect(0, &["boot classes"])?.prints(&["parsed classes"])?.prints(&["method-handle forms"]).map(drop)
+}
+
+fn a_jar_is_inflated_again_only_where_it_has_changed() -> Outcome {
+    let (caches, scratch) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let jar = scratch.path().join("parts.jar");
+    let pack = |change: &str| -> Outcome {
+        Run::of(command(Path::new("/"), "-Xshare:off", "CachedClasses")?.arg(change).arg(&jar))?.expect(0, &[])?;
+        // A build that is reproducible gives every jar one time.
+        Ok(fs::File::open(&jar)?.set_modified(std::time::UNIX_EPOCH)?)
+    };
+    let run = || Run::of(command(caches.path(), "", "CachedClasses load")?.arg(&jar));
+    pack("none")?;
+    run()?.expect(0, &[RESULT[0], "Inflated 40 class files, and reused 0"])?;
+    run()?.expect(0, &[RESULT[0], "Inflated 0 class files, and reused 40"])?;
+    pack("byte")?;
+    run()?.expect(0, &["classes say 820", "Inflated 40 class files"])?;
+    run()?.expect(0, &["classes say 820", "and reused 40"])?;
+    for harm in DAMAGES {
+        damage(&caches, harm)?;
+        run()?.expect(0, &["classes say 820"])?;
+    }
+
+    // A signed jar is checked in every run, though the archive has its classes.
+    let keys = ["-keystore", "keys", "-storepass", "secret"];
+    let new_key = "-genkeypair -keyalg EC -alias own -dname CN=test".split(' ');
+    Run::of(jdk_tool("keytool").current_dir(&scratch).args(keys).args(new_key))?.expect(0, &[])?;
+    Run::of(jdk_tool("jarsigner").current_dir(&scratch).args(keys).args(["parts.jar", "own"]))?.expect(0, &[])?;
+    run()?.expect(0, &["classes say 820", "signed true", "Inflated 0 class files, and reused 0"]).map(drop)
 }
 
 fn a_patch_comes_before_an_archived_class() -> Outcome {
@@ -81,13 +109,13 @@ fn forms_serve_other_programs_of_the_same_settings() -> Outcome {
     let run = |flags, seed| {
         Run::of(&mut command(caches.path(), flags, &format!("HandleChains {seed} 40"))?)?.expect(0, &["chains agree"])
     };
-    run("", 0)?.prints(&[COLD[2]])?;
+    run("", 0)?.prints(&[COLD[0]])?;
     for seed in 1..4 {
         run("-Xlog:class+load", seed)?.prints(&["source: the start-up cache"])?;
     }
-    run("-Djava.lang.invoke.MethodHandle.PROFILE_GWT=false", 0)?.prints(&[COLD[2]])?;
+    run("-Djava.lang.invoke.MethodHandle.PROFILE_GWT=false", 0)?.prints(&[COLD[0]])?;
     let interpreted = "-Djava.lang.invoke.MethodHandle.COMPILE_THRESHOLD=1";
-    run(interpreted, 0)?.prints(&[COLD[2]])?;
+    run(interpreted, 0)?.prints(&[COLD[0]])?;
     run(interpreted, 1)?;
     run("-Djava.lang.invoke.MethodHandle.TRACE_RESOLVE=true", 0)?.prints(&["[LF_RESOLVE]"])?;
     run("-Djava.lang.invoke.MethodHandle.TRACE_RESOLVE=true", 0)?.prints(&["[LF_RESOLVE]"]).map(drop)
@@ -99,7 +127,7 @@ fn every_fault_of_the_archives_ends_in_a_correct_run() -> Outcome {
         let damaged = copy(&caches)?;
         damage(&damaged, harm)?;
         let run = run(damaged.path(), "", "none")?.prints(&RESULT)?;
-        assert!(!WARM.iter().any(|line| run.output.contains(line) && line.contains("Parsed")), "{}", run.output);
+        assert!(!WARM.iter().any(|line| run.output.contains(line)), "{}", run.output);
         warm_up(damaged.path())?;
     }
     entries(&caches)?.iter().try_for_each(|entry| fs::set_permissions(entry, fs::Permissions::from_mode(0o666)))?;
@@ -109,7 +137,7 @@ fn every_fault_of_the_archives_ends_in_a_correct_run() -> Outcome {
         run(caches.path(), "", "none")?.prints(&RESULT)?.prints(&COLD)?;
     }
 
-    let unsaved = ["boot classes were not saved", "application classes were not saved", "forms were not saved"];
+    let unsaved = ["forms were not saved", "boot classes were not saved", "application classes were not saved"];
     run(Path::new("/proc/missing"), "", "none")?.prints(&RESULT)?.prints(&unsaved)?;
     let mut homeless = command(caches.path(), "", "CachedClasses")?;
     Run::of(homeless.env_remove("XDG_CACHE_HOME").env_remove("HOME"))?.expect(0, &RESULT)?;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use roya_home::{Archive, Store};
 use roya_log::log;
-use roya_runtime::class::{ArchivedClasses, Shelf};
+use roya_runtime::class::{ArchivedClasses, Shelf, Wanted};
 use roya_runtime::metaspace;
 
 use crate::options;
@@ -38,19 +38,26 @@ pub(crate) fn postpone() {
     POSTPONED.store(true, Ordering::Relaxed);
 }
 
+pub(crate) fn is_postponed() -> bool {
+    POSTPONED.load(Ordering::Relaxed)
+}
+
 /// Replaces each archive that lacks enough of this run's classes.
 pub(crate) fn save() {
     static SAVED: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
-    let Some(classes) = ArchivedClasses::get().filter(|_| !POSTPONED.load(Ordering::Relaxed)) else { return };
+    let Some(classes) = ArchivedClasses::get().filter(|_| !is_postponed()) else { return };
+    crate::jars::report();
     for (shelf, title) in SHELVES {
-        let (positions, lacking) = classes.wanted_on(shelf);
-        log!(Info, [Cds], "Parsed {lacking} {title} classes, and mapped {}", positions.len() - lacking);
-        if crate::is_worth_rewriting(&SAVED[shelf as usize], lacking, positions.len())
+        let Wanted { positions, mapped, parsed, new_aliases } = classes.wanted_on(shelf);
+        log!(Info, [Cds], "Parsed {parsed} {title} classes, and mapped {mapped}");
+        let has_room = !classes.archive(shelf).is_full() || parsed > 4 * mapped;
+        if has_room
+            && crate::is_worth_rewriting(&SAVED[shelf as usize], parsed.max(new_aliases), parsed + mapped)
             && let Some((store, key)) = entry(shelf)
         {
             let records = positions.iter().filter_map(|&position| classes.record(position));
             match classes.archive(shelf).replace(&store, &key, records) {
-                Ok(size) => log!(Info, [Cds], "Saved {} {title} classes in {} KB", positions.len(), size >> 10),
+                Ok(size) => log!(Info, [Cds], "Saved {} {title} classes in {} KB", parsed + mapped, size >> 10),
                 Err(error) => log!(Info, [Cds], "The {title} classes were not saved: {error}"),
             }
         }

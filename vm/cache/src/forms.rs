@@ -37,7 +37,7 @@ static SPUN: AtomicUsize = AtomicUsize::new(0);
 static REUSED: AtomicUsize = AtomicUsize::new(0);
 
 /// The body that takes the calls of a method of the boot loader's, if it is a generator.
-pub fn substitute(method: MethodRef) -> Option<NativeEntry> {
+pub(crate) fn substitute(method: MethodRef) -> Option<NativeEntry> {
     let body = match (method.holder().name, method.name()) {
         (
             GENERATOR,
@@ -46,8 +46,7 @@ pub fn substitute(method: MethodRef) -> Option<NativeEntry> {
         (SPECIES_FACTORY, b"generateConcreteSpeciesCodeFile") => native(species),
         _ => return None,
     };
-    let is_plain = options().patched_modules.is_empty() && options().boot_class_path.is_empty();
-    (options().runtime.use_shared_spaces && is_plain && options().agents.is_empty()).then_some(body)
+    options().boot_class_path.is_empty().then_some(body)
 }
 
 /// `None` if the generators may do more than their arguments say.

@@ -6,7 +6,7 @@
 //! | Module | What its entries hold |
 //! |---|---|
 //! | `layer`, `modules`, `objects` | The JDK's module graph and built-in class loaders |
-//! | `classes` | Parsed classes, the JDK's and each application's |
+//! | `classes`, `jars` | Parsed classes, the JDK's and each application's |
 //! | `forms`, `shapes` | The classes that the JDK spins for method handles |
 //! | `verified`, `code` | Each application's verification results, profiles and compiled code |
 
@@ -14,6 +14,7 @@ mod build_id;
 mod classes;
 mod code;
 mod forms;
+mod jars;
 mod layer;
 mod modules;
 mod objects;
@@ -23,15 +24,15 @@ mod verified;
 use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use roya_abi::NativeEntry;
 use roya_home::Store;
 use roya_options::options;
 use roya_runtime::class::ArchivedClasses;
-use roya_runtime::vm;
+use roya_runtime::{ClassRef, MethodRef, vm};
 
 pub use build_id::own_addresses;
 pub use classes::reuse_classes;
 pub use code::{WORTH_SAVING, add_code, open_code, unsaved_code};
-pub use forms::substitute;
 pub use layer::BootLayer;
 
 /// Handling fewer classes than this afresh costs about what writing an entry does.
@@ -43,6 +44,13 @@ static SAVING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
 pub fn begin_application() {
     ArchivedClasses::get().inspect(|classes| classes.end_boot());
     verified::reuse();
+}
+
+/// The body that answers a call within the JDK from the cache, if the call is one whose result is kept.
+pub fn substitute(caller: ClassRef, method: MethodRef) -> Option<NativeEntry> {
+    let body = forms::substitute(method).or_else(|| jars::substitute(caller, method))?;
+    let is_plain = options().patched_modules.is_empty() && options().agents.is_empty();
+    (options().runtime.use_shared_spaces && is_plain).then_some(body)
 }
 
 /// Writes what this run has added to the cache, if that is worth it. A failure is only logged.

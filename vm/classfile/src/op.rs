@@ -42,6 +42,19 @@ pub fn name(opcode: u8) -> String {
 /// The instruction's length in bytes, or 0 if that varies (`wide`, the switches) or the opcode is illegal.
 #[inline]
 pub const fn fixed_length(opcode: u8) -> usize {
+    // A table spares the mispredicted branches.
+    const LENGTHS: [u8; 256] = {
+        let (mut lengths, mut opcode) = ([0; 256], 0);
+        while opcode < COUNT {
+            lengths[opcode] = length_of(opcode as u8);
+            opcode += 1;
+        }
+        lengths
+    };
+    LENGTHS[opcode as usize] as usize
+}
+
+const fn length_of(opcode: u8) -> u8 {
     match opcode {
         BIPUSH | LDC | ILOAD..=ALOAD | ISTORE..=ASTORE | RET | NEWARRAY => 2,
         SIPUSH | LDC_W | LDC2_W | IINC | IFEQ..=JSR | GETSTATIC..=INVOKESTATIC => 3,
@@ -49,6 +62,6 @@ pub const fn fixed_length(opcode: u8) -> usize {
         MULTIANEWARRAY => 4,
         INVOKEINTERFACE | INVOKEDYNAMIC | GOTO_W | JSR_W => 5,
         TABLESWITCH | LOOKUPSWITCH | WIDE => 0,
-        _ => ((opcode as usize) < COUNT) as usize,
+        _ => 1,
     }
 }

@@ -81,6 +81,11 @@ impl Archive {
         is_whole.then_some(Archive { bytes, rows: table.as_chunks().0 })
     }
 
+    /// Whether records may have been left out of it for lack of room.
+    pub fn is_full(&self) -> bool {
+        self.bytes.len() > MAX_BYTES / 16 * 15
+    }
+
     /// The record with a label, unless it is damaged. It starts on a word.
     pub fn find(&self, label: u64) -> Option<&'static [u8]> {
         self.record(&self.rows[self.rows.binary_search_by_key(&label, label_of).ok()?])

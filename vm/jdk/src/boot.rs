@@ -51,7 +51,7 @@ pub fn boot(
             services().attend(t);
             suspension::wait_while_suspended(t);
         },
-        substitute: roya_cache::substitute,
+        substitute: crate::substitutes::find,
     };
     roya_cache::reuse_classes();
     let t = timed("Create the VM", || Vm::create(home, hooks, compiler))?;

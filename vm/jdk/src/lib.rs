@@ -15,6 +15,7 @@ mod properties;
 mod services;
 mod shutdown;
 mod signals;
+mod substitutes;
 pub mod suspension;
 pub mod threads;
 

@@ -5,14 +5,13 @@
 
 use std::alloc::Layout;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
 const RESERVED: usize = 512 << 20;
 const HUGE_PAGE: usize = 2 << 20;
-/// A small program ends just beyond what booting takes, and would leave most of a huge page there unused.
-const SMALL_PAGES: std::ops::Range<usize> = 2 * HUGE_PAGE..3 * HUGE_PAGE;
 const FIRST_CHUNK: usize = 2 << 10;
 const LARGEST_CHUNK: usize = 256 << 10;
 const CHUNK_ALIGNMENT: usize = 64;
@@ -60,13 +59,17 @@ impl Chunks {
         if self.end == 0 {
             self.top = roya_gc::low::reserve(RESERVED + HUGE_PAGE).next_multiple_of(HUGE_PAGE);
             self.end = self.top + RESERVED;
-            // Even the smallest program fills a few, and page faults are much of the cost of loading a class.
-            if roya_options::options().gc.use_transparent_huge_pages != Some(false) {
-                for (start, end) in [(0, SMALL_PAGES.start), (SMALL_PAGES.end, RESERVED)] {
-                    // SAFETY: the range is ours, and the advice changes no contents.
-                    unsafe { libc::madvise((self.top + start) as *mut _, end - start, libc::MADV_HUGEPAGE) };
-                }
-            }
+        }
+    }
+
+    /// Even the smallest program fills a huge page, and page faults are much of the cost of loading a class. But it ends
+    /// just beyond what booting takes, and would leave most of one there unused.
+    fn ask_for_huge_pages(&self) {
+        // Booting takes less when its class files lie in an archive.
+        let boot = if SET_ASIDE.load(Ordering::Relaxed) == 0 { 2 * HUGE_PAGE } else { HUGE_PAGE };
+        for range in [self.top..self.top + boot, self.top + boot + HUGE_PAGE..self.end] {
+            // SAFETY: the range is ours, and the advice changes no contents.
+            unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_HUGEPAGE) };
         }
     }
 
@@ -83,6 +86,10 @@ impl Chunks {
             return start;
         }
         self.reserve();
+        static ADVICE: Once = Once::new();
+        if roya_options::options().gc.use_transparent_huge_pages != Some(false) {
+            ADVICE.call_once(|| self.ask_for_huge_pages());
+        }
         assert!(self.end - self.top >= size, "the address range for class metadata is exhausted");
         self.top += size;
         self.top - size

@@ -34,9 +34,9 @@ pub struct Hooks {
     pub out_of_memory: fn(&Thread, &str),
     /// Called at a poll that has fired because another thread asked for attention. It may block.
     pub attend: fn(&Thread),
-    /// The body, if any, that takes the JDK's own calls of one of its methods. It can reach the method through
+    /// The body, if any, that takes a boot class's calls of a method. It can reach the method through
     /// [`Method::stands_for`](crate::Method::stands_for).
-    pub substitute: fn(MethodRef) -> Option<NativeEntry>,
+    pub substitute: fn(ClassRef, MethodRef) -> Option<NativeEntry>,
 }
 
 /// The just-in-time compiler, as the runtime sees it.

@@ -6,6 +6,8 @@
 //! ```text
 //! head | the offsets of the constants and members | the methods' hashes | their summaries | the class file
 //! ```
+//!
+//! Beside them lie [aliases](Alias), which lead from the compressed bytes in a jar to a class file.
 
 use std::borrow::Cow;
 use std::hash::{BuildHasher, Hash};
@@ -25,6 +27,18 @@ const MAX_USES: usize = 1 << 16;
 
 /// The numbers of offsets and of methods, and the class file's digest or zeros.
 type Head = [u32; 6];
+
+/// The digest of compressed bytes, and then the label and a hash of the class file that they inflate to.
+type Alias = [[u8; 8]; 4];
+
+fn label_of(identity: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(identity)
+}
+
+/// A second hash, which does not fail where a label does.
+fn witness(bytes: &[u8]) -> [u8; 8] {
+    (u64::from(crc32fast::hash(bytes)) << 32 | bytes.len() as u64).to_le_bytes()
+}
 
 /// One of the two archives.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,8 +90,7 @@ pub(crate) struct Lookup {
 
 impl Lookup {
     fn of(identity: impl Hash, is_right: impl Fn(ClassView) -> bool) -> Option<Lookup> {
-        let (archives, label) =
-            (&*ArchivedClasses::get()?.archives, foldhash::quality::FixedState::default().hash_one(identity));
+        let (archives, label) = (&*ArchivedClasses::get()?.archives, label_of(identity));
         let on = |shelf: Shelf| Parsed::of(archives[shelf as usize].find(label)?, shelf).filter(|it| is_right(it.view));
         Some(Lookup { label, parsed: on(Shelf::Boot).or_else(|| on(Shelf::Application)) })
     }
@@ -99,9 +112,7 @@ impl Lookup {
     /// Notes the class that has been defined from the file.
     pub(super) fn note(&self, class: ClassRef) {
         let source = self.parsed.map_or(Source::Class(class), |parsed| Source::Record(parsed.shelf, parsed.record));
-        if let Some(mut uses) = ArchivedClasses::get().map(|it| it.uses.lock()).filter(|uses| uses.len() < MAX_USES) {
-            uses.push((self.label, source));
-        }
+        ArchivedClasses::get().inspect(|archives| archives.note(self.label, source));
     }
 }
 
@@ -110,6 +121,19 @@ enum Source {
     Record(Shelf, &'static [u8]),
     Class(ClassRef),
     Unloaded,
+    /// With whether the application's archive has it.
+    Alias(Alias, bool),
+}
+
+/// What a run would have on a shelf.
+#[derive(Default)]
+pub struct Wanted {
+    /// Those of the uses, one for each record.
+    pub positions: Vec<usize>,
+    /// How many classes came from the shelf, and how many did not.
+    pub mapped: usize,
+    pub parsed: usize,
+    pub new_aliases: usize,
 }
 
 type Open = Box<dyn FnOnce() -> [Archive; 2] + Send>;
@@ -144,17 +168,52 @@ impl ArchivedClasses {
         &self.archives[shelf as usize]
     }
 
-    /// The positions of the uses that belong on a shelf, one for each class file, and how many of those it lacks.
-    pub fn wanted_on(&self, shelf: Shelf) -> (Vec<usize>, usize) {
+    fn note(&self, label: u64, source: Source) {
+        let mut uses = self.uses.lock();
+        if uses.len() < MAX_USES {
+            uses.push((label, source));
+        }
+    }
+
+    /// The archived class file that compressed bytes with this digest have inflated to.
+    pub fn inflated(&self, origin: Digest) -> Option<&'static [u8]> {
+        let archive = self.archive(Shelf::Application);
+        let alias: Alias = bytemuck::try_pod_read_unaligned(archive.find(label_of(origin))?).ok()?;
+        let bytes = Parsed::of(archive.find(u64::from_le_bytes(alias[2]))?, Shelf::Application)?.view.pool().bytes();
+        (alias[..2].as_flattened() == origin && alias[3] == witness(bytes)).then(|| {
+            self.note(label_of(origin), Source::Alias(alias, true));
+            bytes
+        })
+    }
+
+    /// Notes what compressed bytes with this digest have inflated to, which is about to be defined.
+    pub fn note_inflated(&self, origin: Digest, bytes: &[u8]) {
+        let label = label_of((bytes, crate::vm().options.runtime.bytecode_verification_remote));
+        let [first, second] = bytemuck::cast(origin);
+        self.note(label_of(origin), Source::Alias([first, second, label.to_le_bytes(), witness(bytes)], false));
+    }
+
+    pub fn wanted_on(&self, shelf: Shelf) -> Wanted {
         let (uses, boot_uses) = (self.uses.lock(), self.boot_uses.get().copied().unwrap_or(0));
-        let range = if shelf == Shelf::Boot { 0..boot_uses } else { boot_uses..uses.len() };
-        let (mut labels, mut lacking) = (HashSet::new(), 0);
-        let positions = range.filter(|&position| match uses[position] {
-            (_, Source::Record(own, _)) if own == shelf => true,
-            (_, Source::Record(Shelf::Boot, _) | Source::Unloaded) => false,
-            (label, _) => labels.insert(label).then(|| lacking += 1).is_some(),
-        });
-        (positions.collect(), lacking)
+        let (mut wanted, mut labels) = (Wanted::default(), HashSet::new());
+        let is_class = |source: &Source| matches!(source, Source::Record(..) | Source::Class(_));
+        let classes: HashSet<u64> =
+            uses.iter().filter(|(_, source)| is_class(source)).map(|&(label, _)| label).collect();
+        for position in if shelf == Shelf::Boot { 0..boot_uses } else { boot_uses..uses.len() } {
+            let (label, source) = uses[position];
+            let count = match source {
+                Source::Record(own, _) if own == shelf => Some(&mut wanted.mapped),
+                Source::Record(Shelf::Boot, _) | Source::Unloaded => continue,
+                Source::Record(..) | Source::Class(_) => Some(&mut wanted.parsed),
+                Source::Alias(alias, _) if !classes.contains(&u64::from_le_bytes(alias[2])) => continue,
+                Source::Alias(_, is_archived) => (!is_archived).then_some(&mut wanted.new_aliases),
+            };
+            if labels.insert(label) {
+                count.into_iter().for_each(|count| *count += 1);
+                wanted.positions.push(position);
+            }
+        }
+        wanted
     }
 
     /// The label and the record of a use, unless its class has been unloaded meanwhile.
@@ -162,6 +221,7 @@ impl ArchivedClasses {
         match self.uses.lock()[position] {
             (label, Source::Record(_, record)) => Some((label, record.into())),
             (label, Source::Class(class)) => Some((label, record_of(class)?.into())),
+            (label, Source::Alias(alias, _)) => Some((label, alias.concat().into())),
             (_, Source::Unloaded) => None,
         }
     }

@@ -155,10 +155,12 @@ impl Method {
         self.standing_in(space, natives::unselectable())
     }
 
-    /// A method that runs `body` when `caller` calls this one. It is the caller's own, so the call initialises nothing.
+    /// A method that runs `body` when `caller` calls this one. It is a private one of the caller's, so the call
+    /// selects and initialises nothing.
     pub(crate) fn substitute(&'static self, caller: ClassRef, body: NativeEntry) -> MethodRef {
         let method = self.standing_in(caller.space, body);
-        (method.block.holder, method.access) = (caller.hub.address(), method.access | Access::FINAL);
+        method.block.holder = caller.hub.address();
+        method.access = (method.access - Access::PUBLIC - Access::PROTECTED) | Access::PRIVATE;
         method
     }
 

@@ -29,7 +29,7 @@ use roya_classfile::{Access, Attributes, BasicType, ClassView, Pool, mutf8};
 use roya_gc::Obj;
 
 pub(crate) use archived::Lookup;
-pub use archived::{ArchivedClasses, Shelf};
+pub use archived::{ArchivedClasses, Shelf, Wanted};
 pub(crate) use arrays::primitive_class;
 pub use define::{Definition, Hidden};
 pub use field::{Field, FieldRef};

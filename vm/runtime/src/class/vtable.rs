@@ -1,7 +1,6 @@
 //! Virtual method tables (JVMS 5.4.5). They hold the methods of classes alone: whatever resolves to an
 //! interface's method goes through the receiver's cache.
 
-use hashbrown::HashMap;
 use roya_abi::{Hub, LowAddress};
 use roya_classfile::{Access, MethodInfo};
 use smallvec::SmallVec;
@@ -45,14 +44,22 @@ impl Plan {
 
         let own = methods.iter().enumerate().filter(|(_, method)| is_virtual(method.access, method.name));
         let hashed = own.map(|(position, _)| (hashes[position], position));
-        let mut by_hash: HashMap<u32, SmallVec<[usize; 1]>> = HashMap::with_capacity(methods.len());
-        hashed.for_each(|(hash, position)| by_hash.entry(hash).or_default().push(position));
+        let mut by_hash: SmallVec<[(u32, usize); 32]> = hashed.collect();
+        by_hash.sort_unstable();
+        // Most inherited methods have no namesake, which one bit shows.
+        let (mut filter, bit) = ([0u64; 16], |hash: u32| (hash as usize / 64 % 16, 1 << (hash % 64)));
+        by_hash.iter().map(|&(hash, _)| bit(hash)).for_each(|(word, mask)| filter[word] |= mask);
 
         // Whether a method can be called through an inherited entry, and so needs none of its own.
         let mut inherits_entry = vec![None; methods.len()];
         for ancestor in parent.into_iter().flat_map(Class::ancestry) {
             for (hash, inherited) in ancestor.method_hashes.iter().zip(ancestor.methods) {
-                let mut candidates = by_hash.get(hash).into_iter().flatten().copied();
+                let (word, mask) = bit(*hash);
+                if filter[word] & mask == 0 {
+                    continue;
+                }
+                let from = by_hash[by_hash.partition_point(|(own, _)| own < hash)..].iter();
+                let mut candidates = from.take_while(|(own, _)| own == hash).map(|&(_, position)| position);
                 let same = |&at: &usize| {
                     methods[at].name == inherited.name() && methods[at].descriptor == inherited.descriptor()
                 };

@@ -42,9 +42,11 @@ pub fn method_type(t: &Thread, descriptor: &[u8], current: ClassRef) -> Res<Loca
     t.non_null(found.obj())
 }
 
+pub(super) const HANDLES_PACKAGE: &[u8] = b"java/lang/invoke/";
+
 /// The signature-polymorphic method (JVMS 2.9.3) that a lookup in `class` finds, if it finds one.
 pub fn signature_polymorphic(class: ClassRef, name: &[u8], descriptor: &[u8]) -> Option<MethodRef> {
-    if !class.name.starts_with(b"java/lang/invoke/") {
+    if !class.name.starts_with(HANDLES_PACKAGE) {
         return None;
     }
     let holder = class.ancestry().find(|class| {

@@ -78,7 +78,8 @@ impl Linker<'_> {
             let class = self.class(member.class_index)?;
             let method =
                 self.method_in(class, member.name, member.descriptor, member.tag == Tag::InterfaceMethodref)?;
-            let body = self.current.loader.is_boot().then(|| (crate::vm().hooks.substitute)(method)).flatten();
+            let body =
+                self.current.loader.is_boot().then(|| (crate::vm().hooks.substitute)(self.current, method)).flatten();
             Ok(body.map_or(method, |body| method.substitute(self.current, body)).address())
         })?;
         // SAFETY: the referenced class, which the loader keeps, keeps its parents and their methods.

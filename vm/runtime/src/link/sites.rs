@@ -3,6 +3,7 @@
 use roya_abi::{Dispatch, Resolved};
 use roya_classfile::{BasicType, Constant, Instruction, op};
 
+use super::handles::HANDLES_PACKAGE;
 use super::{CallLink, Linker, signature_polymorphic};
 use crate::class::text;
 use crate::exceptions::*;
@@ -137,9 +138,11 @@ impl Linker<'_> {
     }
 
     fn call(self, opcode: u8, index: u16) -> Res<Site> {
-        let member = self.view().pool().member(index);
-        let referenced = self.class(member.class_index)?;
-        let polymorphic = signature_polymorphic(referenced, member.name, member.descriptor);
+        let pool = self.view().pool();
+        let referenced = self.class(pool.first_item(index))?;
+        // Most instructions name a constant that has been resolved, and its names are not worth the cache misses.
+        let member = referenced.name.starts_with(HANDLES_PACKAGE).then(|| pool.member(index));
+        let polymorphic = member.and_then(|member| signature_polymorphic(referenced, member.name, member.descriptor));
         let method = polymorphic.map_or_else(|| self.method(index), Ok)?;
         if method.is_static() != (opcode == op::INVOKESTATIC) {
             let expectation = match opcode {

@@ -118,6 +118,11 @@ impl BootPath {
         self.appended.write().extend(std::env::split_paths(paths).map(Entry::new));
     }
 
+    /// The whole run-time image, if `path` is its.
+    pub fn image_at(&self, path: &Path) -> Option<&'static [u8]> {
+        (path == self.java_home.join("lib/modules")).then_some(self.image.bytes)
+    }
+
     pub(super) fn is_patched(&self, module: &str) -> bool {
         self.patches.iter().any(|(name, _)| name == module)
     }

@@ -1,6 +1,6 @@
 //! The JDK's run-time image, `lib/modules`.
 //!
-//! Its index is mapped, and files are read from it into the caller's memory, so that unused neighbours cost nothing.
+//! It is mapped, but the VM reads files from it into the caller's memory, so that unused neighbours cost nothing.
 //! The JDK's libjimage is loaded only for a compressed image, because it brings the C++ library along.
 //!
 //! ```text
@@ -35,6 +35,7 @@ const SIZE: usize = 7;
 pub(super) struct Image {
     file: File,
     java_home: PathBuf,
+    pub bytes: &'static [u8],
     redirects: &'static [u8],
     offsets: &'static [u8],
     locations: &'static [u8],
@@ -78,17 +79,17 @@ impl Image {
             return None;
         }
         // SAFETY: the file is that long, the mapping is never undone, and an installed JDK is not written to.
-        let index: &[u8] = unsafe {
-            let length = contents.start;
+        let bytes: &[u8] = unsafe {
+            let length = contents.end;
             let start =
                 libc::mmap(std::ptr::null_mut(), length, libc::PROT_READ, libc::MAP_SHARED, file.as_raw_fd(), 0);
             (start != libc::MAP_FAILED).then(|| std::slice::from_raw_parts(start.cast(), length))?
         };
-        let (redirects, rest) = index[HEADER_BYTES..].split_at(4 * buckets);
+        let (redirects, rest) = bytes[HEADER_BYTES..contents.start].split_at(4 * buckets);
         let (offsets, rest) = rest.split_at(4 * buckets);
         let (locations, strings) = rest.split_at(location_bytes);
         let (java_home, library) = (java_home.into(), OnceLock::new());
-        Some(Image { file, java_home, redirects, offsets, locations, strings, contents, library })
+        Some(Image { file, java_home, bytes, redirects, offsets, locations, strings, contents, library })
     }
 
     /// Reads a module's file into a buffer of the size that is asked for.
