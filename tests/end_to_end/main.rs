@@ -24,6 +24,9 @@ macro_rules! trials {
 use trials;
 
 fn main() {
+    // The tests leave the user's own start-up cache alone.
+    // SAFETY: there is no other thread yet.
+    unsafe { std::env::set_var("XDG_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/caches")) };
     let trials = [
         cache::trials(),
         cached_classes::trials(),
