@@ -4,11 +4,11 @@
 //! into an arena are `'static` for convenience, and valid for as long as its classes stay loaded.
 
 use std::alloc::Layout;
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
+use roya_code::RangeAllocator;
 
 const RESERVED: usize = 512 << 20;
 const HUGE_PAGE: usize = 2 << 20;
@@ -18,7 +18,7 @@ const CHUNK_ALIGNMENT: usize = 64;
 /// Room kept for what must not fail once a class is defined: its code, sites and caches.
 const HEADROOM: usize = 64 << 20;
 
-static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks { top: 0, end: 0, free: BTreeMap::new(), by_size: BTreeSet::new() });
+static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks { top: 0, end: 0, free: None });
 static COMMITTED: AtomicUsize = AtomicUsize::new(0);
 static SET_ASIDE: AtomicUsize = AtomicUsize::new(0);
 
@@ -45,13 +45,11 @@ pub fn set_aside(bytes: usize) -> Option<&'static mut [u8]> {
     Some(unsafe { std::slice::from_raw_parts_mut(chunks.end as *mut u8, bytes) })
 }
 
-/// The reserved range: never used above `top`, and below it free where `free` (start to size) says so.
+/// The reserved range: never used above `top`, and below it free where `free` says so.
 struct Chunks {
     top: usize,
     end: usize,
-    free: BTreeMap<usize, usize>,
-    /// The same ranges, as size and start.
-    by_size: BTreeSet<(usize, usize)>,
+    free: Option<RangeAllocator>,
 }
 
 impl Chunks {
@@ -59,6 +57,8 @@ impl Chunks {
         if self.end == 0 {
             self.top = roya_gc::low::reserve(RESERVED + HUGE_PAGE).next_multiple_of(HUGE_PAGE);
             self.end = self.top + RESERVED;
+            // It gets only what comes back, which must be zeroed.
+            self.free.insert(RangeAllocator::new(self.top..self.end)).allocate(RESERVED);
         }
     }
 
@@ -76,11 +76,7 @@ impl Chunks {
     /// Returns zeroed memory.
     fn take(&mut self, size: usize) -> usize {
         COMMITTED.fetch_add(size, Ordering::Relaxed);
-        if let Some(&(available, start)) = self.by_size.range((size, 0)..).next() {
-            self.remove_free(start);
-            if available > size {
-                self.add_free(start + size, available - size);
-            }
+        if let Some(start) = self.free.as_mut().and_then(|free| free.allocate(size)) {
             // SAFETY: the range was free, and is now ours alone.
             unsafe { std::ptr::write_bytes(start as *mut u8, 0, size) };
             return start;
@@ -95,25 +91,9 @@ impl Chunks {
         self.top - size
     }
 
-    fn give_back(&mut self, mut start: usize, mut size: usize) {
+    fn give_back(&mut self, start: usize, size: usize) {
         COMMITTED.fetch_sub(size, Ordering::Relaxed);
-        size += self.remove_free(start + size);
-        if let Some((&before, &length)) = self.free.range(..start).next_back()
-            && before + length == start
-        {
-            (start, size) = (before, size + self.remove_free(before));
-        }
-        self.add_free(start, size);
-    }
-
-    fn add_free(&mut self, start: usize, size: usize) {
-        self.free.insert(start, size);
-        self.by_size.insert((size, start));
-    }
-
-    /// Gives the size of the free range at `start`, or 0 if there was none.
-    fn remove_free(&mut self, start: usize) -> usize {
-        self.free.remove(&start).inspect(|&size| _ = self.by_size.remove(&(size, start))).unwrap_or(0)
+        self.free.as_mut().expect("the chunk was taken").free(start, size);
     }
 }
 

@@ -112,7 +112,7 @@ pub fn release() -> Release {
 /// Ends the process for a fault that Java code cannot be told about yet.
 pub fn fail_to_start(reason: impl Display) -> ! {
     roya_log::flush();
-    println!("Error occurred during initialization of VM\n{reason}");
+    roya_log::outln!("Error occurred during initialization of VM\n{reason}");
     std::process::exit(1)
 }
 
