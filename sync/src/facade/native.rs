@@ -29,6 +29,7 @@ fn membarrier(command: libc::c_int) -> bool {
 /// Makes [`light_fence`] free, unless the kernel refuses. It takes microseconds while the process
 /// has one thread and milliseconds afterwards, when it may be called in the background.
 pub fn register_membarrier() -> bool {
+    membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
     let registered = membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
     // Pairs with `light_fence_is_free` and `heavy_fence`: no light side skips a fence that a heavy side counts on.
     ASYMMETRIC.store(registered, Ordering::SeqCst);
@@ -58,6 +59,12 @@ pub fn heavy_fence() {
     if ASYMMETRIC.load(Ordering::SeqCst) {
         assert!(membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED), "membarrier failed after registration");
     }
+}
+
+/// Makes every thread drop the instructions that it has fetched. A kernel without this call leaves it to x86's own
+/// coherence of instruction caches.
+pub fn serialize_cores() {
+    membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
 }
 
 /// An atomic word that threads can sleep on.

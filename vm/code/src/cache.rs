@@ -43,17 +43,6 @@ pub(crate) fn locate(pc: usize) -> Option<(&'static CompiledMethod, usize)> {
     Some((unsafe { owner.as_ref() }?, entry.addr() >> SKIPPED_SHIFT))
 }
 
-/// Makes every thread drop the instructions that it has fetched. A kernel without this call leaves it to x86's own
-/// coherence of instruction caches, which is enough for code that no thread is executing.
-pub fn serialize_cores() {
-    for command in
-        [libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE]
-    {
-        // SAFETY: the call takes no pointer.
-        unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) };
-    }
-}
-
 impl CodeCache {
     /// Makes `range` executable and the home of all compiled code. Fails if there is a cache already.
     ///

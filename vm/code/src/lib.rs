@@ -15,7 +15,7 @@ mod state;
 mod varint;
 
 pub use builder::{MetadataBuilder, RECORDS_POSITIONS, ScopeId};
-pub use cache::{CodeCache, find, serialize_cores};
+pub use cache::{CodeCache, find};
 pub use frame::{CompiledFrame, ORIGINAL_PC_OFFSET, original_pc, redirect_target, set_redirect_target};
 pub use metadata::{Metadata, Safepoint, Scope, Scopes};
 pub use method::{Assembly, CompiledMethod, Identity, Relocation};

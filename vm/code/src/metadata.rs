@@ -29,6 +29,11 @@ impl Metadata {
         self.safepoint_from(self.sites_before(pc), pc)
     }
 
+    /// The offsets that the calls at its safepoints return to.
+    pub fn return_offsets(&self) -> impl Iterator<Item = usize> {
+        self.sites.iter().map(|site| site.pc as usize)
+    }
+
     pub(crate) fn sites_before(&self, pc: u32) -> usize {
         self.sites.partition_point(|site| site.pc < pc)
     }

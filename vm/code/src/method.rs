@@ -52,7 +52,7 @@ pub struct Identity {
     pub has_scoped_access: bool,
 }
 
-/// Machine code in the cache. It is never modified.
+/// Machine code in the cache. Only the targets of its calls ever change.
 pub struct CompiledMethod {
     pub identity: Identity,
     pub metadata: Metadata,
@@ -73,8 +73,13 @@ impl CompiledMethod {
         self.start
     }
 
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// For whoever installs it, until its calls are linked.
     pub fn code(&self) -> &[u8] {
-        // SAFETY: the cache wrote these bytes, and keeps them unchanged while `self` lives.
+        // SAFETY: the cache wrote these bytes, and linking a call is unsafe because it changes them.
         unsafe { std::slice::from_raw_parts(self.start as *const u8, self.size) }
     }
 

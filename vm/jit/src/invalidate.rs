@@ -65,6 +65,7 @@ fn take_back(mut registry: MutexGuard<Registry>, mut ids: Vec<u32>) {
         registry.installed[&id].compiled.invalidate();
     }
     drop(registry);
+    roya_sync::facade::serialize_cores();
     ids.sort_unstable();
     roya_threads::handshake_all(|control| {
         if let Some(t) = Thread::of_control(control) {

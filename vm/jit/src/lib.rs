@@ -12,6 +12,7 @@ mod entries;
 mod forced;
 mod host;
 mod invalidate;
+mod links;
 mod policy;
 mod queue;
 mod recycler;

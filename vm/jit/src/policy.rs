@@ -231,7 +231,7 @@ fn trap_allowance(code: Compiled, level: Level, is_saved: bool, reason: u8) -> u
     // Saved code also gets the method's first calls, which its profile never saw.
     let is_unprofiled = is_saved && level == Level::Optimized && reason != Reason::Unresolved as u8;
     let first_calls = if is_unprofiled { settings().quick_threshold as u32 / 2 } else { 0 };
-    least + first_calls + code.code().len() as u32 / CODE_BYTES_PER_TRAP
+    least + first_calls + code.size() as u32 / CODE_BYTES_PER_TRAP
 }
 
 /// A speculation has failed in `frame`. It is not made again, and code that keeps failing is thrown away.

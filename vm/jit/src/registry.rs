@@ -14,6 +14,7 @@ use roya_runtime::{ClassRef, MethodRef, vm};
 
 use crate::assumptions::Assumption;
 use crate::counters::{Counter, Counters};
+use crate::links::Links;
 use crate::report;
 use crate::saved::{self, Version};
 use crate::settings::{Level, settings};
@@ -144,6 +145,7 @@ pub(crate) struct Registry {
     pub methods: HashMap<MethodRef, Record>,
     /// By compilation id.
     pub installed: HashMap<u32, Installed>,
+    pub links: Links,
     /// The compilations with an assumption about each class, or under `None` about some call site.
     pub dependents: HashMap<Option<ClassRef>, HashSet<u32>>,
     /// Code that calls no longer enter, to be freed once no frame is in it.
@@ -188,6 +190,12 @@ impl Registry {
                 replaced
             }
         };
+        if level == Level::Optimized {
+            self.add_calls(compiled);
+            if compiled.identity.osr_bci.is_none() {
+                self.relink(method.address(), Some(compiled));
+            }
+        }
         if let Some(replaced) = replaced {
             self.retire(replaced.identity.id);
         }
@@ -201,7 +209,7 @@ impl Registry {
         }
         report::retired(compiled, method);
         self.retired.push(id);
-        self.retired_bytes += compiled.code().len();
+        self.retired_bytes += compiled.size();
         let record = self.record(method);
         record.loop_entries.retain(|code| code.identity.id != id);
         if record.code(level).take_if(|code| code.identity.id == id).is_none() {
@@ -220,6 +228,9 @@ impl Registry {
             record.ticks.iter().for_each(|ticks| ticks.rewind());
         }
         record.setbacks += 1;
+        if level == Level::Optimized {
+            self.relink(method.address(), None);
+        }
     }
 
     /// Stops watching the assumptions of code that no frame will go on in.

@@ -63,6 +63,7 @@ pub(crate) fn sweep(cache: &CodeCache) {
             let registry = registry();
             candidates.iter().map(|id| anchors(&registry, id)).collect()
         });
+        roya_sync::facade::serialize_cores();
         let active = Mutex::new(HashSet::new());
         roya_threads::handshake_all(|control| {
             for frame in Thread::of_control(control).into_iter().flat_map(Thread::resident_frames) {
@@ -86,7 +87,7 @@ pub(crate) fn sweep(cache: &CodeCache) {
     }
     let unreachable = std::mem::take(&mut *UNREACHABLE.lock());
     if !unreachable.is_empty() {
-        roya_code::serialize_cores();
+        roya_sync::facade::serialize_cores();
         // SAFETY: nothing leads to the code, no frame was in it after that, and the cores have been serialised since.
         unreachable.iter().for_each(|&code| unsafe { cache.free(code) });
         log!(Info, [Codecache], "Freed {} compiled methods, {} bytes remain in use", unreachable.len(), cache.used());
@@ -101,9 +102,12 @@ pub(crate) fn classes_unloading(classes: &[ClassRef]) {
     let mentions_dead = |code: Compiled| code.slot_sets.iter().any(|set| dead_sets.contains(set));
     let doomed: Vec<u32> =
         registry.installed.iter().filter(|(_, code)| mentions_dead(code.compiled)).map(|(&id, _)| id).collect();
-    for id in doomed {
+    for &id in &doomed {
         registry.retire(id);
         registry.remove(id, &dead_sets);
+    }
+    if !doomed.is_empty() {
+        roya_sync::facade::serialize_cores();
     }
     methods().for_each(|method| drop(registry.methods.remove(&method)));
     for record in registry.methods.values_mut().filter(|record| !record.profiled_sets.is_disjoint(&dead_sets)) {
@@ -112,6 +116,7 @@ pub(crate) fn classes_unloading(classes: &[ClassRef]) {
         record.profiled_sets.clear();
     }
     let addresses: HashSet<u32> = methods().map(|method| method.address()).collect();
+    addresses.iter().for_each(|address| drop(registry.links.remove(address)));
     registry.failed.retain(|speculation, _| !addresses.contains(&speculation.method));
     registry.unloaded_hubs.extend(classes.iter().map(|class| class.hub.address()));
 }

@@ -114,6 +114,8 @@ pub struct Graph {
     pub method: MethodId,
     /// The bytecode index at which OSR code is entered.
     pub osr_bci: Option<u32>,
+    /// Whether this is tier 2's final graph, whose code will last.
+    pub is_optimized: bool,
     pub nodes: Vec<Node>,
     pub blocks: Vec<Block>,
     pub order: Vec<BlockId>,
@@ -140,6 +142,7 @@ impl Graph {
         let mut graph = Graph {
             method,
             osr_bci: None,
+            is_optimized: false,
             nodes: Vec::with_capacity(128),
             blocks: Vec::with_capacity(32),
             order: Vec::new(),

@@ -141,6 +141,7 @@ pub fn run(host: &dyn Host, request: &Request, compiled: &mut Compiled) {
         pipeline.optimize(request);
     }
     let graph = &mut pipeline.compiled.graph;
+    graph.is_optimized = request.tier == Tier::Optimizing;
     initialization::mark_initializing_stores(graph, host.layout().log_reference_size);
     for (node, is_live) in graph.nodes.iter().zip(pipeline.is_live) {
         if let (Op::Object(object), true) = (node.op, is_live) {

@@ -369,6 +369,6 @@ impl Host for RuntimeHost {
             .methods
             .get(&method_at(method.0))
             .and_then(|record| record.optimized)
-            .map_or(0, |code| code.code().len() as u32)
+            .map_or(0, |code| code.size() as u32)
     }
 }

@@ -38,7 +38,7 @@ impl Space {
     }
 
     fn reclaim(&mut self) {
-        roya_code::serialize_cores();
+        roya_sync::facade::serialize_cores();
         for range in self.retired.drain(..) {
             let chunk = self.chunks.partition_point(|&(start, _)| start <= range.start) - 1;
             self.chunks[chunk].1.free(range.start, range.len());

@@ -23,8 +23,12 @@ enum Fixup {
         conditional: bool,
     },
     Call(Label),
-    /// Not a field but room for [`Assembler::relax`] to reach this alignment in.
-    Padding(u32),
+    /// Not a field but room for [`Assembler::relax`], as [`Assembler::pad_when_relaxed`] describes it.
+    Padding {
+        alignment: u32,
+        phase: u32,
+        slack: u32,
+    },
     /// Adds the label's address to the 32 bits in place.
     Absolute32(Label),
     External32(usize),
@@ -175,8 +179,13 @@ impl Assembler {
 
     /// As [`Assembler::align`], for code that will be relaxed.
     pub fn align_when_relaxed(&mut self, alignment: u32) {
-        self.fixups.push((self.offset(), Fixup::Padding(alignment)));
-        nops(alignment - 1).for_each(|nop| self.bytes(nop));
+        self.pad_when_relaxed(alignment, 0, 0);
+    }
+
+    /// Makes what follows start from `phase` to `phase + slack` bytes past a multiple of `alignment`.
+    pub(crate) fn pad_when_relaxed(&mut self, alignment: u32, phase: u32, slack: u32) {
+        self.fixups.push((self.offset(), Fixup::Padding { alignment, phase, slack }));
+        nops(alignment - 1 - slack).for_each(|nop| self.bytes(nop));
     }
 
     pub fn jmp(&mut self, label: Label) {

@@ -4,6 +4,7 @@
 
 mod allocation;
 mod assembler;
+mod call_site;
 pub mod continuations;
 mod disassembler;
 mod instructions;
@@ -16,6 +17,7 @@ mod stubs;
 mod subtyping;
 
 pub use assembler::{Assembler, Label};
+pub use call_site::CallSite;
 pub use disassembler::{FieldKind, disassemble, wide_fields};
 pub use iced_x86::{Code, Register};
 pub use instructions::{Alu, Shift};

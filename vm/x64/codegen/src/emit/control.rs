@@ -201,6 +201,7 @@ impl Emitter<'_> {
     pub(super) fn call(&mut self, callee: Callee, result: Type, on_throw: OnThrow) {
         self.end_vectors();
         match callee {
+            Callee::Method(method) if self.graph.is_optimized => self.asm.linkable_call(method),
             Callee::Method(method) => {
                 self.asm.mov(D, METHOD, method);
                 self.asm.call_indirect(METHOD.at(METHOD_ENTRY));

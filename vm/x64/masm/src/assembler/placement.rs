@@ -30,7 +30,7 @@ impl Assembler {
         for &(at, fixup) in &self.fixups {
             let (field, at) = (&mut code[at as usize..], i64::from(at));
             let value = match fixup {
-                Fixup::Padding(_) => continue,
+                Fixup::Padding { .. } => continue,
                 Fixup::Relative8(label) => {
                     field[0] = i8::try_from(target(label) - at - 1).expect("a short branch reaches its label") as u8;
                     continue;
@@ -89,7 +89,7 @@ impl Assembler {
             Fixup::Branch { label, conditional } if self.labels[label.0 as usize].abs_diff(at) < 3 * 128 => {
                 Some((index, at - 1 - u32::from(conditional), at + 4))
             }
-            Fixup::Padding(alignment) => Some((index, at, at + alignment - 1)),
+            Fixup::Padding { alignment, slack, .. } => Some((index, at, at + alignment - 1 - slack)),
             _ => None,
         });
         extents.map(|(fixup, start, end)| Cut { fixup, start, end, is_shortened: false, saved: 0 }).collect()
@@ -107,8 +107,9 @@ impl Assembler {
             moved = cut.fixup + 1;
             let length = new.len() as u32;
             match self.fixups[cut.fixup].1 {
-                Fixup::Padding(alignment) => {
-                    nops(length.next_multiple_of(alignment) - length).for_each(|nop| new.extend_from_slice(nop));
+                Fixup::Padding { alignment, phase, slack } => {
+                    let past = (length + alignment - phase) % alignment;
+                    nops(if past <= slack { 0 } else { alignment - past }).for_each(|nop| new.extend_from_slice(nop));
                 }
                 Fixup::Branch { label, conditional } if cut.is_shortened => {
                     new.extend([if conditional { old[cut.start as usize + 1] - 0x10 } else { 0xeb }, 0]);
