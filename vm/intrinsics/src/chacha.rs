@@ -15,7 +15,8 @@ const POLY: &str = "com/sun/crypto/provider/Poly1305";
 pub(crate) const LEAVES: &[Leaf] = &[
     // It may make any number of blocks that fits, and says how many bytes they are.
     leaf!(CHACHA, "implChaCha20Block", "([I[B)I", WritesArrays, ["avx2"], |state: Array<u32>, stream: Bytes| {
-        key_stream(state.range(0, 16)?, stream.range(0, STREAM_BYTES)?);
+        // Block 0 is Poly1305's key and a short message needs only block 1. The library is quicker at a single block.
+        key_stream(state.range(0, 16).filter(|state| state.get(COUNTER) > 1)?, stream.range(0, STREAM_BYTES)?);
         Some(STREAM_BYTES)
     }),
     leaf!(POLY, "processMultipleBlocks", "([BII[J[J)V", WritesArrays, ["bmi2"],
@@ -25,6 +26,7 @@ pub(crate) const LEAVES: &[Leaf] = &[
         }),
 ];
 
+const COUNTER: usize = 12;
 /// Each vector holds the same row of two blocks.
 const PAIRS: usize = 4;
 const STREAM_BYTES: i32 = 128 * PAIRS as i32;

@@ -131,6 +131,13 @@ impl Builder<'_> {
         if node.op == Op::Binary(op) { Some((node.args[0], self.graph.constant(node.args[1])?)) } else { None }
     }
 
+    /// The phi that a value is, or is a constant multiple of.
+    fn scaled_phi(&self, value: Value) -> Option<Value> {
+        let scaled = self.constant_operand(Binary::Shl, value).or(self.constant_operand(Binary::Mul, value));
+        let unscaled = scaled.filter(|_| self.ty(value) == Type::Long).map_or(value, |(x, _)| x);
+        (self.graph[unscaled].op == Op::Phi).then_some(unscaled)
+    }
+
     fn with_constant(&mut self, op: Binary, a: Value, c: i64) -> Option<Value> {
         use Binary::*;
         let (ty, fact) = (self.ty(a), self.fact(a));
@@ -157,6 +164,12 @@ impl Builder<'_> {
                 self.binary_with(op, self.graph[a].args[0], c)
             }
             (Mul, _) if c > 0 && c & (c - 1) == 0 => self.binary_with(Shl, a, c.trailing_zeros().into()),
+            // So `i + 1`, `i + 2` and so on in an unrolled body share the scaling of a record's offset.
+            (Shl | Mul, _) if ty == Type::Long => {
+                let (counter, step) = self.constant_operand(Add, a).filter(|&(x, _)| self.graph[x].op == Op::Phi)?;
+                let scaled = (0..16).contains(&step).then(|| self.binary_with(op, counter, c))?;
+                self.binary_with(Add, scaled, evaluate(op, ty, step, c)?)
+            }
             (And, _) if c & c.wrapping_add(1) == 0 && fact.is_within(Fact::range(0, c)) => a,
             (And, 0xffff_ffff) => {
                 let narrow = self.widened_from(a)?;
@@ -180,7 +193,7 @@ impl Builder<'_> {
                 _ => return None,
             },
             // The copies of an unrolled body then share `offset + i`, and their constants end up in addresses.
-            Add if j != 0 && self.graph[y].op == Op::Phi && a < y => {
+            Add if j != 0 && self.scaled_phi(y).is_some_and(|phi| a < phi) => {
                 let sum = self.binary(Add, a, y);
                 self.binary_with(Add, sum, j)
             }

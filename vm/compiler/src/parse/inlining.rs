@@ -3,7 +3,8 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use roya_classfile::MethodDescriptor;
+use roya_classfile::op::{ATHROW, GETSTATIC, IFNE, NOP};
+use roya_classfile::{Instructions, MethodDescriptor};
 
 use super::analysis::Analysis;
 use super::{Outcomes, Parser, Scope, is_static};
@@ -39,7 +40,30 @@ const TIER_2_DEPTH: usize = 14;
 /// Counting forced methods too. It bounds the parser's own recursion.
 const MAX_DEPTH: usize = 40;
 
+/// A method's size without its assertions, which are nearly always off: a jump on a static flag over code that throws.
+fn size_without_assertions(code: &[u8]) -> usize {
+    let (mut size, mut skipped_to, mut previous) = (0, 0, NOP);
+    for instruction in Instructions::new(code) {
+        if instruction.bci >= skipped_to {
+            size += (instruction.next - instruction.bci) as usize;
+            if (previous, instruction.opcode) == (GETSTATIC, IFNE)
+                && instruction.target() > instruction.next
+                && code[instruction.target() as usize - 1] == ATHROW
+            {
+                skipped_to = instruction.target();
+            }
+        }
+        previous = instruction.opcode;
+    }
+    size
+}
+
 impl<'h> Parser<'h> {
+    fn inlined_size(&self, code: &[u8]) -> usize {
+        let is_borderline = self.is_optimizing() && (SMALL_SIZE..3 * HOT_SIZE).contains(&code.len());
+        if is_borderline { size_without_assertions(code) } else { code.len() }
+    }
+
     fn analysis(&mut self, method: MethodId) -> Option<Rc<Analysis<'h>>> {
         self.analyses.entry(method).or_insert_with(|| Analysis::new(self.host, method).map(Rc::new)).clone()
     }
@@ -47,7 +71,7 @@ impl<'h> Parser<'h> {
     /// Why a method is not to be inlined at a call of this frequency.
     pub(super) fn refusal(&mut self, method: MethodId, frequency: f32) -> Option<&'static str> {
         let info = self.host.method(method);
-        let (size, is_forced) = (info.code.len(), info.inline == InlineHint::Always);
+        let (size, is_forced) = (self.inlined_size(info.code), info.inline == InlineHint::Always);
         let scopes = || self.callers.iter().chain([&self.scope]);
         let depth = scopes().filter(|scope| scope.info.inline != InlineHint::Always).count();
         let recursions = scopes().filter(|scope| scope.method == method).count();
@@ -131,7 +155,7 @@ impl<'h> Parser<'h> {
         (scope.caller, scope.entry_frequency) = (Some(self.call_state()), self.b.frequency());
         scope.has_unallocated_objects = self.scope.has_unallocated_objects;
         self.inlined_bytes +=
-            info.code.len().div_ceil(if info.inline == InlineHint::Always { FORCED_DISCOUNT } else { 1 });
+            self.inlined_size(info.code).div_ceil(if info.inline == InlineHint::Always { FORCED_DISCOUNT } else { 1 });
         self.learn_parameter_types(method, &info, arguments);
         self.callers.push(std::mem::replace(&mut self.scope, scope));
         self.enter_method(arguments);

@@ -22,6 +22,16 @@ final class Passes {
 
     static void opaque(Object object) {}
 
+    // loop 1 Shl
+    static long sharesAScaledCounter(long base, long count) {
+        long sum = 0;
+        for (long i = 0; i < count; i++) {
+            sum ^= (base + i * 16) | (base + (i + 1) * 16);
+            opaque(null);
+        }
+        return sum;
+    }
+
     // all 0 Mul; all 1 Return 42
     static int foldsConstants() {
         int six = 6;

@@ -30,6 +30,10 @@ pub(super) fn slot(code: &CompiledMethod) -> Slot {
 /// Gives code that the thread is in an anchor, which lasts at least as long as the current scope.
 #[cold]
 pub(super) fn hold(t: &Thread, code: &CompiledMethod) -> Res<()> {
+    // A recursive method comes here for each of its frames.
+    if slot(code).get_weak().is_some() {
+        return Ok(());
+    }
     let mirrors = code.slot_sets.iter().filter_map(|&set| {
         // SAFETY: the frame keeps the sets, and each is owned by its space.
         let space = unsafe { &*(SlotSet::from_address(set)?.owner() as *const Space) };

@@ -153,21 +153,16 @@ impl Chunk {
         self.words.elements::<u64>().wrapping_add(index)
     }
 
-    /// Makes room for this much on top of what is frozen. Arrays are reused, unless they are far too large.
+    /// Whether there is room for this much on top of what is frozen, and not far too much.
     #[inline]
-    pub fn reserve(t: &Thread, continuation: Local, words: usize, references: usize) -> Res<()> {
-        let suits = |chunk: Chunk| {
-            let is_wasteful = chunk.stack_words == 0 && chunk.next_word > 4 * words + 32;
-            chunk.next_word >= words && chunk.next_reference >= references && !is_wasteful
-        };
-        if Chunk::of(continuation.raw()).is_some_and(suits) {
-            return Ok(());
-        }
-        t.scope(|| Chunk::replace(t, continuation, words, references))
+    pub fn suits(&self, words: usize, references: usize) -> bool {
+        let is_wasteful = self.stack_words == 0 && self.next_word > 4 * words + 32;
+        self.next_word >= words && self.next_reference >= references && !is_wasteful
     }
 
+    /// Moves what a continuation has frozen to a chunk that [suits](Chunk::suits).
     #[inline(never)]
-    fn replace(t: &Thread, continuation: Local, words: usize, references: usize) -> Res<()> {
+    pub fn replace(t: &Thread, continuation: Local, words: usize, references: usize) -> Res<()> {
         let (layout, heap, mutator) = (&support().chunks, vm().heap, &t.block.mutator);
         let in_use = |old: Chunk| (old.words.length() - old.next_word, old.references.length() - old.next_reference);
         let (old_words, old_references) = Chunk::of(continuation.raw()).map_or((0, 0), in_use);

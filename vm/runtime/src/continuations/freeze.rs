@@ -5,7 +5,7 @@
 
 use roya_abi::ThreadBlock;
 use roya_code::{CompiledMethod, original_pc};
-use roya_gc::{Obj, Slot};
+use roya_gc::Obj;
 use roya_interpreter::{FrameKind, InterpretedFrame};
 use roya_masm::continuations::SAVED_REGISTER_BYTES;
 use roya_sync::{Proxy, unmounted};
@@ -87,7 +87,8 @@ pub(crate) struct Freezer {
     words: Vec<u64>,
     /// Where each reference is: in a frame, or in a root slot.
     sources: Vec<usize>,
-    keepers: Vec<(Slot, Option<&'static CompiledMethod>)>,
+    /// The frames' code that has no anchor.
+    unanchored: Vec<&'static CompiledMethod>,
     held: Vec<Local>,
     stack_words: usize,
     /// Where the top frame ends in `words`.
@@ -96,12 +97,25 @@ pub(crate) struct Freezer {
     has_history: bool,
 }
 
-#[inline]
+#[inline(always)]
 fn copy(words: &mut Vec<u64>, sources: &mut Vec<usize>, piece: Piece, start: usize) {
-    words.push(piece.0);
     // SAFETY: the piece describes words of a stopped frame.
-    piece.plain().for_each(|index| words.push(unsafe { (start as *const u64).add(index).read() }));
-    piece.references().for_each(|index| sources.push(start + 8 * index));
+    let plain = piece.plain().map(|index| unsafe { (start as *const u64).add(index).read() });
+    words.push(piece.0);
+    append(words, plain);
+    append(sources, piece.references().map(|index| start + 8 * index));
+}
+
+/// `extend` by at most a piece's words, with one test for room.
+#[inline(always)]
+fn append<T>(list: &mut Vec<T>, items: impl Iterator<Item = T>) {
+    list.reserve(Piece::WORDS);
+    let count = items.zip(&mut list.spare_capacity_mut()[..Piece::WORDS]).fold(0, |count, (item, place)| {
+        place.write(item);
+        count + 1
+    });
+    // SAFETY: so many more have been written.
+    unsafe { list.set_len(list.len() + count) };
 }
 
 /// Adds `change` to the lock stack's height that the interpreted ones of these frames remember.
@@ -116,15 +130,15 @@ pub(super) fn shift_lock_bases(frames: Frames, change: i32) {
 
 impl Freezer {
     /// Describes the frames above `entry`. Returns whether they have entered monitors.
-    #[inline]
+    #[inline(always)]
     fn walk(&mut self, t: &Thread, entry: Entry, stop: Stop) -> Result<bool, Pinned> {
-        let Freezer { shapes, words, sources, keepers, second_frame, .. } = self;
+        let Freezer { shapes, words, sources, unanchored, second_frame, .. } = self;
         let (stubs, top) = (vm().stubs(), t.block.last_fp.get());
         let frame_calling = |callee| Frames::resident(callee, entry.fp).next().expect("the entry is further down");
         shapes.refresh();
         words.clear();
         sources.clear();
-        keepers.clear();
+        unanchored.clear();
         let mut start = top;
         if stop == Stop::CompiledLock {
             start -= SAVED_REGISTER_BYTES;
@@ -154,7 +168,9 @@ impl Freezer {
             has_locks |= shape.has_locks;
             if let Some(keeper) = shape.keeper {
                 sources.push(keeper.address() as usize);
-                keepers.push((keeper, shape.code));
+                if let Some(code) = shape.code.filter(|_| keeper.get_weak().is_none()) {
+                    unanchored.push(code);
+                }
             }
             copy(words, sources, shape.pieces[0].starting_frame(pc, shape.keeper.is_some()), callee + 16);
             for (index, &piece) in shape.pieces.iter().enumerate().skip(1) {
@@ -168,7 +184,7 @@ impl Freezer {
     }
 
     /// Describes the frames, and says what pins them, if anything.
-    #[inline]
+    #[inline(always)]
     fn survey(&mut self, t: &Thread, entry: Entry, stop: Stop) -> Result<bool, Pinned> {
         if t.block.pins.get() != 0 {
             return Err(Pinned::CriticalSection);
@@ -185,46 +201,45 @@ impl Freezer {
         }
     }
 
-    /// Gets ready to freeze. The handles that it makes must last until `commit`.
-    #[inline]
-    pub(super) fn pack(&mut self, t: &Thread, entry: Entry, stop: Stop) -> Result<(), Refusal> {
-        let frozen_words = || Chunk::of(entry.object().raw()).map(|chunk| chunk.stack_words);
+    /// Gets ready to freeze, and gives a chunk with room. The handles that it makes must last until `commit`.
+    #[inline(always)]
+    pub(super) fn pack(&mut self, t: &Thread, entry: Entry, stop: Stop) -> Result<Chunk, Refusal> {
+        self.has_history = true;
+        // At a safepoint another thread may walk this stack, and so thaw frames. The last pass must reach none.
         loop {
-            let before = frozen_words();
-            self.has_history = before.is_some();
-            self.try_pack(t, entry, stop)?;
-            // At a safepoint another thread may have walked this stack, and so thawed frames that we have not seen.
-            if frozen_words() == before.or(Some(0)) {
-                return Ok(());
+            self.held.clear();
+            if self.survey(t, entry, stop).map_err(Refusal::Pinned)? && !self.gather_locks(t, entry) {
+                continue;
+            }
+            let (words, references) = match self.monitors(t, entry, stop, None) {
+                Some(monitors) => (Monitors::WORDS, 1 + monitors.held + monitors.frame_locks),
+                None => (0, 0),
+            };
+            let (words, references) = (words + self.words.len(), references + self.sources.len());
+            if !self.unanchored.is_empty() {
+                self.unanchored.iter().try_for_each(|code| anchors::hold(t, code))?;
+                continue;
+            }
+            match Chunk::of(entry.object().raw()) {
+                Some(chunk) if chunk.suits(words, references) => return Ok(chunk),
+                old => {
+                    self.has_history &= old.is_some();
+                    Chunk::replace(t, entry.object(), words, references)?;
+                }
             }
         }
     }
 
-    #[inline]
-    fn try_pack(&mut self, t: &Thread, entry: Entry, stop: Stop) -> Result<(), Refusal> {
-        self.held.clear();
-        if self.survey(t, entry, stop).map_err(Refusal::Pinned)? {
-            let held = Frames::resident(t.block.last_fp.get(), entry.fp).monitors(t.frame_locks());
-            self.held.extend(held.into_iter().map(|(_, object)| t.local(object)));
-            // A compiled frame also lists the lock that it is waiting for.
-            self.held.retain(|object| unmounted::inflate_held(t.control(), object).is_ok());
-        }
-        let (words, references) = match self.monitors(t, entry, stop, None) {
-            Some(monitors) => (Monitors::WORDS, 1 + monitors.held + monitors.frame_locks),
-            None => (0, 0),
-        };
-        Chunk::reserve(t, entry.object(), words + self.words.len(), references + self.sources.len())?;
-        // Making one anchor may cost another, so the last pass must make none.
-        let mut is_complete = false;
-        while !std::mem::replace(&mut is_complete, true) {
-            for &(keeper, code) in &self.keepers {
-                if let Some(code) = code.filter(|_| keeper.get_weak().is_none()) {
-                    anchors::hold(t, code)?;
-                    is_complete = false;
-                }
-            }
-        }
-        Ok(())
+    /// Finds and inflates the locks that the frames hold. False if more frames were thawed meanwhile.
+    #[inline(never)]
+    fn gather_locks(&mut self, t: &Thread, entry: Entry) -> bool {
+        let frozen_words = || Chunk::of(entry.object().raw()).map(|chunk| chunk.stack_words);
+        let before = frozen_words();
+        let held = Frames::resident(t.block.last_fp.get(), entry.fp).monitors(t.frame_locks());
+        self.held.extend(held.into_iter().map(|(_, object)| t.local(object)));
+        // A compiled frame also lists the lock that it is waiting for.
+        self.held.retain(|object| unmounted::inflate_held(t.control(), object).is_ok());
+        frozen_words() == before
     }
 
     #[inline]
@@ -236,9 +251,15 @@ impl Freezer {
 
     /// Freezes the frames, and makes the call into the VM return from `enterSpecial`. No safepoint may come between
     /// `pack` and that return.
-    #[inline]
-    pub(super) fn commit(&mut self, t: &Thread, entry: Entry, stop: Stop, awaited: Option<(Local, Proxy)>) {
-        let mut chunk = Chunk::of(entry.object().raw()).expect("`pack` has made room");
+    #[inline(always)]
+    pub(super) fn commit(
+        &mut self,
+        t: &Thread,
+        entry: Entry,
+        mut chunk: Chunk,
+        stop: Stop,
+        awaited: Option<(Local, Proxy)>,
+    ) {
         // The frames that were in use this time are thawed next time, if they are few. Otherwise only the top one is.
         let is_working_set = self.has_history && self.stack_words <= WORKING_WORDS;
         if let Some(piece) = self.words.get_mut(self.second_frame).filter(|_| !is_working_set) {
@@ -265,7 +286,7 @@ impl Freezer {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn push(t: &Thread, chunk: &mut Chunk, words: &[u64], references: impl ExactSizeIterator<Item = Option<Obj>>) {
     assert!(chunk.next_word >= words.len() && chunk.next_reference >= references.len());
     chunk.next_word -= words.len();
@@ -315,8 +336,8 @@ pub(super) extern "C" fn yield_entry(thread: &ThreadBlock, _: u64, _: u64, _: u6
     let t = Thread::of(thread);
     let entry = t.continuations().next().expect("the library yields only inside a continuation");
     t.with_freezer(|freezer| match freezer.pack(t, entry, Stop::Yield) {
-        Ok(()) => {
-            freezer.commit(t, entry, Stop::Yield, None);
+        Ok(chunk) => {
+            freezer.commit(t, entry, chunk, Stop::Yield, None);
             0
         }
         Err(Refusal::Pinned(reason)) => reason as u64,

@@ -89,18 +89,18 @@ impl Thread {
     /// Freezes the virtual thread if `queue` gives it a place at the object's monitor. `None` if it is pinned.
     fn unmount(&self, entry: Entry, stop: Stop, object: Local, queue: impl FnOnce(&mut Proxy) -> bool) -> Option<bool> {
         self.with_freezer(|freezer| {
-            match freezer.pack(self, entry, stop) {
-                Ok(()) => {}
+            let chunk = match freezer.pack(self, entry, stop) {
+                Ok(chunk) => chunk,
                 Err(Refusal::Pinned(_)) => return None,
                 Err(Refusal::Threw) => {
                     self.clear_exception();
                     return None;
                 }
-            }
+            };
             let mut proxy = new_proxy(self);
             let is_queued = queue(&mut proxy);
             if is_queued {
-                freezer.commit(self, entry, stop, Some((object, proxy)))
+                freezer.commit(self, entry, chunk, stop, Some((object, proxy)))
             } else {
                 free_proxy(proxy)
             }

@@ -87,6 +87,8 @@ pub(super) struct Shapes {
 }
 
 impl Default for Shapes {
+    // Inlined, the array would lie in the frame of every freeze.
+    #[inline(never)]
     fn default() -> Shapes {
         Shapes { entries: Box::new(std::array::from_fn(|_| Shape::default())), epoch: EPOCH.load(Relaxed) }
     }
