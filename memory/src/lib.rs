@@ -55,6 +55,23 @@ pub unsafe extern "C" fn copy(from: usize, to: usize, size: usize) {
     }
 }
 
+/// As [`copy`], with no branch on the size of a short range, which text makes hard to predict.
+///
+/// # Safety
+/// Both ranges are valid.
+#[inline]
+#[target_feature(enable = "avx512bw,avx512vl,bmi2")]
+pub unsafe extern "C" fn copy_masked(from: usize, to: usize, size: usize) {
+    // SAFETY: the bytes that the mask leaves out are neither read nor written.
+    unsafe {
+        if size > 32 {
+            return copy(from, to, size);
+        }
+        let mask = _bzhi_u32(u32::MAX, size as u32);
+        _mm256_mask_storeu_epi8(to as *mut i8, mask, _mm256_maskz_loadu_epi8(mask, from as *const i8));
+    }
+}
+
 /// Kept out of line so that short copies need no frame.
 #[inline(never)]
 unsafe extern "C" fn copy_long(from: usize, to: usize, size: usize) {

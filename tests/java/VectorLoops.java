@@ -6,7 +6,7 @@ import java.util.Random;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 36;
+    static final int KERNELS = 37;
 
     static final class Data {
         int[] ints = new int[300];
@@ -91,6 +91,7 @@ public class VectorLoops {
             case 32 -> { for (int i = from; i < to; i++) { if (a[i] >= 2_120_000_000) { data.stop = i; break; } total += a[i]; b[i]++; } }
             case 33 -> { for (int i = from; i < to; i++) { if (!(doubles[i] < 0.99)) { data.stop = i; break; } doubles[i] *= 2; } }
             case 34 -> { for (int i = from; i < to; i++) if ((chars[i] & 127) == 5 || bytes[i] + 256 == 3) { data.stop = i; break; } }
+            case 35 -> { for (int i = from; i < to; i++) bytes[i] = bytes[i] == (byte) k ? (byte) total : bytes[i]; }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;
@@ -99,6 +100,7 @@ public class VectorLoops {
 
     public static void main(String[] args) {
         for (int seed = 0; seed < 2400; seed++) {
+            checkText(new Random(seed));
             Data whole = new Data(seed);
             run(seed % KERNELS, whole, 10 + seed % 7, end(seed));
             // Only late, so that the compiler's profile has long loops.
@@ -111,6 +113,21 @@ public class VectorLoops {
                 Check.that(Arrays.equals(stepped.digest(), whole.digest()), "seed " + seed);
             }
         }
+    }
+
+    /** The library keeps wide text in arrays of bytes, and has loops of its own over them. */
+    static void checkText(Random random) {
+        char[] chars = new char[random.nextInt(1, 300)];
+        for (int i = 0; i < chars.length; i++) {
+            chars[i] = (char) (random.nextInt(30) + (i % 9 == 0 ? 0x430 : 'a'));
+        }
+        String replaced = new String(chars).replace('e', '\u4e00');
+        int last = -1;
+        for (int i = 0; i < chars.length; i++) {
+            Check.equal(chars[i] == 'e' ? '\u4e00' : chars[i], replaced.charAt(i));
+            last = chars[i] == '\u0431' ? i : last;
+        }
+        Check.equal(last, replaced.lastIndexOf('\u0431'));
     }
 
     static int end(int seed) {

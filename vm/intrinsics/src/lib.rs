@@ -29,4 +29,4 @@ pub use leaf::{Arg, DECLINED, Effect, Leaf, Output, find};
 pub use math::{MATH, drem, frem};
 pub use memory::MAY_ALLOCATE;
 pub use objects::describe_class;
-pub use roya_memory::{copy, fill};
+pub use roya_memory::{copy, copy_masked, fill};

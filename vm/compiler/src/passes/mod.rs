@@ -6,6 +6,7 @@ mod dead_code;
 mod dead_stores;
 mod entry_poll;
 mod escape;
+mod fences;
 mod filled_arrays;
 mod hoist;
 mod initialization;
@@ -74,6 +75,7 @@ impl Pipeline<'_> {
             self.replicate_loops();
             dead_stores::remove_dead_stores(&mut self.compiled.graph);
         }
+        fences::remove_fences(&mut self.compiled.graph);
         if filled_arrays::skip_zeroing(self.host, &mut self.compiled.graph) {
             self.finish("filled arrays");
         }

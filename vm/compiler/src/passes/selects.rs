@@ -58,7 +58,7 @@ fn two_ways(host: &dyn Host, graph: &mut Graph, head: BlockId, is_predicted: boo
         || is_selectable
             && (diamond.is_flag(graph)
                 || diamond.is_clamp(graph)
-                || diamond.gathers(graph)
+                || diamond.suits_vectors(graph)
                 || !is_predicted && diamond.pays(host, graph));
     pays.then(|| diamond.convert(graph, test))
 }
@@ -181,11 +181,14 @@ impl Diamond {
             && self.choices(graph).all(|(_, values)| values.iter().all(is_constant))
     }
 
-    /// The one phi that the arms differ in, if they do nothing else but this many additions.
-    fn only_choice(self, graph: &Graph, additions: usize) -> Option<[Value; 2]> {
+    /// The values of the one phi that the arms differ in, if they have at most so many simple nodes.
+    fn only_choice(self, graph: &Graph, most_nodes: usize) -> Option<[Value; 2]> {
+        use {Binary::*, Unary::*};
+        let is_simple = |node: &Node| {
+            matches!(node.op, Op::Binary(Add | Sub | And | Or | Xor) | Op::Unary(ToByte | ToChar | ToShort))
+        };
+        let is_small = self.nodes(graph).count() <= most_nodes && self.nodes(graph).all(is_simple);
         let mut choices = self.choices(graph);
-        let is_small =
-            self.nodes(graph).count() <= additions && self.nodes(graph).all(|node| node.op == Op::Binary(Binary::Add));
         choices.next().filter(|_| is_small && choices.next().is_none()).map(|(_, values)| values)
     }
 
@@ -196,20 +199,24 @@ impl Diamond {
         self.only_choice(graph, 0).filter(is_bounded).is_some_and(|values| float_extreme(graph, test, values).is_some())
     }
 
-    /// Whether it counts, sums or keeps the extreme of consecutive elements. However well that is predicted, vectors are
-    /// faster.
-    fn gathers(self, graph: &Graph) -> bool {
+    /// Whether it counts, sums, replaces or keeps the extreme of consecutive elements. However well that is predicted,
+    /// vectors are faster.
+    fn suits_vectors(self, graph: &Graph) -> bool {
         let (header, test) = (graph[self.head].loop_header, &graph[graph[self.head].terminator]);
         let is_carried = |value: Value| graph[value].op == Op::Phi && graph[value].block == header;
         let is_element = |value: Value| {
-            matches!(graph[value].op, Op::Load(access) if access.location == Location::Element && access.kind.ty() == Type::Int)
-                && graph[value].args.get(1).is_some_and(|&index| is_carried(index))
+            let node = &graph[value];
+            matches!(node.op, Op::Load(access) if access.location == Location::Element)
+                && node.ty == Type::Int
+                && node.args.get(1).is_some_and(|&index| is_carried(index))
         };
+        let is_outside =
+            |&value: &Value| graph[value].block == BlockId::NONE || graph[graph[value].block].loop_header != header;
         let is_fixed =
-            |value: Value| graph[value].block == BlockId::NONE || graph[graph[value].block].loop_header != header;
+            |value: Value| is_outside(&value) || graph[value].op.is_pure() && graph[value].args.iter().all(is_outside);
         let Some(values) = self.only_choice(graph, 1).filter(|_| header != BlockId::NONE) else { return false };
         let is_extreme = values.iter().all(|value| test.args.contains(value));
-        values.iter().any(|&value| is_carried(value) && graph[value].ty == Type::Int)
+        values.iter().any(|&value| is_element(value) || is_carried(value) && graph[value].ty == Type::Int)
             && [(0, 1), (1, 0)]
                 .into_iter()
                 .any(|(a, b)| is_element(test.args[a]) && (is_extreme || is_fixed(test.args[b])))

@@ -413,6 +413,18 @@ final class Passes {
         return weak.refersTo(key) ? opaque(1) : 0;
     }
 
+    // all 1 Volatile
+    void sharesAFence(Passes other) {
+        other.flag = 1;
+        flag = 2;
+    }
+
+    // all 3 Volatile
+    void keepsAFenceBeforeALoad(Passes other) {
+        other.flag = 1;
+        flag = flag + 1;
+    }
+
     // all 0 filled
     static byte[] zeroesWhatACopySkips(byte[] bytes, int count) {
         byte[] copy = new byte[count];

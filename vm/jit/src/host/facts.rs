@@ -151,6 +151,9 @@ pub(super) fn helper(helper: Helper) -> usize {
     let function = match helper {
         Helper::FloatRemainder => roya_intrinsics::frem as *const (),
         Helper::DoubleRemainder => roya_intrinsics::drem as *const (),
+        Helper::CopyPrimitives if is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl") => {
+            copy_primitives_masked as *const ()
+        }
         Helper::CopyPrimitives => copy_primitives as *const (),
         Helper::CopyReferences => copy_references as *const (),
         Helper::IdentityHash => identity_hash as *const (),
@@ -177,6 +180,12 @@ extern "C" fn superclass(hub: u32) -> u32 {
 extern "C" fn copy_primitives(from: usize, from_offset: usize, to: usize, to_offset: usize, size: usize) {
     // SAFETY: compiled code has checked both ranges.
     unsafe { roya_intrinsics::copy(from + from_offset, to + to_offset, size) }
+}
+
+#[target_feature(enable = "avx512bw,avx512vl,bmi2")]
+extern "C" fn copy_primitives_masked(from: usize, from_offset: usize, to: usize, to_offset: usize, size: usize) {
+    // SAFETY: compiled code has checked both ranges.
+    unsafe { roya_intrinsics::copy_masked(from + from_offset, to + to_offset, size) }
 }
 
 extern "C" fn copy_references(

@@ -55,7 +55,7 @@ impl Place {
 
     /// Whether the two may have memory in common.
     fn may_meet(self, other: Place) -> bool {
-        self.is_outside == other.is_outside && (self.is_outside || self.access.kind == other.access.kind)
+        self.is_outside == other.is_outside && may_overlap(self.access, other.access)
     }
 }
 
@@ -73,7 +73,7 @@ pub(super) struct Plan {
     suspects: Vec<(Place, Place)>,
     /// Loads of one element that every round repeats.
     fixed_loads: Vec<Value>,
-    /// Their arrays, and those of the stores that must not reach them.
+    /// Arrays that must not be the same, since their accesses do not keep step.
     distinct: Vec<(Value, Value)>,
 }
 
@@ -207,13 +207,11 @@ impl Copier<'_> {
             let stores = places.iter().filter(|place| place.is_store && may_overlap(place.access, access));
             plan.distinct.extend(stores.map(|store| (old[load].args[0], store.array)));
         }
-        if plan.distinct.iter().any(|(a, b)| a == b) {
-            return None;
-        }
         for (position, &first) in places.iter().enumerate() {
             for &second in places[position + 1..].iter().filter(|second| second.may_meet(first)) {
-                if first.is_outside && first.log_size() != second.log_size() && (first.is_store || second.is_store) {
-                    return None;
+                if first.log_size() != second.log_size() {
+                    plan.distinct.extend((first.is_store || second.is_store).then_some((first.array, second.array)));
+                    continue;
                 }
                 let too_near = self.distance(first, second).map(|distance| plan.too_near(first).contains(&distance));
                 match too_near.filter(|_| first.is_store || second.is_store) {
@@ -222,6 +220,9 @@ impl Copier<'_> {
                     _ => plan.suspects.extend((first.is_store || second.is_store).then_some((first, second))),
                 }
             }
+        }
+        if plan.distinct.iter().any(|(a, b)| a == b) {
+            return None;
         }
         (plan.overlap_tests() <= MAX_OVERLAP_TESTS && found.trips >= 1.5 * plan.lanes() as f32).then_some(plan)
     }
@@ -325,6 +326,7 @@ impl Copier<'_> {
             (_, Some(place @ Place { access, array, index, is_store, is_outside })) => {
                 let (usual, role) = match is_outside {
                     true => (self.b.byte_array_view(access.kind, 0), Role::Address),
+                    false if access.holder != 0 => (self.b.byte_array_view(Kind::Char, 1), Role::Position),
                     false => (self.b.element(access.kind), Role::Position),
                 };
                 access == Access { offset: access.offset, ..usual }
