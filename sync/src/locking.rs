@@ -67,9 +67,9 @@ fn contend<'a, O: Lockable>(thread: &'a impl Locker, object: &O) -> Option<&'a M
                 }
             }
             State::Hashed(_) if !contended && locks.slot(me).displaced.load(Relaxed) == 0 => {
+                let locked = words.bias.load(Relaxed) | DISPLACING;
                 // Acquire: as above.
-                if object.word().compare_exchange(word, words.bias.load(Relaxed) | DISPLACING, Acquire, Relaxed).is_ok()
-                {
+                if object.word().compare_exchange(word, locked, Acquire, Relaxed).is_ok() {
                     locks.slot(me).displaced.store(word, Relaxed);
                     return None;
                 }

@@ -29,7 +29,7 @@ fn fields_read(class: ClassRef) -> Option<&'static [&'static str]> {
 }
 
 pub(crate) fn field(t: &Thread, object: Local, name: &str) -> Option<Local> {
-    object.get_ref(t, object.class().ancestry().find_map(|class| class.field_named(name))?.offset)
+    object.get_ref(t, object.class().inherited_field(name)?.offset)
 }
 
 /// Reaches no safepoint while it is made.
@@ -102,7 +102,7 @@ impl Shape {
 
     fn fields(&mut self, t: &Thread, object: Local, depth: usize) -> Option<()> {
         for name in fields_read(object.class())? {
-            match object.class().ancestry().find_map(|class| class.field_named(name)) {
+            match object.class().inherited_field(name) {
                 Some(field) if field.basic.is_reference() => {
                     self.object(t, object.get_ref(t, field.offset), depth + 1)?;
                 }

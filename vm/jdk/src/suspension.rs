@@ -57,7 +57,7 @@ fn alert(thread: Local) {
 pub fn suspend(t: &Thread, thread: Local) {
     SUSPENSIONS.lock().set(thread, true);
     // A virtual thread that is mounted after this will see for itself.
-    VirtualThread::of(thread).map_or(Some(thread), |thread| thread.carrier(t)).map(alert);
+    VirtualThread::of(thread).map_or(Some(thread), |thread| thread.carrier(t)).into_iter().for_each(alert);
     if subject(t).is_some_and(|current| current.is(thread)) {
         wait_while_suspended(t);
     }

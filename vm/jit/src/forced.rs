@@ -28,7 +28,7 @@ pub(crate) fn chance(t: &Thread) {
         }
     }
     if flags.deoptimize_interval != 0 {
-        TIMER.call_once(|| _ = roya_threads::spawn(STACK_BYTES, run_timer).expect("no thread for DeoptimizeInterval"));
+        TIMER.call_once(|| roya_threads::spawn(STACK_BYTES, run_timer).expect("no thread for DeoptimizeInterval"));
     }
 }
 

@@ -76,8 +76,8 @@ fn variable(frames: Frames, is_copy: bool, mut depth: usize, slot: i32, kind: Ba
         match frame {
             Frame::Interpreted(frame) if depth == 0 && Method::of(frame.method()) == method => {
                 let local = frame.local(slot as usize);
-                // SAFETY: the frame has this local.
                 return Ok(if is_copy {
+                    // SAFETY: the frame has this local.
                     Variable::ReadOnly(unsafe { local.read() })
                 } else {
                     Variable::Interpreted(local)

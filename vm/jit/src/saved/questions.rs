@@ -151,6 +151,10 @@ questions! {
 
         // The entry's key settles the answers to these, and nothing is saved under a debugger.
 
+        fn is_debuggable(&self) -> bool {
+            self.host.is_debuggable()
+        }
+
         fn layout(&self) -> Layout {
             self.host.layout()
         }

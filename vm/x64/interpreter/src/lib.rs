@@ -152,7 +152,8 @@ impl Interpreter {
     }
 
     /// Translates a method unless that has been done, and returns its [`Self::entry`]. That replaces `prepare_stub`
-    /// in the method once this has been called a few times, when it also fuses the code. `result` is the first character of its return type. Reaches no safepoint.
+    /// in the method once this has been called a few times, when it also fuses the code. `result` is the first
+    /// character of its return type. Reaches no safepoint.
     pub fn prepare(&self, method: &MethodBlock, code: &Code, result: u8, allocate: &mut Allocator) -> usize {
         let code = MethodCode::of(method).unwrap_or_else(|| {
             let reference_log2 = self.target.barriers.encoding.log2_bytes().into();
@@ -165,6 +166,7 @@ impl Interpreter {
             return self.framed_entry(code);
         }
         let entry = self.entry(method);
+        // Release: pairs with a caller's load of the entry, and publishes the fused code.
         let _ = method.entry.compare_exchange(self.prepare_stub, entry, Release, Relaxed);
         entry
     }

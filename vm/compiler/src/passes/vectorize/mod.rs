@@ -335,7 +335,7 @@ impl Copier<'_> {
                     && plan.roles.get(&index) == Some(&role)
                     && (!is_outside || self.slope(found, index) == Some(plan.step << place.log_size()))
                     && (place.log_size() == plan.log_lane_size
-                        || !access.kind.ty().is_float() && !(is_store && plan.log_lane_size == 3))
+                        || !(access.kind.ty().is_float() || is_store && plan.log_lane_size == 3))
                     && (!is_store || has_lanes(0))
             }
             (Op::Binary(op), _) => match op {

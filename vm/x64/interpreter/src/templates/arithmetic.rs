@@ -6,14 +6,6 @@ use roya_masm::*;
 use super::{Generator, Value};
 use crate::ops::*;
 
-extern "C" fn float_remainder(a: f32, b: f32) -> f32 {
-    a % b
-}
-
-extern "C" fn double_remainder(a: f64, b: f64) -> f64 {
-    a % b
-}
-
 /// The form of an instruction for floats, whose size is `D`, or for doubles.
 fn pick(size: Size, float: Code, double: Code) -> Code {
     if size == Q { double } else { float }
@@ -46,8 +38,8 @@ impl Generator<'_> {
             FSUB | DSUB => self.floating(size, pick(size, Code::Subss_xmm_xmmm32, Code::Subsd_xmm_xmmm64)),
             FMUL | DMUL => self.floating(size, pick(size, Code::Mulss_xmm_xmmm32, Code::Mulsd_xmm_xmmm64)),
             FDIV | DDIV => self.floating(size, pick(size, Code::Divss_xmm_xmmm32, Code::Divsd_xmm_xmmm64)),
-            FREM => self.floating_remainder(D, float_remainder as *const ()),
-            DREM => self.floating_remainder(Q, double_remainder as *const ()),
+            FREM => self.floating_remainder(D, roya_intrinsics::frem as *const ()),
+            DREM => self.floating_remainder(Q, roya_intrinsics::drem as *const ()),
 
             I2L => self.unary(D, Q, |a, value| a.movsx(Q, value, D, value)),
             L2I => self.unary(Q, D, |_, _| {}),

@@ -137,10 +137,11 @@ impl Generator<'_> {
         self.lea(Q, to, target.at(ARRAY_ELEMENTS).indexed(RAX, 1));
         self.cmp(B, hub.at(Shape::KIND_OFFSET as i32), ShapeKind::ReferenceArray as i32);
         self.jcc_short(Cond::E, references);
-        self.mov(Q, RDI, to);
+        self.mov(Q, RDI, from);
+        self.mov(Q, RSI, to);
         self.shl(Q, length, RCX);
         self.mov(Q, RDX, length);
-        self.call_leaf(libc::memmove as *const ());
+        self.call_leaf(roya_intrinsics::copy as *const ());
         self.jmp_short(done);
         self.bind(references);
         self.lea(Q, RDI, MUTATOR);
