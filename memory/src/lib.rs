@@ -49,6 +49,8 @@ pub unsafe extern "C" fn copy(from: usize, to: usize, size: usize) {
             move_ends::<__m128i>(from, to, size)
         } else if size <= 64 {
             move_ends::<[__m128i; 2]>(from, to, size)
+        } else if size <= 128 {
+            move_ends::<[__m128i; 4]>(from, to, size)
         } else {
             copy_long(from, to, size)
         }

@@ -12,6 +12,7 @@ public final class Idioms {
     public static Map<String, Kernel> all() {
         Map<String, Kernel> all = new LinkedHashMap<>();
         Loops.addTo(all);
+        Grids.addTo(all);
         Algorithms.addTo(all);
         Languages.addTo(all);
         Library.addTo(all);

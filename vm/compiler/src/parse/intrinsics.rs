@@ -22,6 +22,7 @@ impl Parser<'_> {
     ) -> Flow<Option<Value>> {
         let result = match (class, info.name, arguments) {
             (b"jdk/internal/misc/Unsafe", ..) => self.unsafe_method(info, arguments),
+            (b"java/lang/Math", b"pow", &[base, exponent]) => self.power(base, exponent, outcomes)?,
             (b"java/lang/Math" | b"java/lang/StrictMath", name, _) => self.math(name, arguments),
             (b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Character", b"valueOf", &[content]) => {
                 self.boxed(method, info, content)?
@@ -67,7 +68,11 @@ impl Parser<'_> {
                 Some(self.b.flag(Test(Cond::Eq, referent, object)))
             }
             (b"java/lang/StringLatin1", b"equals", &[a, b]) => {
-                self.compare_lengths(a, b, outcomes)?;
+                self.compare_lengths([a, b], outcomes)?;
+                None
+            }
+            (b"java/lang/StringLatin1", b"compareTo", &[a, b]) => {
+                self.compare_first_bytes([a, b], outcomes)?;
                 None
             }
             (b"java/lang/StringUTF16", b"getChar", &[bytes, index]) => {
@@ -136,6 +141,23 @@ impl Parser<'_> {
             (b"fma", _) if is_modern => self.b.emit(Op::FusedMultiplyAdd, ty, arguments, None),
             _ => return None,
         })
+    }
+
+    /// Squares and square roots, as the leaf function makes them.
+    fn power(&mut self, base: Value, exponent: Value, outcomes: &mut Outcomes) -> Flow<Option<Value>> {
+        match self.b.graph.constant(exponent).map(|bits| f64::from_bits(bits as u64)) {
+            Some(2.0) => return Ok(Some(self.b.binary(Binary::Mul, base, base))),
+            Some(0.5) => {
+                let is_positive = Test(Cond::Gt, base, self.b.bits(Type::Double, 0));
+                let [positive, other] = self.b.branch(is_positive, 0.99);
+                if self.go_on_in(positive).is_ok() {
+                    outcomes.push((self.b.block(), [self.b.unary(Unary::Sqrt, Type::Double, base)]));
+                }
+                self.go_on_in(other)?;
+            }
+            _ => {}
+        }
+        Ok(None)
     }
 
     /// `Math.max` or `Math.min` of floats, which order the two zeros and hand on a NaN.
@@ -239,21 +261,6 @@ impl Parser<'_> {
             self.or_call(is_found, method, &[object], &mut outcomes).map(|()| hash)
         });
         self.join_fast_path(hash, outcomes)
-    }
-
-    /// Most strings that differ do so in length, which needs no call.
-    fn compare_lengths(&mut self, a: Value, b: Value, outcomes: &mut Outcomes) -> Flow {
-        if !self.is_optimizing() || self.has_trapped(Reason::Intrinsic) {
-            return Ok(());
-        }
-        for array in [a, b] {
-            let non_null = self.b.non_null(array);
-            self.guard(non_null, Reason::Intrinsic)?;
-        }
-        let test = Test(Cond::Eq, self.b.array_length(a), self.b.array_length(b));
-        let [same, different] = self.b.branch(test, 0.3 + 0.69 * self.probability_of_true());
-        outcomes.extend(different.map(|block| (block, [self.b.int(0)])));
-        self.go_on_in(same)
     }
 
     fn check_index(&mut self, index: Value, length: Value) -> Flow<Option<Value>> {

@@ -19,6 +19,7 @@ mod invoke;
 mod objects;
 mod peeling;
 mod profiling;
+mod strings;
 mod sweep;
 mod threads;
 mod unsafe_access;

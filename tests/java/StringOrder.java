@@ -1,0 +1,31 @@
+// modes: -Xmixed
+// flags: -Xbatch -XX:CompileThreshold=100
+import java.util.Random;
+
+/** Strings of every short length and common prefix compare as their characters do. */
+public class StringOrder {
+    static String word(Random random) {
+        char[] chars = new char[random.nextInt(12)];
+        for (int i = 0; i < chars.length; i++) {
+            chars[i] = random.nextInt(8) > 0 ? 'a' : "\0b\u00ff".charAt(random.nextInt(3));
+        }
+        return new String(chars);
+    }
+
+    public static void main(String[] args) {
+        Random random = new Random(1);
+        for (int round = 0; round < 100_000; round++) {
+            String a = word(random);
+            String b = word(random);
+            int expected = a.length() - b.length();
+            for (int i = Math.min(a.length(), b.length()) - 1; i >= 0; i--) {
+                expected = a.charAt(i) == b.charAt(i) ? expected : a.charAt(i) - b.charAt(i);
+            }
+            Check.equal(expected, order(a, b));
+        }
+    }
+
+    static int order(String a, String b) {
+        return a.compareTo(b);
+    }
+}
