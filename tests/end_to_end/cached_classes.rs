@@ -16,6 +16,7 @@ use crate::run::{Outcome, Run, jdk_tool, tool, vm};
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         a_parsed_class_serves_only_the_same_bytes_and_checks,
+        the_run_after_the_first_saves_the_classes,
         a_jar_is_inflated_again_only_where_it_has_changed,
         a_patch_comes_before_an_archived_class,
         forms_serve_other_programs_of_the_same_settings,
@@ -66,6 +67,18 @@ fn a_parsed_class_serves_only_the_same_bytes_and_checks() -> Outcome {
     run("-XX:-UseCompressedOops", "none")?.prints(&RESULT)?.prints(&WARM)?;
     let list = Run::of(tool().env("XDG_CACHE_HOME", caches.path()).args(["cache", "list"]))?;
     list.expect(0, &["boot classes"])?.prints(&["parsed classes"])?.prints(&["method-handle forms"]).map(drop)
+}
+
+fn the_run_after_the_first_saves_the_classes() -> Outcome {
+    let caches = tempfile::tempdir()?;
+    let run = || {
+        let mut vm = vm();
+        vm.env("XDG_CACHE_HOME", caches.path()).args(["-Xint", "-Xlog:cds", "-cp"]);
+        Run::of(vm.arg(classes()?).arg("ImageResources"))
+    };
+    assert!(!run()?.expect(0, &["Saved the boot layer"])?.output.contains("classes in"));
+    run()?.expect(0, &["Restored the boot layer", "boot classes in", "application classes in"])?;
+    run()?.expect(0, &WARM[1..]).map(drop)
 }
 
 fn a_jar_is_inflated_again_only_where_it_has_changed() -> Outcome {

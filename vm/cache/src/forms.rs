@@ -22,8 +22,9 @@ const SPECIES_FACTORY: &[u8] = b"java/lang/invoke/ClassSpecializer$Factory";
 const BOUND_HANDLE_FACTORY: &[u8] = b"java/lang/invoke/BoundMethodHandle$Specializer$Factory";
 /// The mode of a lookup that may do anything.
 const TRUSTED: i32 = -1;
-/// What one run may add. Every application shares the entry.
-const MAX_NEW: usize = 2000;
+/// How many forms the entry, which every application shares, may have, and how many one run may add.
+const MAX_KEPT: usize = 8000;
+const MAX_NEW: usize = MAX_KEPT / 4;
 
 /// The position of an object in a shape, and whether the handle that it has been resolved to is meant.
 type Datum = (u32, bool);
@@ -55,7 +56,7 @@ fn journal(t: &Thread) -> Res<Option<&'static Journal>> {
         let statics = t.boot_class("java/lang/invoke/MethodHandleStatics")?;
         statics.initialize(t)?;
         let entry = settings(t, statics).and_then(|settings| crate::jdk_entry("method-handle forms", &settings));
-        JOURNAL.get_or_init(|| entry.map(|(store, key)| Journal::open(store, key)));
+        JOURNAL.get_or_init(|| entry.map(|(store, key)| Journal::open(store, key).limited_to(MAX_KEPT)));
     }
     Ok(JOURNAL.get().and_then(Option::as_ref).filter(|_| TRANSFORMER.get().is_none()))
 }

@@ -1,6 +1,6 @@
 //! The VM's own view of the boot layer's modules.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use roya_runtime::loader::{Audience, ModuleDetails};
 use roya_runtime::{Loader, Local, Module, ModuleRef, Thread, known, obj_from_bits, vm};
 
@@ -24,28 +24,20 @@ pub fn capture(t: &Thread, numbers: &HashMap<usize, u32>) -> Result<Vec<Record>,
         .map(|&(object, _)| Module::of(t, object))
         .collect::<Option<Vec<_>>>()
         .ok_or("a module is undefined")?;
-    let those = |test: &dyn Fn(ModuleRef) -> bool| {
-        (0..).zip(&modules).filter(|(_, other)| test(other)).map(|(index, _)| index).collect()
-    };
-
-    let record = |(&(object, number), &module): (&(Local, u32), &ModuleRef)| {
-        let details = module.details.get()?;
-        let export = |name: &Vec<u8>| {
-            let is_qualified = !module.exports(name, vm().boot_loader.unnamed_module());
-            // Most packages are concealed, and need no search.
-            let friends = || match module.mentions_export(name) {
-                true => those(&|other| !std::ptr::eq(other, module) && module.exports(name, other)),
-                false => Vec::new(),
-            };
-            (name.clone(), is_qualified.then(friends))
-        };
-        let packages = loader_of(t, object).with_packages(|all| {
-            all.iter()
-                .filter(|(_, package)| std::ptr::eq(package.module, module))
-                .map(|(name, _)| export(name))
-                .collect()
+    let mut packages: HashMap<*const Module, Vec<Package>> = HashMap::new();
+    for loader in named.iter().map(|&(object, _)| loader_of(t, object)).collect::<HashSet<_>>() {
+        loader.with_packages(|all| {
+            for (name, module) in all.iter().map(|(name, package)| (name, package.module)) {
+                let is_qualified = !module.exports(name, vm().boot_loader.unnamed_module());
+                let friends = is_qualified.then(|| module.friends(name, &modules));
+                packages.entry(module).or_default().push((name.clone(), friends));
+            }
         });
-        let reads = those(&|other| module.reads(other));
+    }
+    let record = |(&(_, number), &module): (&(Local, u32), &ModuleRef)| {
+        let (details, packages) =
+            (module.details.get()?, packages.remove(&std::ptr::from_ref(module)).unwrap_or_default());
+        let reads = (0..).zip(&modules).filter(|(_, other)| module.reads(other)).map(|(index, _)| index).collect();
         Some((
             number,
             module.name.clone()?,

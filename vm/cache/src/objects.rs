@@ -18,6 +18,9 @@ type Constant = (u32, Vec<u8>, u32, u32);
 /// In place of a class, marks an object that is a constant.
 const CONSTANT: u32 = u32::MAX;
 
+/// About as many as a full JDK's boot layer has.
+const USUAL_OBJECTS: usize = 7000;
+
 /// The fields of a class loader that belong to one run, which the JDK fills again.
 const PER_RUN: [&str; 2] = ["ucp", "classLoaderValueMap"];
 
@@ -64,7 +67,8 @@ pub fn capture(roots: &[Local]) -> Result<(Graph, HashMap<usize, u32>), String> 
         statics.filter_map(|field| Some((value(field)?.address(), field))).collect();
 
     let mut objects: Vec<Obj> = roots.iter().map(|root| root.raw()).collect();
-    let mut numbers: HashMap<usize, u32> = objects.iter().map(|object| object.address()).zip(0..).collect();
+    let mut numbers: HashMap<usize, u32> = HashMap::with_capacity(USUAL_OBJECTS);
+    numbers.extend(objects.iter().map(|object| object.address()).zip(0..));
     let mut class_numbers = HashMap::new();
     let (mut names, mut saved_constants, mut words, mut references) = Graph::default();
     let mut number = 0;

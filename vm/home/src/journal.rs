@@ -142,6 +142,17 @@ impl Journal {
         Journal { store, key, file, records, is_wasteful }
     }
 
+    /// Once it has more than `count` records, the older half goes. Every reader pays for each.
+    pub fn limited_to(mut self, count: usize) -> Journal {
+        if self.records.len() > count {
+            let mut offsets: Vec<u32> = self.records.iter().map(|record| record.offset).collect();
+            let last_dropped = *offsets.select_nth_unstable(self.records.len() - count / 2 - 1).1;
+            self.records.retain(|record| record.offset > last_dropped);
+            self.is_wasteful = Mutex::new(true);
+        }
+        self
+    }
+
     /// The records whose labels lie from `first` to `last`: by label, and then the newest first.
     pub fn find(&self, first: Label, last: Label) -> &[Record] {
         let from = &self.records[self.records.partition_point(|record| record.label < first)..];
@@ -247,6 +258,13 @@ mod tests {
         (0..100).for_each(|version| append(&open(&home), 0, 0, &[version; 1000]).unwrap());
         assert_eq!(contents(&open(&home)), [99, 98, 97, 96].map(|version| vec![version; 1000]));
         assert!(open(&home).store.path("key").metadata().unwrap().len() < 12_000);
+    }
+
+    #[test]
+    fn a_limit_drops_the_oldest() {
+        let home = tempfile::tempdir().unwrap();
+        (0..6).for_each(|label| append(&open(&home).limited_to(4), 0, label.into(), &[label]).unwrap());
+        assert_eq!(contents(&open(&home)), [[3], [4], [5]]);
     }
 
     #[test]

@@ -31,7 +31,8 @@ pub(super) trait Tape {
 fn place_in_class(method: MethodRef) -> Option<u64> {
     let signature = || foldhash::quality::FixedState::default().hash_one((method.name(), method.descriptor()));
     let declared = position(method.holder(), method.address()).map(|index| index as u64);
-    declared.or_else(|| method.has(MethodFlags::HANDLE_INTRINSIC).then(|| signature() | 1 << 63))
+    let is_substitute = || method.is_native() && method.is_private();
+    declared.or_else(|| (method.has(MethodFlags::HANDLE_INTRINSIC) || is_substitute()).then(|| signature() | 1 << 63))
 }
 
 #[derive(Default)]

@@ -131,9 +131,10 @@ impl Module {
             || self.reads.read().contains(&other.id)
     }
 
-    /// Whether anything has been said about exporting the package.
-    pub fn mentions_export(&self, package: &[u8]) -> bool {
-        self.exports.read().contains_key(package)
+    /// The positions among `modules` of those that a package is exported to by name.
+    pub fn friends(&self, package: &[u8], modules: &[ModuleRef]) -> Vec<u32> {
+        let position = |&id: &u64| Some(modules.iter().position(|module| module.id == id)? as u32);
+        self.exports.read().get(package).map_or(Vec::new(), |export| export.to.iter().filter_map(position).collect())
     }
 
     pub fn exports(&self, package: &[u8], to: &Module) -> bool {
