@@ -27,7 +27,6 @@ pub fn trials() -> Vec<Trial> {
 }
 
 const RESULT: [&str; 2] = ["classes say 780", "chains agree"];
-const WARM: [&str; 3] = ["Spun 0 method-handle forms", "Parsed 0 boot classes", "Parsed 0 application classes"];
 const COLD: [&str; 3] = ["forms, and reused 0", "boot classes, and mapped 0", "application classes, and mapped 0"];
 
 /// What is compiled, and when, decides which classes a run loads.
@@ -43,10 +42,24 @@ fn run(caches: &Path, flags: &str, change: &str) -> Outcome<Run> {
     Run::of(&mut command(caches, flags, &format!("CachedClasses {change}"))?)?.expect(0, &["chains agree"])
 }
 
+/// How many forms a run spun, and how many boot and application classes it parsed. The JDK's other threads make the
+/// classes vary by a few, so those are counted in tens.
+fn work(run: &Run) -> [usize; 3] {
+    [(" method-handle forms,", 1), (" boot classes,", 10), (" application classes,", 10)].map(|(unit, scale)| {
+        let count = run.output.rsplit_once(unit).and_then(|(before, _)| before.rsplit(' ').next()?.parse().ok());
+        count.unwrap_or(0) / scale
+    })
+}
+
+fn expect_work(run: Run, expected: [usize; 3]) -> Outcome {
+    let run = run.prints(&["application classes, and mapped"])?;
+    if work(&run) == expected { Ok(()) } else { Err(run.failure(&format!("its work was not {expected:?}"))) }
+}
+
 /// The second run adds the forms that it meets in another state than the first, whose generator had resolved more.
 fn warm_up(caches: &Path) -> Outcome {
     (0..2).try_for_each(|_| run(caches, "", "none")?.prints(&RESULT).map(drop))?;
-    run(caches, "", "none")?.prints(&RESULT)?.prints(&WARM).map(drop)
+    expect_work(run(caches, "", "none")?.prints(&RESULT)?, [0; 3])
 }
 
 fn warm_cache() -> Outcome<TempDir> {
@@ -58,13 +71,13 @@ fn a_parsed_class_serves_only_the_same_bytes_and_checks() -> Outcome {
     let caches = tempfile::tempdir()?;
     let run = |flags, change| run(caches.path(), flags, change);
     run("", "unloaded")?.prints(&RESULT)?.prints(&COLD)?;
-    run("", "none")?.prints(&RESULT)?.prints(&["Parsed 0 boot classes", "Parsed 40 application classes"])?;
-    run("", "none")?.prints(&RESULT)?.prints(&WARM)?;
-    run("", "byte")?.prints(&["classes say 820", "Parsed 40 application classes"])?;
+    assert_eq!(work(&run("", "none")?.prints(&RESULT)?)[1..], [0, 4], "what was unloaded was not saved");
+    expect_work(run("", "none")?.prints(&RESULT)?, [0; 3])?;
+    expect_work(run("", "byte")?.prints(&["classes say 820"])?, [0, 0, 4])?;
     run("", "misnamed")?.prints(&["NoClassDefFoundError: a/Other (wrong name: a/Part0)"])?;
     run("-Xverify:none", "malformed")?.prints(&RESULT)?.prints(&["application classes in"])?;
     run("", "malformed")?.prints(&["ClassFormatError"])?;
-    run("-XX:-UseCompressedOops", "none")?.prints(&RESULT)?.prints(&WARM)?;
+    expect_work(run("-XX:-UseCompressedOops", "none")?.prints(&RESULT)?, [0; 3])?;
     let list = Run::of(tool().env("XDG_CACHE_HOME", caches.path()).args(["cache", "list"]))?;
     list.expect(0, &["boot classes"])?.prints(&["parsed classes"])?.prints(&["method-handle forms"]).map(drop)
 }
@@ -78,7 +91,7 @@ fn the_run_after_the_first_saves_the_classes() -> Outcome {
     };
     assert!(!run()?.expect(0, &["Saved the boot layer"])?.output.contains("classes in"));
     run()?.expect(0, &["Restored the boot layer", "boot classes in", "application classes in"])?;
-    run()?.expect(0, &WARM[1..]).map(drop)
+    expect_work(run()?.expect(0, &[])?, [0; 3])
 }
 
 fn a_jar_is_inflated_again_only_where_it_has_changed() -> Outcome {
@@ -140,7 +153,7 @@ fn every_fault_of_the_archives_ends_in_a_correct_run() -> Outcome {
         let damaged = copy(&caches)?;
         damage(&damaged, harm)?;
         let run = run(damaged.path(), "", "none")?.prints(&RESULT)?;
-        assert!(!WARM.iter().any(|line| run.output.contains(line)), "{}", run.output);
+        assert!(!work(&run).contains(&0), "{}", run.output);
         warm_up(damaged.path())?;
     }
     entries(&caches)?.iter().try_for_each(|entry| fs::set_permissions(entry, fs::Permissions::from_mode(0o666)))?;
@@ -168,7 +181,7 @@ fn a_running_vm_outlasts_its_archives() -> Outcome {
     run(caches.path(), "", "byte")?.prints(&["application classes in"])?;
     fs::remove_dir_all(caches.path().join("roya"))?;
     drop(waiting.stdin.take());
-    assert!(lines.filter(|line| line.contains(WARM[0])).count() == 1 && waiting.wait()?.success());
+    assert!(lines.filter(|line| line.contains("Spun 0 method-handle forms")).count() == 1 && waiting.wait()?.success());
     Ok(())
 }
 
