@@ -8,6 +8,7 @@ import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntFunction;
 
@@ -49,17 +50,18 @@ public final class Switches {
 
     /** Two threads take turns. */
     private static final class Table {
-        private final Thread[] players = new Thread[2];
+        /** With plain elements a player could miss the first turn while the other misses the player. */
+        private final AtomicReferenceArray<Thread> players = new AtomicReferenceArray<>(2);
         private volatile int turn;
 
         long park(int player, int hits) {
-            players[player] = Thread.currentThread();
+            players.set(player, Thread.currentThread());
             for (int i = 0; i < hits; i++) {
                 while (turn % 2 != player) {
                     LockSupport.park();
                 }
                 turn++;
-                LockSupport.unpark(players[1 - player]);
+                LockSupport.unpark(players.get(1 - player));
             }
             return hits;
         }
