@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use roya_abi::NativeEntry;
 use roya_classfile::BasicType;
 use roya_log::log;
-use roya_runtime::class::{ArchivedClasses, digest};
+use roya_runtime::class::{ArchivedClasses, TRANSFORMER, digest};
 use roya_runtime::{Args, ClassRef, Local, MethodRef, Res, Thread, Value, native};
 
 use crate::shapes::field;
@@ -32,7 +32,9 @@ fn read(t: &Thread, args: Args) -> Res<Value> {
     let resource = [args.this().into()];
     let inflate = || t.call(args.method.stands_for(), &resource);
     let stream = t.non_null(t.invoke("cachedInputStream", "()Ljava/io/InputStream;", &resource)?.obj())?;
-    let Some((archives, (source, inflater))) = ArchivedClasses::get().zip(unread_parts(t, stream)) else {
+    // An agent that has attached since may have changed what would be skipped.
+    let archives = ArchivedClasses::get().filter(|_| TRANSFORMER.get().is_none());
+    let Some((archives, (source, inflater))) = archives.zip(unread_parts(t, stream)) else {
         return inflate();
     };
     let size = t.invoke("available", "()I", &[source.into()])?.int();
