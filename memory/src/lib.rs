@@ -57,7 +57,8 @@ pub unsafe extern "C" fn copy(from: usize, to: usize, size: usize) {
     }
 }
 
-/// As [`copy`], with no branch on the size of a short range, which text makes hard to predict.
+/// As [`copy`], with no branch on the size of a short range, which text makes hard to predict. The processor splits
+/// a masked access only between cache lines, so it tears no element.
 ///
 /// # Safety
 /// Both ranges are valid.

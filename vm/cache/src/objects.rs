@@ -52,6 +52,7 @@ fn hash_word(object: Obj) -> Result<u32, String> {
     match object.lock_word().load(Ordering::Relaxed) {
         bits if bits & word::HASHED != 0 => Ok(bits),
         bits if bits & word::INFLATED != 0 => Err(format!("a {} has a monitor", Class::of(object))),
+        bits if bits & word::COUNT_MASK != 0 => Err(format!("a {} is locked", Class::of(object))),
         _ => Ok(0),
     }
 }

@@ -147,7 +147,8 @@ impl Backend {
         if request.trace {
             roya_log::print(format_args!("{}", compiled.log));
         }
-        let assembly: Assembly = roya_codegen::generate(&compiled.graph, &self.environment);
+        // SAFETY: the host's ledger holds every class that the graph mentions.
+        let assembly = unsafe { roya_codegen::generate(&compiled.graph, &self.environment) };
         if let Some(recorder) = recorder.filter(|_| !host.0.borrow().counters.exhausted) {
             saved::record(recorder, task, request.tier, &compiled, &assembly, start.elapsed());
         }

@@ -103,7 +103,7 @@ pub(crate) fn installed(code: Compiled, method: MethodRef, time: Duration) {
     let Identity { id, tier, osr_bci, .. } = code.identity;
     let title =
         || format!("{} [tier {tier}{}]", name(method), osr_bci.map(|bci| format!(" @ {bci}")).unwrap_or_default());
-    let (size, metadata, micros) = (code.code().len(), code.metadata.size(), time.as_micros());
+    let (size, metadata, micros) = (code.size(), code.metadata.size(), time.as_micros());
     log!(Debug, [Jit, Compilation], "{id} {}: {size} bytes of code, {metadata} of metadata, {micros} us", title());
     name_for_perf(code.start()..code.start() + size, title);
     if options().jit.print_assembly || settings().says(Action::Print, method) {

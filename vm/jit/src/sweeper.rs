@@ -97,7 +97,9 @@ pub(crate) fn sweep(cache: &CodeCache) {
 /// Drops all that mentions `classes`. No frame is in such code, since it would have kept them loaded. Only in a pause.
 pub(crate) fn classes_unloading(classes: &[ClassRef]) {
     let dead_sets: HashSet<u32> = classes.iter().map(|class| class.space.slots.address()).collect();
-    let methods = || classes.iter().flat_map(|class| class.methods);
+    let successors: Vec<_> =
+        classes.iter().flat_map(|class| std::mem::take(&mut *class.space.successors.lock())).collect();
+    let methods = || classes.iter().flat_map(|class| class.methods).chain(successors.iter().copied());
     let mut registry = registry();
     let mentions_dead = |code: Compiled| code.slot_sets.iter().any(|set| dead_sets.contains(set));
     let doomed: Vec<u32> =

@@ -248,13 +248,19 @@ pub struct Access {
     pub barrier: Barrier,
     pub scale: u8,
     pub offset: i32,
-    /// For a field: the class that declares it, which tells it from other fields at this offset.
+    /// For a field: the class that declares it, plus one if it is static. That tells it from others at this offset.
     pub holder: u32,
     /// For a field: whether no call can change it.
     pub is_final: bool,
 }
 
 impl Access {
+    /// The class that declares an instance field.
+    pub fn declaring_class(self) -> Option<ClassId> {
+        (self.location == Location::Field && self.holder != 0 && self.holder.is_multiple_of(2))
+            .then_some(ClassId(self.holder))
+    }
+
     pub fn new(kind: Kind, location: Location, offset: i32) -> Access {
         Access {
             kind,

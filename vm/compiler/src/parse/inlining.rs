@@ -3,10 +3,10 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use roya_classfile::op::{ATHROW, GETSTATIC, IFNE, NOP};
-use roya_classfile::{Instructions, MethodDescriptor};
+use roya_classfile::MethodDescriptor;
 
 use super::analysis::Analysis;
+use super::sizes::reached_size;
 use super::{Outcomes, Parser, Scope, is_static};
 use crate::host::{InlineHint, KnownClass, MethodId, MethodInfo};
 use crate::ir::*;
@@ -26,13 +26,17 @@ const RECURSION_BENEFIT: f32 = 3.0;
 /// Bytes of machine code beyond which a method that already has tier-2 code is called instead.
 const LARGE_CODE: u32 = 2000;
 
-/// Bytes inlined so far, beyond which only small methods follow, and then only trivial ones.
-const LARGE_BUDGET: usize = 2500;
-const SMALL_BUDGET: usize = 5000;
+/// Nodes from inlining so far, beyond which only small methods follow, and then only trivial ones. What folds away
+/// costs nothing.
+const LARGE_BUDGET: usize = 700;
+const SMALL_BUDGET: usize = 1400;
+/// A recursion would take any budget, and leave none for the rest of the method.
+const RECURSION_BUDGET: usize = 250;
+/// These are in bytes of bytecode. The second bounds the time that parsing takes.
 const TIER_1_BUDGET: usize = 1500;
-/// Most of a forced method folds away, so it counts for this much less. The graph's size ends forcing instead.
-const FORCED_DISCOUNT: usize = 4;
 const FORCED_BUDGET: usize = 20_000;
+/// Most of a forced method folds away, so its bytes count for this much less.
+const FORCED_DISCOUNT: usize = 4;
 const MAX_NODES: usize = 25_000;
 
 const TIER_1_DEPTH: usize = 5;
@@ -40,28 +44,18 @@ const TIER_2_DEPTH: usize = 14;
 /// Counting forced methods too. It bounds the parser's own recursion.
 const MAX_DEPTH: usize = 40;
 
-/// A method's size without its assertions, which are nearly always off: a jump on a static flag over code that throws.
-fn size_without_assertions(code: &[u8]) -> usize {
-    let (mut size, mut skipped_to, mut previous) = (0, 0, NOP);
-    for instruction in Instructions::new(code) {
-        if instruction.bci >= skipped_to {
-            size += (instruction.next - instruction.bci) as usize;
-            if (previous, instruction.opcode) == (GETSTATIC, IFNE)
-                && instruction.target() > instruction.next
-                && code[instruction.target() as usize - 1] == ATHROW
-            {
-                skipped_to = instruction.target();
-            }
-        }
-        previous = instruction.opcode;
-    }
-    size
-}
-
 impl<'h> Parser<'h> {
-    fn inlined_size(&self, code: &[u8]) -> usize {
-        let is_borderline = self.is_optimizing() && (SMALL_SIZE..3 * HOT_SIZE).contains(&code.len());
-        if is_borderline { size_without_assertions(code) } else { code.len() }
+    fn inlined_size(&mut self, method: MethodId, code: &[u8]) -> usize {
+        if !self.is_optimizing() || !(SMALL_SIZE..3 * HOT_SIZE).contains(&code.len()) {
+            return code.len();
+        }
+        *self.sizes.entry(method).or_insert_with(|| reached_size(self.host, method))
+    }
+
+    /// The nodes that come from other methods than the compiled one.
+    fn inlined_nodes(&self) -> usize {
+        self.finished_nodes
+            + if self.callers.is_empty() { 0 } else { self.b.graph.nodes.len() - self.first_inlined_node }
     }
 
     fn analysis(&mut self, method: MethodId) -> Option<Rc<Analysis<'h>>> {
@@ -71,7 +65,7 @@ impl<'h> Parser<'h> {
     /// Why a method is not to be inlined at a call of this frequency.
     pub(super) fn refusal(&mut self, method: MethodId, frequency: f32) -> Option<&'static str> {
         let info = self.host.method(method);
-        let (size, is_forced) = (self.inlined_size(info.code), info.inline == InlineHint::Always);
+        let (size, is_forced) = (self.inlined_size(method, info.code), info.inline == InlineHint::Always);
         let scopes = || self.callers.iter().chain([&self.scope]);
         let depth = scopes().filter(|scope| scope.info.inline != InlineHint::Always).count();
         let recursions = scopes().filter(|scope| scope.method == method).count();
@@ -87,6 +81,7 @@ impl<'h> Parser<'h> {
             _ if self.inlined_bytes > FORCED_BUDGET || self.b.graph.nodes.len() > MAX_NODES => Some("out of budget"),
             _ if is_forced => None,
             _ if recursions > most_recursions => Some("recursive"),
+            _ if recursions > 0 && size > TRIVIAL_SIZE && self.inlined_nodes() > RECURSION_BUDGET => Some("recursive"),
             _ if info.name == b"<init>" && self.is_throwable(&info) => Some("an exception's constructor"),
             _ if size <= TRIVIAL_SIZE && depth <= TIER_2_DEPTH => None,
             _ if frequency < COLD_FREQUENCY => Some("cold"),
@@ -122,7 +117,7 @@ impl<'h> Parser<'h> {
         match () {
             _ if depth > TIER_2_DEPTH => Some("too deep"),
             _ if size > limit => Some("too large"),
-            _ if self.inlined_bytes > budget => Some("out of budget"),
+            _ if self.inlined_nodes() > budget => Some("out of budget"),
             _ if self.host.optimized_size(method) > LARGE_CODE * allowance as u32 => Some("its own code is large"),
             _ if size > SMALL_SIZE
                 && self.host.profile(method).is_none()
@@ -154,12 +149,21 @@ impl<'h> Parser<'h> {
         let mut scope = Scope::new(method, info, analysis, self.callee_source(method));
         (scope.caller, scope.entry_frequency) = (Some(self.call_state()), self.b.frequency());
         scope.has_unallocated_objects = self.scope.has_unallocated_objects;
-        self.inlined_bytes +=
-            self.inlined_size(info.code).div_ceil(if info.inline == InlineHint::Always { FORCED_DISCOUNT } else { 1 });
+        self.inlined_bytes += self.inlined_size(method, info.code).div_ceil(if info.inline == InlineHint::Always {
+            FORCED_DISCOUNT
+        } else {
+            1
+        });
         self.learn_parameter_types(method, &info, arguments);
+        if self.callers.is_empty() {
+            self.first_inlined_node = self.b.graph.nodes.len();
+        }
         self.callers.push(std::mem::replace(&mut self.scope, scope));
         self.enter_method(arguments);
         self.run();
+        if self.callers.len() == 1 {
+            self.finished_nodes = self.inlined_nodes();
+        }
         let caller = self.callers.pop().expect("it was pushed above");
         let callee = std::mem::replace(&mut self.scope, caller);
         outcomes.extend(callee.returns);

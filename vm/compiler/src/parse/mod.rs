@@ -19,6 +19,7 @@ mod invoke;
 mod objects;
 mod peeling;
 mod profiling;
+mod sizes;
 mod strings;
 mod sweep;
 mod threads;
@@ -85,6 +86,10 @@ struct Parser<'h> {
     analyses: HashMap<MethodId, Option<Rc<Analysis<'h>>>>,
     profile: Profile,
     inlined_bytes: usize,
+    /// The nodes of the calls that have been inlined whole, and the first of the one under way.
+    finished_nodes: usize,
+    first_inlined_node: usize,
+    sizes: HashMap<MethodId, usize>,
     peeled_bytes: usize,
     delays_allocation: bool,
     has_delayed_allocation: bool,
@@ -117,6 +122,9 @@ fn parse_with(host: &dyn Host, request: &Request, delays_allocation: bool) -> Re
         analyses: HashMap::new(),
         profile: earlier.map(Arc::unwrap_or_clone).unwrap_or_default(),
         inlined_bytes: 0,
+        finished_nodes: 0,
+        first_inlined_node: 0,
+        sizes: HashMap::new(),
         peeled_bytes: 0,
         delays_allocation,
         has_delayed_allocation: false,

@@ -20,6 +20,8 @@ const MAX_UNROLLED_TRIPS: usize = 8;
 /// A loop whose header runs less often than this, for each entry, mostly ends in its first iteration.
 const FEW_TRIPS: f32 = 1.25;
 const MIN_FREQUENCY: f32 = 0.3;
+/// Unrolling completely repays more: the array that the loop reads may then need no allocation.
+const MIN_UNROLLED_FREQUENCY: f32 = 0.05;
 
 impl Parser<'_> {
     /// Whether the iteration that starts with the current frame is to be parsed outside its loop.
@@ -36,11 +38,11 @@ impl Parser<'_> {
         let size = (extent.last - extent.header) as usize + 1 + CALL_SIZE * calls.count();
         let inner =
             analysis.loops.iter().filter(|inner| (extent.header + 1..=extent.last).contains(&inner.header)).count();
-        let is_hot = self.b.frequency() >= MIN_FREQUENCY;
+        let [is_warm, is_hot] = [MIN_UNROLLED_FREQUENCY, MIN_FREQUENCY].map(|least| self.b.frequency() >= least);
         let room = BUDGET.saturating_sub(self.peeled_bytes);
         let cost = match self.known_trips(extent) {
             Some(0) => 1,
-            Some(trips) if is_hot && trips * size * (1 + 2 * inner) <= MAX_UNROLLED_SIZE.min(room) => size,
+            Some(trips) if is_warm && trips * size * (1 + 2 * inner) <= MAX_UNROLLED_SIZE.min(room) => size,
             _ if !was_peeled && is_hot && inner == 0 && size <= MAX_PEELED_SIZE && self.repays_peeling(extent) => {
                 self.scope.sweep.peeled = Some(extent.header);
                 size

@@ -26,6 +26,10 @@ const PRUNING_ATTEMPTS: u32 = 3;
 
 type Counts = SmallVec<[u32; 2]>;
 
+pub(super) fn is_mature(counts: &[u32]) -> bool {
+    counts.iter().any(|&count| count >= MATURITY)
+}
+
 /// What a scope does with a profile.
 #[derive(Clone)]
 pub(super) enum Source {
@@ -104,7 +108,7 @@ impl Parser<'_> {
     pub(super) fn may_prune(&self, counts: &[u32]) -> bool {
         let attempts = if self.callers.is_empty() { PRUNING_ATTEMPTS } else { 2 * PRUNING_ATTEMPTS };
         self.request.recompilations < attempts
-            && counts.iter().any(|&count| count >= MATURITY)
+            && is_mature(counts)
             && counts.contains(&0)
             && !self.has_trapped(Reason::Untaken)
     }

@@ -104,8 +104,8 @@ impl Copier<'_> {
     /// Whether the base of a load is known, in front of the loop, to have what is loaded.
     pub(super) fn has_slot(&mut self, access: Access, load: &Node) -> bool {
         let base = self.value(load.args[0]);
-        if access.location == Location::Field && access.holder != 0 && access.holder.is_multiple_of(2) {
-            return self.b.is_instance(base, crate::ClassId(access.holder)) == Some(true);
+        if let Some(class) = access.declaring_class() {
+            return self.b.is_instance(base, class) == Some(true);
         }
         let element = self.b.fact(base).class.and_then(|class| self.b.host.class(class).element);
         match access.location {

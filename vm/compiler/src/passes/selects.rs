@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use hashbrown::HashMap;
 
 use crate::build::Fact;
-use crate::host::{ClassId, Host};
+use crate::host::Host;
 use crate::ir::*;
 
 /// A branch that goes one way more often than this is predicted well enough.
@@ -134,7 +134,7 @@ fn is_quick(graph: &Graph, block: BlockId, operands: &[Value]) -> bool {
 }
 
 /// The minimum or maximum of floats that a branch amounts to, if it chooses `x` or else `y`.
-fn float_extreme(graph: &Graph, branch: &Node, [x, y]: [Value; 2]) -> Option<(Binary, [Value; 2])> {
+fn as_min_or_max(graph: &Graph, branch: &Node, [x, y]: [Value; 2]) -> Option<(Binary, [Value; 2])> {
     let (Op::If(cond), &[a, b], ty) = (branch.op, &branch.args[..], graph[x].ty) else { return None };
     if !ty.is_float() || [a, b] != [x, y] && [a, b] != [y, x] {
         return None;
@@ -196,7 +196,7 @@ impl Diamond {
     fn is_clamp(self, graph: &Graph) -> bool {
         let test = &graph[graph[self.head].terminator];
         let is_bounded = |values: &[Value; 2]| values.iter().any(|&value| graph.constant(value).is_some());
-        self.only_choice(graph, 0).filter(is_bounded).is_some_and(|values| float_extreme(graph, test, values).is_some())
+        self.only_choice(graph, 0).filter(is_bounded).is_some_and(|values| as_min_or_max(graph, test, values).is_some())
     }
 
     /// Whether it counts, sums, replaces or keeps the extreme of consecutive elements. However well that is predicted,
@@ -254,7 +254,7 @@ impl Diamond {
             }
             _ => false,
         };
-        let is_instance = |class| access.holder.is_multiple_of(2) && host.is_subtype(class, ClassId(access.holder));
+        let is_instance = |class| access.declaring_class().is_some_and(|holder| host.is_subtype(class, holder));
         let dominators = std::iter::successors(Some(self.head), |&block| {
             Some(graph[block].dominator).filter(|&up| up != BlockId::NONE)
         });
@@ -281,7 +281,7 @@ impl Diamond {
         }
         for (phi, values) in self.choices(graph).collect::<Vec<_>>() {
             let ty = graph[phi].ty;
-            if let Some((op, operands)) = float_extreme(graph, &graph[test], values) {
+            if let Some((op, operands)) = as_min_or_max(graph, &graph[test], values) {
                 graph[phi].args[kept] = graph.append(head, Op::Binary(op), ty, &operands, None);
                 continue;
             }

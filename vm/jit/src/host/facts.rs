@@ -151,7 +151,11 @@ pub(super) fn helper(helper: Helper) -> usize {
     let function = match helper {
         Helper::FloatRemainder => roya_intrinsics::frem as *const (),
         Helper::DoubleRemainder => roya_intrinsics::drem as *const (),
-        Helper::CopyPrimitives if is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl") => {
+        Helper::CopyPrimitives
+            if is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512vl")
+                && is_x86_feature_detected!("bmi2") =>
+        {
             copy_primitives_masked as *const ()
         }
         Helper::CopyPrimitives => copy_primitives as *const (),

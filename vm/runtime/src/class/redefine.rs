@@ -148,6 +148,7 @@ impl Vm {
         for (class, Transformed { bytes, base }) in changes {
             class.set_base_class_file(base.as_ref().unwrap_or(bytes));
         }
+        pairs.iter().for_each(|&(method, successor)| method.holder().space.successors.lock().push(successor));
         let replaced: Vec<MethodRef> = pairs.iter().map(|(method, _)| method.latest()).collect();
         roya_threads::safepoint("RedefineClasses", |_| {
             for (method, successor) in &pairs {

@@ -25,6 +25,8 @@ pub struct Space {
     pub(crate) links: Links,
     /// By hub, for the classes that agents have changed.
     pub(crate) base_class_files: Mutex<hashbrown::HashMap<u32, &'static [u8]>>,
+    /// Every method that a redefinition has made, which no class lists.
+    pub successors: Mutex<Vec<crate::MethodRef>>,
 }
 
 impl Space {
@@ -37,6 +39,7 @@ impl Space {
             kept: Mutex::default(),
             links: Links::default(),
             base_class_files: Mutex::default(),
+            successors: Mutex::default(),
         }));
         space.slots.set_owner(std::ptr::from_ref(space) as usize);
         space

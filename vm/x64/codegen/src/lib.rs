@@ -38,8 +38,11 @@ pub struct Environment {
     pub tick: VmEntry,
 }
 
-/// Generates the code of a graph, whose hubs and methods must stay loaded meanwhile.
-pub fn generate(graph: &Graph, environment: &Environment) -> Assembly {
+/// Generates the code of a graph.
+///
+/// # Safety
+/// The graph's hubs and methods stay loaded meanwhile.
+pub unsafe fn generate(graph: &Graph, environment: &Environment) -> Assembly {
     let lir = select::select(graph, environment);
     let allocation = roya_regalloc::allocate(&lir.function, &machine::MACHINE);
     let layout = layout::arrange(graph, &lir, &allocation);

@@ -170,8 +170,7 @@ impl Copier<'_> {
                     carried.extend((0..length as i32).map(|index| (object.id, at(index))));
                 }
             } else {
-                for &store in stores.filter(|store| store.location == Location::Field && store.holder.is_multiple_of(2))
-                {
+                for &store in stores.filter(|store| store.declaring_class().is_some()) {
                     let is_new = !carried
                         .iter()
                         .any(|&(id, known): &(Value, Access)| id == object.id && known.offset == store.offset);

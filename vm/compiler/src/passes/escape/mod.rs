@@ -219,8 +219,7 @@ impl Copier<'_> {
     fn slot(&mut self, id: Value, access: Access, index: Option<&Value>) -> Option<Access> {
         let Allocation { class, length, .. } = self.escape.allocations[&id];
         let Some((kind, length)) = length else {
-            let is_own = access.location == Location::Field && access.holder.is_multiple_of(2);
-            return (is_own && self.b.host.is_subtype(class, ClassId(access.holder))).then_some(access);
+            return self.b.host.is_subtype(class, access.declaring_class()?).then_some(access);
         };
         let index =
             index.map_or(Some(0), |&index| self.constant_of(index).filter(|index| index.unsigned_abs() < 1 << 20))?;

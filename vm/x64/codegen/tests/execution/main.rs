@@ -64,7 +64,9 @@ fn random_graphs_agree_with_the_evaluator() {
             runtime: |_| unused_entry,
             tick: unused_entry,
         };
-        let method = cache.install(Identity::default(), generate(&graph, &environment), &[]).unwrap();
+        // SAFETY: the graph names no class or method.
+        let assembly = unsafe { generate(&graph, &environment) };
+        let method = cache.install(Identity::default(), assembly, &[]).unwrap();
         for _ in 0..3 {
             let mut expected = generator::random_memory(&mut rng);
             let mut actual = expected;

@@ -82,6 +82,28 @@ impl Generator<'_> {
                 g.op2(Code::Movq_rm64_xmm, RAX.q(), XMM0);
             });
         }
+        // Unlike the other checksums, this one is not native. Its callers have checked the range.
+        for (name, descriptor, has_long) in
+            [("updateBytes", "(I[BII)I", false), ("updateDirectByteBuffer", "(IJII)I", true)]
+        {
+            let class = "java/util/zip/CRC32C";
+            let Some(leaf) = roya_intrinsics::find(class.as_bytes(), name.as_bytes(), descriptor.as_bytes()) else {
+                continue;
+            };
+            add(&[[class, name, descriptor]], &|g| {
+                if has_long {
+                    g.mov(D, RDX, RCX);
+                    g.mov(D, RCX, R8);
+                }
+                // An empty buffer may have no address, which the leaf would decline.
+                let done = g.label();
+                g.mov(D, RAX, RDI);
+                g.cmp(D, RDX, RCX);
+                g.jcc(Cond::GE, done);
+                g.call_leaf(leaf.address() as *const ());
+                g.bind(done);
+            });
+        }
         for (name, second_wins) in [("min", Cond::G), ("max", Cond::L)] {
             add(&[["java/lang/Math", name, "(II)"]], &|g| {
                 g.mov(D, RAX, RDI);
