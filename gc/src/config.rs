@@ -107,6 +107,8 @@ pub struct Settings {
     pub explicit_gc_is_concurrent: bool,
     pub soft_ref_ms_per_mb: u64,
     pub overhead_limit: bool,
+    /// For all near slots together, and for each set of far ones.
+    pub max_root_slots: usize,
 
     pub verify_before: bool,
     pub verify_after: bool,
@@ -203,6 +205,7 @@ impl Settings {
                 _ => 0,
             },
             handle_promotion_failure: flags.handle_promotion_failure,
+            max_root_slots: flags.max_root_slots,
             disable_explicit_gc: flags.disable_explicit_gc,
             explicit_gc_is_concurrent: collector.is_concurrent() && flags.explicit_gc_invokes_concurrent,
             soft_ref_ms_per_mb: flags.soft_ref_lru_policy_ms_per_mb,

@@ -18,7 +18,7 @@ use crate::object::Obj;
 use crate::protocols::SatbQueue;
 use crate::slots::{Slot, SlotTable, Strength};
 use crate::space::{Attr, Space};
-use crate::usage::{CollectorStats, PoolUsage, Usage};
+use crate::usage::{CollectorStats, PoolUsage, SurvivorTarget, Usage};
 use crate::vm::{ReferenceLayout, Vm};
 use crate::warm::Warming;
 use crate::work::Gang;
@@ -39,6 +39,7 @@ pub struct Heap {
     pub(crate) reference_layout: OnceLock<ReferenceLayout>,
 
     pub(crate) stats: Mutex<[CollectorStats; 2]>,
+    pub(crate) survivor_target: Mutex<SurvivorTarget>,
     pub(crate) survivor_used: AtomicUsize,
     /// Bytes of old regions that are known to be dead but cannot be allocated.
     pub(crate) dead_bytes: AtomicUsize,
@@ -72,6 +73,10 @@ impl Heap {
             pending_references: OnceLock::new(),
             reference_layout: OnceLock::new(),
             stats: Mutex::default(),
+            survivor_target: Mutex::new(SurvivorTarget {
+                threshold: settings.max_tenuring_threshold,
+                desired_bytes: 0,
+            }),
             survivor_used: AtomicUsize::new(0),
             dead_bytes: AtomicUsize::new(0),
             buffered_bytes: AtomicUsize::new(0),
@@ -214,6 +219,10 @@ impl Heap {
     /// The young collector's figures, then the old one's.
     pub fn collector_stats(&self) -> [CollectorStats; 2] {
         *self.stats.lock()
+    }
+
+    pub fn survivor_target(&self) -> SurvivorTarget {
+        *self.survivor_target.lock()
     }
 
     /// Whether a concurrent marking has yet to reach an object.

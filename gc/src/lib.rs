@@ -20,6 +20,7 @@ mod object;
 mod protocols;
 mod satb;
 mod shape;
+mod slot_pool;
 mod slots;
 mod space;
 mod system;
@@ -40,5 +41,5 @@ pub use object::{
 };
 pub use shape::{MirrorFields, ReferenceKind, Shape, ShapeKind};
 pub use slots::{Slot, SlotSet, Strength};
-pub use usage::{Cause, Collection, CollectorStats, PoolUsage, Usage};
+pub use usage::{Cause, Collection, CollectorStats, PoolUsage, SurvivorTarget, Usage};
 pub use vm::{ReferenceLayout, Roots, Vm};

@@ -1,10 +1,12 @@
 //! Root slots: the only way for metadata, generated code and VM tables to hold objects.
 //!
-//! Slots come in aligned chunks in low memory. A store puts its chunk on a list of dirty chunks, and only those can
-//! hold young references, so a young pause visits no others. Slots are written by running mutators only, and a thread
-//! that is not running may free one but not read it.
+//! Slots come in aligned chunks. A store puts its chunk on a list of dirty chunks, and only those can hold young
+//! references, so a young pause visits no others. Slots are written by running mutators only, and a thread that is not
+//! running may free one but not read it.
+//!
+//! *Near* slots, which metadata and code name in 32 bits, are in low memory. All others are *far*, and take none of it.
 
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
@@ -12,12 +14,13 @@ use parking_lot::Mutex;
 
 use crate::heap::Heap;
 use crate::low;
-use crate::memory::{KB, word_at, zero};
+use crate::memory::{MB, word_at};
 use crate::object::Obj;
+use crate::slot_pool::{PIECE_BYTES, Pool, Reach};
 
-const CHUNK_BYTES: usize = 256;
 const CHUNK_SLOTS: usize = 31;
-const BLOCK_BYTES: usize = 256 * KB;
+/// Low memory kept for what cannot report an error: the compiler's constants, stubs, and work that has been admitted.
+const NEAR_RESERVE: usize = 16 * MB;
 
 /// When the slots of a set keep their objects alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,11 +35,11 @@ pub enum Strength {
     Loader,
 }
 
-/// A word at a fixed 32-bit address that holds a full, nullable reference. Generated code may load it directly, unless
-/// it is weak.
+/// A word at a fixed address that holds a full, nullable reference. Generated code may load a near one directly,
+/// unless it is weak.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
-pub struct Slot(NonZeroU32);
+pub struct Slot(NonZeroUsize);
 
 /// A group of slots with one [`Strength`] and one lifetime. A plain 32-bit handle, valid until the set is unloaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,13 +56,14 @@ pub(crate) struct Chunk {
 struct SetState {
     heap: &'static Heap,
     strength: Strength,
+    reach: Reach,
     owner: AtomicU64,
     holds: AtomicU32,
     marked: AtomicBool,
     storage: Mutex<Storage>,
 }
 
-const _: () = assert!(size_of::<Chunk>() == CHUNK_BYTES && size_of::<SetState>() <= CHUNK_BYTES);
+const _: () = assert!(size_of::<Chunk>() == PIECE_BYTES && size_of::<SetState>() <= PIECE_BYTES);
 
 #[derive(Default)]
 struct Storage {
@@ -72,10 +76,15 @@ struct Storage {
 pub(crate) struct SlotTable {
     pub sets: Mutex<Vec<SlotSet>>,
     pub dirty: Mutex<Vec<&'static Chunk>>,
-    pool: Mutex<Pool>,
+    near: Mutex<Pool>,
+    far: Mutex<Pool>,
 }
 
 impl SlotTable {
+    fn take(&self, reach: Reach) -> Option<usize> {
+        if reach == Reach::Near { &self.near } else { &self.far }.lock().take(reach)
+    }
+
     /// The chunks of the sets that pass `wanted`.
     pub fn chunks(&self, wanted: impl Fn(SlotSet) -> bool) -> Vec<&'static Chunk> {
         let mut chunks = Vec::new();
@@ -84,41 +93,36 @@ impl SlotTable {
     }
 }
 
-/// Zeroed pieces of low memory, each for a chunk or a set's state.
-#[derive(Default)]
-struct Pool {
-    fresh: std::ops::Range<usize>,
-    returned: Vec<usize>,
-}
-
-impl Pool {
-    fn take(&mut self) -> usize {
-        self.returned.pop().unwrap_or_else(|| {
-            if self.fresh.is_empty() {
-                let start = low::reserve(BLOCK_BYTES);
-                self.fresh = start..start + BLOCK_BYTES;
-            }
-            self.fresh.start += CHUNK_BYTES;
-            self.fresh.start - CHUNK_BYTES
-        })
-    }
-
-    fn give(&mut self, piece: usize) {
-        zero(piece..piece + CHUNK_BYTES);
-        self.returned.push(piece);
-    }
-}
-
-fn low_address(address: usize) -> NonZeroU32 {
-    NonZeroU32::new(address as u32).expect("low memory starts above zero")
-}
-
 impl Heap {
-    /// `owner` is for the runtime to recognise the set by when it is unloaded.
+    /// A set of near slots. `owner` is for the runtime to recognise the set by when it is unloaded.
     pub fn new_slot_set(&'static self, strength: Strength, owner: usize) -> SlotSet {
-        let address = self.slots.pool.lock().take();
+        self.new_set(strength, Reach::Near, owner)
+    }
+
+    /// A set of far slots, which is strong or weak.
+    pub fn new_far_slot_set(&'static self, strength: Strength) -> SlotSet {
+        assert_ne!(strength, Strength::Loader);
+        self.new_set(strength, Reach::Far, 0)
+    }
+
+    /// Whether a program may have more near slots and sets. Taking them cannot fail, so whatever a program can repeat
+    /// at will asks this first.
+    pub fn has_near_slots(&self) -> bool {
+        let pool = self.slots.near.lock();
+        pool.pieces_in_use() * CHUNK_SLOTS < self.settings().max_root_slots
+            && pool.free_bytes() + low::spare() > NEAR_RESERVE
+    }
+
+    /// Whether an address is in the memory of far slots.
+    pub fn is_among_far_slots(&self, address: usize) -> bool {
+        self.slots.far.lock().contains(address)
+    }
+
+    fn new_set(&'static self, strength: Strength, reach: Reach, owner: usize) -> SlotSet {
+        let address = self.slots.take(Reach::Near).expect("low memory has a reserve");
         let state = SetState {
             heap: self,
+            reach,
             strength,
             owner: AtomicU64::new(owner as u64),
             holds: AtomicU32::new(0),
@@ -128,7 +132,7 @@ impl Heap {
         };
         // SAFETY: the piece is unused, aligned and big enough.
         unsafe { (address as *mut SetState).write(state) };
-        let set = SlotSet(low_address(address));
+        let set = SlotSet::at(address as u32).expect("low memory starts above zero");
         self.slots.sets.lock().push(set);
         set
     }
@@ -142,7 +146,7 @@ impl Heap {
         }
         self.slots.dirty.lock().retain(|chunk| !is_dead(chunk.set));
         self.vm.unload(&dead);
-        let mut pool = self.slots.pool.lock();
+        let mut pool = self.slots.near.lock();
         for set in dead {
             // SAFETY: nothing refers to an unloaded set, so its state is read for the last time.
             let state = unsafe { (set.address() as usize as *const SetState).read() };
@@ -187,24 +191,37 @@ impl SlotSet {
         self.state().owner.store(owner as u64, Relaxed);
     }
 
+    /// For the VM's own needs, to which no limit applies.
     pub fn allocate(self, value: Option<Obj>) -> Slot {
+        self.allocate_within(usize::MAX, value).expect("there is memory for a root slot")
+    }
+
+    /// For a program's needs in a far set: fails if the set has reached its limit.
+    pub fn try_allocate(self, value: Option<Obj>) -> Option<Slot> {
+        self.allocate_within(self.state().heap.settings().max_root_slots, value)
+    }
+
+    fn allocate_within(self, limit: usize, value: Option<Obj>) -> Option<Slot> {
         let state = self.state();
         let mut storage = state.storage.lock();
-        let slot = storage.free.pop().unwrap_or_else(|| {
-            let chunk = state.heap.slots.pool.lock().take() as *mut Chunk;
+        if storage.chunks.len() * CHUNK_SLOTS - storage.free.len() >= limit {
+            return None;
+        }
+        if storage.free.is_empty() {
+            let chunk = state.heap.slots.take(state.reach)? as *mut Chunk;
             // SAFETY: the piece is unused and zeroed, which is a valid chunk once it names its set.
             let chunk = unsafe {
                 (&raw mut (*chunk).set).write(self);
                 &*chunk
             };
             storage.chunks.push(chunk);
-            let slot = |word: &AtomicU64| Slot(low_address(word.as_ptr() as usize));
-            storage.free.extend(chunk.slots[1..].iter().rev().map(slot));
-            slot(&chunk.slots[0])
-        });
+            let addresses = chunk.slots.iter().rev().filter_map(|word| NonZeroUsize::new(word.as_ptr() as usize));
+            storage.free.extend(addresses.map(Slot));
+        }
+        let slot = storage.free.pop()?;
         drop(storage);
         slot.set(value);
-        slot
+        Some(slot)
     }
 
     /// Makes a loader set strong until the matching [`release`](SlotSet::release): while a class is being defined or
@@ -296,23 +313,36 @@ impl Slot {
     /// `address` is zero or came from [`Slot::address`] of a slot that has not been freed.
     #[inline(always)]
     pub unsafe fn from_address(address: u32) -> Option<Slot> {
-        NonZeroU32::new(address).map(Slot)
+        NonZeroUsize::new(address as usize).map(Slot)
+    }
+
+    /// The address of a near slot.
+    #[inline(always)]
+    pub fn address(self) -> u32 {
+        self.0.get().try_into().expect("the slot is near")
+    }
+
+    /// # Safety
+    /// `address` is zero or came from [`Slot::full_address`] of a slot that has not been freed.
+    #[inline(always)]
+    pub unsafe fn from_full_address(address: usize) -> Option<Slot> {
+        NonZeroUsize::new(address).map(Slot)
     }
 
     #[inline(always)]
-    pub fn address(self) -> u32 {
+    pub fn full_address(self) -> usize {
         self.0.get()
     }
 
     #[inline(always)]
     fn word<'a>(self) -> &'a AtomicU64 {
-        word_at(self.address() as usize)
+        word_at(self.full_address())
     }
 
     #[inline(always)]
     fn chunk(self) -> &'static Chunk {
         // SAFETY: every slot lies in an aligned chunk.
-        unsafe { &*((self.address() as usize & !(CHUNK_BYTES - 1)) as *const Chunk) }
+        unsafe { &*((self.full_address() & !(PIECE_BYTES - 1)) as *const Chunk) }
     }
 
     /// The set that the slot belongs to.

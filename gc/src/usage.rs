@@ -81,6 +81,14 @@ pub struct CollectorStats {
     pub last: Option<Collection>,
 }
 
+/// What the last young pause decided for the next.
+#[derive(Clone, Copy, Debug)]
+pub struct SurvivorTarget {
+    /// The age at which objects are promoted.
+    pub threshold: u8,
+    pub desired_bytes: usize,
+}
+
 /// One finished collection.
 #[derive(Clone, Copy, Debug)]
 pub struct Collection {

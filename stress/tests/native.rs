@@ -110,6 +110,22 @@ fn monitors_of_short_lived_waits_are_reused() {
 }
 
 #[test]
+fn revoking_a_bias_takes_no_monitor() {
+    let (registry, object) = (Registry::default(), Object::new(true));
+    let (biased, revoked) = (std::sync::OnceLock::new(), std::sync::OnceLock::new());
+    on_threads(&registry, 2, |index, me| {
+        if index == 1 {
+            me.blocked(|| biased.wait());
+        }
+        enter(me, &object);
+        exit(me, &object).unwrap();
+        [&biased, &revoked][index].set(()).unwrap();
+        me.blocked(|| revoked.wait());
+    });
+    assert_eq!(registry.locks.monitor_bytes(), 0);
+}
+
+#[test]
 fn safepoints_and_handshakes_exclude_running_code() {
     let (registry, counter, done) = (Registry::default(), AtomicU32::new(0), AtomicBool::new(false));
     let (mutator, mutations) = (std::sync::OnceLock::new(), AtomicU32::new(0));

@@ -80,12 +80,12 @@ fn contend<'a, O: Lockable>(thread: &'a impl Locker, object: &O) -> Option<&'a M
                 object.word().store(word + COUNT_ONE, Relaxed);
                 return None;
             }
-            State::Owned { owner, .. } if owner != me => {
+            State::Owned { owner, count, .. } if owner != me => {
                 let thin = word & THIN != 0;
                 let is_released =
                     || matches!(word::decode(object.word().load(Relaxed)), State::Free | State::Hashed(_));
                 if !(thin && back_off_until(THIN_SPINS, is_released)) {
-                    take_from(thread, object, owner);
+                    take_from(thread, object, owner, count > 0);
                     // Only a monitor has a queue, without which we could lose every race.
                     contended |= thin;
                 }
@@ -116,16 +116,17 @@ pub(crate) fn inflate<O: Lockable>(thread: &impl Locker, object: &O) -> bool {
 }
 
 /// Removes `owner` from the word, in a handshake: a held lock is inflated, and an unheld bias is revoked.
-fn take_from<O: Lockable>(thread: &impl Locker, object: &O, owner: OwnerId) {
+fn take_from<O: Lockable>(thread: &impl Locker, object: &O, owner: OwnerId, seems_held: bool) {
     let locks = thread.locks();
-    let spare = Spare::new(thread, object);
-    let installed = AtomicBool::new(false);
+    let spare = seems_held.then(|| Spare::new(thread, object));
+    let (installed, needs_spare) = (AtomicBool::new(false), AtomicBool::new(false));
     let operation = |stopped: Option<&LockWords>| {
         let (word, State::Owned { owner: current, count, .. }) = load(locks, object.word()) else { return };
         if current != owner {
             return;
         }
         if count > 0 {
+            let Some(spare) = &spare else { return needs_spare.store(true, Relaxed) };
             installed.store(spare.install(locks, object, word, owner, count), Relaxed);
         } else {
             // A thread that has exited says nothing about how the object will be shared.
@@ -144,8 +145,10 @@ fn take_from<O: Lockable>(thread: &impl Locker, object: &O, owner: OwnerId) {
     } else {
         thread.stop_owner(owner, &operation);
     }
-    if !installed.into_inner() {
-        spare.abandon::<O>(locks);
+    match spare {
+        Some(spare) if !installed.into_inner() => spare.abandon::<O>(locks),
+        None if needs_spare.into_inner() => take_from(thread, object, owner, true),
+        _ => {}
     }
 }
 
@@ -245,7 +248,7 @@ pub fn identity_hash(thread: &impl Locker, object: &impl Lockable) -> i32 {
             return hash;
         }
         match load(locks, object.word()).1 {
-            State::Owned { owner, .. } if owner != me => take_from(thread, object, owner),
+            State::Owned { owner, count, .. } if owner != me => take_from(thread, object, owner, count > 0),
             State::Owned { .. } => _ = inflate(thread, object),
             State::Inflated(_) => yield_now(),
             State::Free | State::Hashed(_) => {}

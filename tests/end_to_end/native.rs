@@ -13,6 +13,7 @@ use crate::run::{Outcome, Run, java_home, jdk_tool, release, repository, vm};
 pub fn trials() -> Vec<Trial> {
     let mut trials = crate::trials![
         jni_works_in_every_mode,
+        too_many_jni_references_are_refused,
         misuse_of_jni_is_reported,
         a_crash_in_native_code_is_reported,
         a_native_agent_gets_events_and_refusals,
@@ -62,6 +63,10 @@ fn jni_works_in_every_mode() -> Outcome {
         Run::of(&mut natives(options)?)?.expect(0, &["Dynamic-linking native method Natives.weigh", "passed"])?;
     }
     Ok(())
+}
+
+fn too_many_jni_references_are_refused() -> Outcome {
+    Run::of(natives("-XX:MaxRootSlots=64k")?.arg("exhaust"))?.expect(0, &[]).map(drop)
 }
 
 fn misuse_of_jni_is_reported() -> Outcome {

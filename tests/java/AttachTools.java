@@ -107,6 +107,11 @@ public class AttachTools {
         Files.writeString(Path.of("commands"), "GC.run\nGC.class_histogram\nGC.heap_dump one.hprof\nGC.heap_dump one.hprof\n"
                 + "VM.set_flag ParallelGCThreads 1\nVM.flags\nVM.uptime\nThread.print\nProfiler.start\nProfiler.stop\n");
         expect("jcmd PID -f commands", "Marker\n.*Heap dump file created.*File exists.*ParallelGCThreads=1.*\\d s\n.*Found 1 deadlock.*Started");
+        Files.writeString(Path.of("one.hprof"), "stale");
+        Files.createSymbolicLink(Path.of("link.hprof"), Path.of("one.hprof"));
+        Files.writeString(Path.of("commands"), "GC.heap_dump -overwrite one.hprof\nGC.heap_dump -overwrite link.hprof\nVM.info\n");
+        expect("jcmd PID -f commands", "Heap dump file created.*link.hprof: File exists.*JDK \\d.*java_command: AttachTools.*Metaspace");
+        Check.that(Files.size(Path.of("one.hprof")) > 100_000, "the file is replaced");
         expect("jmap -dump:live,format=b,file=two.hprof PID", "Heap dump file created");
         for (String file : List.of("two.hprof", "/tmp/.java_pid" + PID, "/tmp/hsperfdata_" + System.getProperty("user.name") + "/" + PID)) {
             Check.equal("rw-------", PosixFilePermissions.toString(Files.getPosixFilePermissions(Path.of(file))));
@@ -123,6 +128,7 @@ public class AttachTools {
         expect("jps", PID + " AttachTools");
         expect("jstat -gccause PID", "Heap (Dump|Inspection) Initiated GC");
         expect("jstat -gc PID", "S0C.*\n *\\d+\\.\\d ");
+        expect("jstat -gcnew PID", "TT +MTT +DSS.*\n *(\\S+ +){4}\\d+ +15 +\\d+\\.\\d ");
         expect("jstat -gcutil PID", "FGC.*\n.* \\d+\\.\\d\\d ");
         expect("jstat -class PID", "Loaded.*\n *[1-9]\\d\\d+ ");
         expect("jstat -compiler PID", "Compiled.*\n *[1-9]\\d* ");

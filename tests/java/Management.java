@@ -104,6 +104,7 @@ public class Management {
 
     static void flags() {
         HotSpotDiagnosticMXBean diagnostic = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
+        Check.equal("-1", diagnostic.getVMOption("MaxMetaspaceSize").getValue());
         Check.equal("67108864", diagnostic.getVMOption("MaxHeapSize").getValue());
         diagnostic.setVMOption("HeapDumpPath", "here");
         Check.equal("here", diagnostic.getVMOption("HeapDumpPath").getValue());

@@ -63,6 +63,7 @@ public class Natives {
     static native void misuse(int mistake, Object object);
     static native void enter(Object monitor);
     static native void crash();
+    static native int exhaust(boolean weak);
 
     /** A virtual thread that ends gives its monitors up, as a platform thread does. Its carrier does not keep them. */
     static void endInMonitor() throws Exception {
@@ -78,6 +79,13 @@ public class Natives {
         System.load(args[0]);
         if (args.length > 1) {
             if (args[1].equals("crash")) crash();
+            if (args[1].equals("exhaust")) {
+                for (int round = 0; round < 4; round++) {
+                    int count = exhaust(round % 2 == 1);
+                    Check.that(count > 60_000 && count <= 65_536, count + " references");
+                }
+                return;
+            }
             Runnable deeper = () -> misuse(-1, "kept for too long");
             deeper.run();
             misuse(Integer.parseInt(args[1]), new Natives());

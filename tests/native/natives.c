@@ -201,6 +201,17 @@ NATIVE(jobject, untidy, jobject object, jint depth) {
     return J(NewWeakGlobalRef, kept);
 }
 
+/* Makes references until one is refused, deletes them, and returns how many there were. */
+NATIVE(jint, exhaust, jboolean weak) {
+    static jobject made[100000];
+    int count = 0;
+    while (count < 100000 && (made[count] = weak ? J(NewWeakGlobalRef, class) : J(NewGlobalRef, class))) count++;
+    if (weak) expect_exception(env, "java/lang/OutOfMemoryError");
+    assert(!J(ExceptionCheck));
+    for (int i = 0; i < count; i++) weak ? J(DeleteWeakGlobalRef, made[i]) : J(DeleteGlobalRef, made[i]);
+    return count;
+}
+
 /* Each returns a value with other bits set above it. */
 static long dirty(void) { return 0x123456788765ff80; }
 

@@ -10,7 +10,7 @@ use crate::config::Collector;
 use crate::engine::evacuate::{self, Outcome, Plan};
 use crate::heap::Heap;
 use crate::memory::KB;
-use crate::usage::Cause;
+use crate::usage::{Cause, SurvivorTarget};
 
 impl Heap {
     /// In a pause: starts a cycle that was asked for, and so should find all garbage.
@@ -101,6 +101,7 @@ impl Heap {
         );
         let (next, most) = (state.policy.tenuring(), settings.max_tenuring_threshold);
         let (desired, threshold) = (next.survivor_bytes / 100 * settings.target_survivor_percent, next.threshold);
+        *self.survivor_target.lock() = SurvivorTarget { threshold, desired_bytes: desired };
         log!(
             Debug,
             [Gc, Age],

@@ -164,7 +164,7 @@ impl Space {
             [map_anywhere(card_bytes)?, map_anywhere(card_bytes)?]
         } else {
             // In low memory the table's base is a displacement in the barrier's one store.
-            let low = if card_bytes <= 128 * MB { low::try_reserve(card_bytes) } else { None };
+            let low = if card_bytes <= 128 * MB { low::take_spare(card_bytes) } else { None };
             [low.or_else(|| map_anywhere(card_bytes))?; 2]
         };
         let space = Space {

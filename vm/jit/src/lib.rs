@@ -61,7 +61,7 @@ impl Compiler for Jit {
         if settings::settings().eager && !is_back_edge { restart_compiled(t, frame) } else { Ok(None) }
     }
 
-    fn class_added(&self, _: &Thread, class: ClassRef, _overridden: &[MethodRef]) {
+    fn class_added(&self, class: ClassRef) {
         invalidate::class_added(class);
         saved::class_added(class);
         if class.loader.is_boot() {

@@ -28,10 +28,13 @@ impl JObject {
         JObject(object.map_or(0, |object| t.native_local(object).as_ptr() as usize))
     }
 
-    /// A new global or weak global reference.
-    pub(crate) fn global(object: Option<Obj>, kind: Kind) -> JObject {
+    /// A new global or weak global reference, unless there are too many.
+    pub(crate) fn global(object: Option<Obj>, kind: Kind) -> Option<JObject> {
         let slots = if kind == Kind::Weak { vm().weak_globals } else { vm().globals };
-        JObject(object.map_or(0, |object| slots.allocate(Some(object)).address() as usize | kind as usize))
+        if object.is_none() {
+            return Some(JObject::NULL);
+        }
+        slots.try_allocate(object).map(|slot| JObject(slot.full_address() | kind as usize))
     }
 
     #[inline]
@@ -49,7 +52,7 @@ impl JObject {
     pub(crate) fn slot(self) -> Option<Slot> {
         matches!(self.kind(), Kind::Global | Kind::Weak).then_some(())?;
         // SAFETY: such a reference came from `global`, and C code may not use it after deleting it.
-        unsafe { Slot::from_address((self.0 & !TAG_MASK) as u32) }
+        unsafe { Slot::from_full_address(self.0 & !TAG_MASK) }
     }
 
     /// The object, good until the next safepoint. The thread must be running.
@@ -77,7 +80,7 @@ impl JObject {
                 || (frame.slot(0) as usize..frame.slot(0) as usize + 8 * usize::from(method.block.arg_slots))
                     .contains(&address)
         };
-        let slot = || self.slot().filter(|_| address < roya_gc::low::END);
+        let slot = || self.slot().filter(|_| vm().heap.is_among_far_slots(address));
         match self.kind() {
             Kind::Null => true,
             Kind::Local if address == self.0 => t.has_handle(address as *const _),

@@ -22,7 +22,7 @@ pub enum Origin {
 #[derive(Clone, Debug)]
 pub struct FlagState {
     pub name: &'static str,
-    /// `bool`, `uint`, `uintx`, `size_t`, `double`, `ccstr` or `ccstrlist`.
+    /// `bool`, `int`, `uint`, `uintx`, `size_t`, `double`, `ccstr` or `ccstrlist`.
     pub type_name: &'static str,
     pub value: String,
     pub origin: Origin,

@@ -26,7 +26,7 @@ pub(crate) fn rows() -> impl Iterator<Item = &'static Flag> {
 }
 
 /// Declares one section of the table. A row is `FlagName field: Type = default, min..=max;`, with an optional
-/// range. The type is `bool`, `u32`, `u64`, `usize`, `f64`, `String`, `Vec<String>` for a flag that may be
+/// range. The type is `bool`, `i32`, `u32`, `u64`, `usize`, `f64`, `String`, `Vec<String>` for a flag that may be
 /// repeated, or an `Option` where not giving the flag differs from every value.
 macro_rules! flags {
     (
@@ -55,7 +55,7 @@ macro_rules! flags {
     };
     (@range) => { None };
     (@range $range:expr) => {{
-        let range: std::ops::RangeInclusive<u64> = $range;
+        let range = $range;
         Some((*range.start() as f64, *range.end() as f64))
     }};
 }
@@ -91,6 +91,7 @@ macro_rules! values {
 
 values! {
     bool, "bool", |text: &str| text.parse().ok();
+    i32, "int", |text: &str| text.parse().ok();
     u32, "uint", |text| parse_size(text)?.try_into().ok();
     u64, "uintx", parse_size;
     usize, "size_t", |text| parse_size(text)?.try_into().ok();

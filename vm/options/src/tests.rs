@@ -15,6 +15,13 @@ fn later_options_win() {
 }
 
 #[test]
+fn unset_flags_read_as_in_hotspot() {
+    let options = parse("-XX:ActiveProcessorCount=3 -XX:ActiveProcessorCount=-1").unwrap();
+    assert_eq!(options.threads.active_processor_count, Options::default().threads.active_processor_count);
+    assert_eq!(options.flag("MaxMetaspaceSize").unwrap().value, "18446744073709551615");
+}
+
+#[test]
 fn module_options_become_numbered_properties() {
     let options = parse("--add-opens=a/b=c --add-opens=d/e=f --module-path=x -Djdk.module.path=y").unwrap();
     assert_eq!(options.property("jdk.module.addopens.1"), Some("d/e=f"));

@@ -27,7 +27,7 @@ natives! {
         Ok(class.flatten().map(|class| class.mirror()))
     },
     b"findLoadedClass0" => |t, args| {
-        let (loader, name) = (Loader::of(t, args.obj(0)), args.obj(1).map(internal_name).unwrap_or_default());
+        let (loader, name) = (Loader::admit(t, args.obj(0))?, args.obj(1).map(internal_name).unwrap_or_default());
         let class = if name.starts_with(b"[") { loader.peek(&name) } else { loader.find_loaded(&name) };
         Ok(class.map(|class| class.mirror()))
     },
@@ -44,7 +44,7 @@ natives! {
 
 fn for_name(t: &Thread, args: Args) -> Res<Local> {
     let given = args.non_null(t, 0)?;
-    let (name, loader) = (internal_name(given), Loader::of(t, args.obj(2)));
+    let (name, loader) = (internal_name(given), Loader::admit(t, args.obj(2))?);
     if strings::to_mutf8(given).contains(&b'/') {
         return Err(t.throw(CLASS_NOT_FOUND, strings::to_rust(given)));
     }
@@ -73,7 +73,7 @@ fn define_for_loader(t: &Thread, args: Args, bytes: &[u8]) -> Res<Local> {
         name: name.as_deref(),
         protection_domain: args.obj(5),
         source: source.as_deref(),
-        ..Definition::new(Loader::of(t, args.obj(0)))
+        ..Definition::new(Loader::admit(t, args.obj(0))?)
     };
     definition.define(t, bytes).map(|(_, mirror)| mirror)
 }

@@ -38,6 +38,7 @@ fn define_module(t: &Thread, args: Args) -> Res<()> {
     let (object, fields) = (args.non_null(t, 0)?, &known().fields);
     let name = object.get_ref(t, fields.module_name).map(strings::to_rust);
     let name = name.ok_or_else(|| t.throw(ILLEGAL_ARGUMENT, "Module name cannot be null"))?;
+    t.admit_slots()?;
     let loader = Loader::of(t, object.get_ref(t, fields.module_loader));
     let is_base = name == "java.base" && loader.is_boot() && vm().java_base.object().is_none();
     if !is_base && loader.module_named(&name).is_some() {

@@ -42,7 +42,7 @@ impl Local {
     /// A view of a strong or loader slot that is not set to null or freed while the result is used.
     #[inline]
     pub fn of_root(slot: Slot) -> Option<Local> {
-        slot.get().and(NonNull::new(slot.address() as usize as *mut _)).map(Local)
+        slot.get().and(NonNull::new(slot.full_address() as *mut _)).map(Local)
     }
 
     pub fn as_ptr(self) -> *mut Option<Obj> {

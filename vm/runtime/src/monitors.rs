@@ -21,17 +21,17 @@ impl Lockable for Local {
     }
 
     fn new_weak() -> usize {
-        vm().weak_globals.allocate(None).address() as usize
+        vm().weak_globals.allocate(None).full_address()
     }
 
     unsafe fn set_weak(&self, weak: usize) {
         // SAFETY: the caller passes what `new_weak` returned.
-        unsafe { Slot::from_address(weak as u32) }.inspect(|slot| slot.set(Some(self.raw())));
+        unsafe { Slot::from_full_address(weak) }.inspect(|slot| slot.set(Some(self.raw())));
     }
 
     unsafe fn take_weak<'a>(weak: usize) -> Option<&'a AtomicU32> {
         // SAFETY: as above.
-        let slot = unsafe { Slot::from_address(weak as u32) }?;
+        let slot = unsafe { Slot::from_full_address(weak) }?;
         let object = slot.get();
         slot.set(None);
         object.map(Obj::lock_word)

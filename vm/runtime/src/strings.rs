@@ -116,15 +116,30 @@ pub fn to_rust(string: Local) -> String {
 }
 
 /// `String.intern`.
-pub fn intern(t: &Thread, string: Local) -> Local {
-    t.local(vm().strings.find_or_add(Content::of(string.raw()), Some(string.raw())).expect("just added"))
+pub fn intern(t: &Thread, string: Local) -> Res<Local> {
+    let table = &vm().strings;
+    let attempt = || table.find_or_add(Content::of(string.raw()), |slots| slots.try_allocate(Some(string.raw())));
+    let interned = attempt().or_else(|| {
+        crate::heap::collect_for_metadata(true);
+        table.shards.iter().for_each(|shard| sweep(&mut shard.lock()));
+        attempt()
+    });
+    interned.map(|string| t.local(string)).ok_or_else(|| t.throw_out_of_slots())
 }
 
+/// For names and constants. Metadata bounds their number, so the table's limit does not apply.
 pub fn intern_mutf8(t: &Thread, bytes: &[u8]) -> Res<Local> {
-    Content::with_mutf8(bytes, |content| match vm().strings.find_or_add(content, None) {
-        Some(string) => Ok(t.local(string)),
-        None => Ok(intern(t, content.allocate(t)?)),
+    Content::with_mutf8(bytes, |content| {
+        if let Some(string) = vm().strings.find_or_add(content, |_| None) {
+            return Ok(t.local(string));
+        }
+        let string = content.allocate(t)?.raw();
+        Ok(t.local(vm().strings.find_or_add(content, |slots| Some(slots.allocate(Some(string)))).expect("just added")))
     })
+}
+
+fn sweep(shard: &mut HashTable<(u32, Slot)>) {
+    shard.extract_if(|(_, slot)| slot.get().is_none()).for_each(|(_, slot)| slot.free());
 }
 
 const SHARDS: usize = 16;
@@ -141,7 +156,8 @@ impl StringTable {
         StringTable { slots, hasher: Default::default(), shards: Default::default() }
     }
 
-    fn find_or_add(&self, content: Content, candidate: Option<Obj>) -> Option<Obj> {
+    /// If there is no such string, `add` may give a new slot that holds one.
+    fn find_or_add(&self, content: Content, add: impl FnOnce(SlotSet) -> Option<Slot>) -> Option<Obj> {
         // The table takes its probe from the low bits and its tag from the high ones.
         let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let full = self.hasher.hash_one(content);
@@ -152,14 +168,14 @@ impl StringTable {
         if let Some(string) = shard.find(widen(hash), matches).and_then(|(_, slot)| slot.get_weak()) {
             return Some(string);
         }
-        let string = candidate?;
+        let slot = add(self.slots)?;
         if shard.len() == shard.capacity() {
-            shard.extract_if(|(_, slot)| slot.get().is_none()).for_each(|(_, slot)| slot.free());
+            sweep(&mut shard);
             // Room for as many again keeps the sweeps' cost constant for each string.
             let live = shard.len();
             shard.reserve(live, |&(own, _)| widen(own));
         }
-        shard.insert_unique(widen(hash), (hash, self.slots.allocate(Some(string))), |&(own, _)| widen(own));
-        Some(string)
+        shard.insert_unique(widen(hash), (hash, slot), |&(own, _)| widen(own));
+        slot.get()
     }
 }

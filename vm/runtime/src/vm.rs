@@ -48,9 +48,9 @@ pub trait Compiler: Sync {
     /// To replace the frame it returns an entry, after [`Thread::hand_over_frame`].
     fn hot_method(&self, t: &Thread, frame: InterpretedFrame, is_back_edge: bool) -> Res<Option<usize>>;
 
-    /// A class has joined the hierarchy, and now overrides `overridden`. Code that assumed otherwise must be
-    /// invalid on return. It is called under [`Vm::hierarchy`], before any other thread can use the class.
-    fn class_added(&self, t: &Thread, class: ClassRef, overridden: &[MethodRef]);
+    /// A class has joined the hierarchy. Code that assumed otherwise must be invalid on return.
+    /// It is called under [`Vm::hierarchy`], before any other thread can use the class.
+    fn class_added(&self, class: ClassRef);
 
     /// The target of a call site has been changed. Code that folded the old one must be invalid on return.
     fn call_site_changed(&self, t: &Thread, call_site: crate::Local);
@@ -82,6 +82,8 @@ pub struct Vm {
     /// JNI's global and weak global references, and the VM's own.
     pub globals: SlotSet,
     pub weak_globals: SlotSet,
+    /// Weak and near, for compiled code that frozen frames are in.
+    pub(crate) anchors: SlotSet,
     /// Held while a class joins the hierarchy and its loader, and while compiled code checks its assumptions.
     pub hierarchy: roya_threads::Mutex<()>,
     pub classes_loaded: AtomicU64,
@@ -139,8 +141,9 @@ impl Vm {
             boot_path,
             boot_loader,
             java_base: boot_loader.new_module("java.base"),
-            globals: heap.new_slot_set(Strength::Strong, 0),
-            weak_globals: heap.new_slot_set(Strength::Weak, 0),
+            globals: heap.new_far_slot_set(Strength::Strong),
+            weak_globals: heap.new_far_slot_set(Strength::Weak),
+            anchors: heap.new_slot_set(Strength::Weak, 0),
             hierarchy: roya_threads::Mutex::new(()),
             classes_loaded: AtomicU64::new(0),
             classes_unloaded: AtomicU64::new(0),
@@ -149,7 +152,7 @@ impl Vm {
             can_throw: AtomicBool::new(false),
             known: OnceLock::new(),
             spare_errors: OnceLock::new(),
-            strings: StringTable::new(heap.new_slot_set(Strength::Weak, 0)),
+            strings: StringTable::new(heap.new_far_slot_set(Strength::Weak)),
             constraints: Mutex::default(),
             spaces: RwLock::new(vec![boot_loader.space]),
         };

@@ -22,6 +22,7 @@ pub struct Command {
 /// The one option that takes a word.
 pub const FORMAT: &CStr = c"-format";
 const ALL: (&CStr, &CStr) = (c"-all", c"Do not collect first");
+const OVERWRITE: (&CStr, &CStr) = (c"-overwrite", c"Replace the file if it exists");
 
 macro_rules! commands {
     ($($name:literal, $description:literal, [$($parameter:expr),*], $run:expr;)+) => {
@@ -33,8 +34,7 @@ macro_rules! commands {
 commands! {
     c"GC.class_histogram", c"Count the objects and bytes of each class.", [ALL],
         |_, arguments| Ok(heap::histogram(!arguments.has("-all")));
-    c"GC.heap_dump", c"Write the heap to a new file, in HPROF format.", [(c"filename", c"The file"), ALL],
-        |t, arguments| Ok(heap::dump_with_report(Path::new(arguments.required(t, 0)?), !arguments.has("-all")));
+    c"GC.heap_dump", c"Write the heap to a file, in HPROF format.", [(c"filename", c"The file"), ALL, OVERWRITE], dump_heap;
     c"GC.heap_info", c"Show the use of each memory pool.", [], |_, _| Ok(pools::describe());
     c"GC.run", c"Run a full collection.", [], collect;
     c"ManagementAgent.start_local", c"Start the JMX agent for local clients.", [],
@@ -44,7 +44,7 @@ commands! {
     c"Profiler.stop", c"Print a flat profile, and write a flame graph to a new file.", [(c"filename", c"The file")],
         |_, arguments| Ok(crate::profiler::stop(arguments.positional.first().copied()).unwrap_or("It is not running\n".into()));
     c"Thread.dump_to_file", c"Write the stacks of all threads, virtual ones too, to a file. It needs JDK 21.",
-        [(c"filepath", c"The file"), (c"-overwrite", c"Replace the file if it exists"), (FORMAT, c"plain or json")], dump_to_file;
+        [(c"filepath", c"The file"), OVERWRITE, (FORMAT, c"plain or json")], dump_to_file;
     c"Thread.print", c"Print the stacks and locks of all threads, and any deadlocks.",
         [(c"-l", c"Include the locks of java.util.concurrent"), (c"-e", c"Accepted, with no effect")],
         |t, arguments| Ok(threads::dump(t, arguments.has("-l")));
@@ -55,6 +55,7 @@ commands! {
     c"VM.command_line", c"Print the command line.", [], |_, _| Ok(command_line());
     c"VM.flags", c"Print the flags that the user or the VM set.", [(c"-all", c"Print every flag")],
         |_, arguments| Ok(if arguments.has("-all") { vm().options.flags_final() } else { vm().options.command_line_flags() + "\n" });
+    c"VM.info", c"Print the versions, the command line, the flags and the use of memory.", [], info;
     c"VM.native_memory", c"Show reserved and resident memory by purpose.", [(c"summary", c"The only form")],
         |t, _| memory_map::summary().map_err(|error| t.throw("java/io/IOException", error));
     c"VM.set_flag", c"Change a flag.", [(c"name", c"The flag"), (c"value", c"Its new value")],
@@ -155,6 +156,21 @@ fn help(t: &Thread, arguments: &Arguments) -> Reply {
 fn collect(_: &Thread, _: &Arguments) -> Reply {
     vm().heap.collect(Cause::DiagnosticCommand);
     Ok(String::new())
+}
+
+fn dump_heap(t: &Thread, arguments: &Arguments) -> Reply {
+    let path = Path::new(arguments.required(t, 0)?);
+    if arguments.has("-overwrite") {
+        // A new file has our mode and owner. Links and devices stay, and whatever stays makes the dump fail.
+        let is_file = || path.symlink_metadata().is_ok_and(|found| found.is_file());
+        roya_threads::blocked(|| is_file().then(|| std::fs::remove_file(path)));
+    }
+    Ok(heap::dump_with_report(path, !arguments.has("-all")))
+}
+
+fn info(t: &Thread, _: &Arguments) -> Reply {
+    let parts = ["VM.version", "VM.uptime", "VM.command_line", "VM.flags", "GC.heap_info", "VM.native_memory"];
+    parts.iter().map(|command| Ok(format!("--- {command} ---\n{}\n", execute(t, command)?))).collect()
 }
 
 fn dump_to_file(t: &Thread, arguments: &Arguments) -> Reply {

@@ -94,6 +94,7 @@ fn remove_stale_files(directory: &Path) -> io::Result<()> {
 
 #[derive(Clone, Copy)]
 enum Unit {
+    Plain = 1,
     Bytes = 2,
     Ticks = 3,
     Events = 4,
@@ -201,6 +202,10 @@ fn sample_heap(image: &mut Image) {
     image.space("generation.1", heap.old);
     image.space("generation.1.space.0", heap.old);
     image.space("metaspace", Pool::Metaspace.usage_in(&heap));
+    let (target, oldest) = (vm().heap.survivor_target(), vm().heap.settings().max_tenuring_threshold);
+    image.number("sun.gc.policy.tenuringThreshold", Unit::Plain, target.threshold.into());
+    image.number("sun.gc.policy.maxTenuringThreshold", Unit::Plain, oldest.into());
+    image.number("sun.gc.policy.desiredSurvivorSize", Unit::Bytes, target.desired_bytes as u64);
     for (index, stats) in stats.iter().enumerate() {
         image.number(&format!("sun.gc.collector.{index}.invocations"), Unit::Events, stats.count);
         image.time(&format!("sun.gc.collector.{index}.time"), stats.time);

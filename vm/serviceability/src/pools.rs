@@ -50,7 +50,7 @@ impl Pool {
         let whole = |used, max| PoolUsage { initial: 0, used, committed: used, max };
         match self {
             Pool::Code => whole(CodeCache::get().map_or(0, CodeCache::used), options.jit.reserved_code_cache_size),
-            Pool::Metaspace => whole(metaspace::committed(), options.runtime.max_metaspace_size.unwrap_or(UNLIMITED)),
+            Pool::Metaspace => whole(metaspace::committed(), options.runtime.max_metaspace_size),
             Pool::Eden => heap.eden,
             Pool::Survivor => heap.survivor,
             Pool::Old => heap.old,

@@ -56,7 +56,7 @@ pub(super) fn system(name: &str) -> Option<NativeEntry> {
 
 pub(super) fn values(name: &str) -> Option<NativeEntry> {
     Some(match name {
-        "intern" => native(|t, args| Ok(strings::intern(t, args.this()))),
+        "intern" => native(|t, args| strings::intern(t, args.this())),
         // Arguments and results travel as raw bits already.
         "floatToRawIntBits" | "intBitsToFloat" => native(|_, args| Ok(args.int(0))),
         "doubleToRawLongBits" | "longBitsToDouble" => native(|_, args| Ok(args.long(0))),

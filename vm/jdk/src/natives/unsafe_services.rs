@@ -93,7 +93,7 @@ fn define_class(t: &Thread, args: Args) -> Res<Local> {
     let definition = Definition {
         name: name.as_deref(),
         protection_domain: args.obj(6),
-        ..Definition::new(Loader::of(t, args.obj(5)))
+        ..Definition::new(Loader::admit(t, args.obj(5))?)
     };
     Ok(definition.define(t, bytes.ok_or_else(|| t.throw_bare(ARRAY_INDEX))?)?.1)
 }

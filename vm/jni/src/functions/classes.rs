@@ -74,7 +74,7 @@ entries! {
     pub(super) fn define_class(t, name: Option<&CStr>, loader: Option<Local>, bytes: *const u8, length: i32) -> ClassRef {
         // SAFETY: C passes that many bytes.
         let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] };
-        Definition { name: name.map(CStr::to_bytes), ..Definition::new(Loader::of(t, loader)) }.define(t, bytes).map(|(class, _)| class)
+        Definition { name: name.map(CStr::to_bytes), ..Definition::new(Loader::admit(t, loader)?) }.define(t, bytes).map(|(class, _)| class)
     }
 
     pub(super) fn find_class(t, name: Option<&CStr>) -> ClassRef {

@@ -91,11 +91,14 @@ pub(super) extern "C" fn delete_local_ref(env: Env, object: JObject) {
 }
 
 pub(super) extern "C" fn new_global_ref(env: Env, object: JObject) -> JObject {
-    env.running(|_| JObject::global(object.object(), Kind::Global))
+    env.running(|_| JObject::global(object.object(), Kind::Global)).unwrap_or(JObject::NULL)
 }
 
 pub(super) extern "C" fn new_weak_global_ref(env: Env, object: JObject) -> JObject {
-    env.running(|_| JObject::global(object.object(), Kind::Weak))
+    env.running(|_| JObject::global(object.object(), Kind::Weak)).unwrap_or_else(|| {
+        // JNI has this one throw, and `NewGlobalRef` not.
+        crate::enter(env, |t| Err::<Local, _>(t.throw_out_of_slots()))
+    })
 }
 
 pub(super) extern "C" fn delete_global_ref(env: Env, object: JObject) {

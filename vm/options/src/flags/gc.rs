@@ -1,6 +1,6 @@
 //! The flags of the heap and its collectors.
 
-use super::{G, M, T};
+use super::{G, K, M, T};
 use crate::table::flags;
 
 flags! {
@@ -95,6 +95,8 @@ flags! {
     SoftRefLRUPolicyMSPerMB soft_ref_lru_policy_ms_per_mb: u64 = 1000;
     /// Throw `OutOfMemoryError` when nearly all time goes to collections that free nearly nothing.
     UseGCOverheadLimit use_gc_overhead_limit: Option<bool> = None;
+    /// Limit on each of: interned strings, JNI global references, weak ones, and the objects that classes refer to.
+    MaxRootSlots max_root_slots: usize = 1 << 28, 64 * K..=G;
 
     /// Check the heap before each collection.
     VerifyBeforeGC verify_before_gc: bool = false;

@@ -10,7 +10,7 @@ flags! {
     /// Class metadata at which a collection first looks for classes to unload.
     MetaspaceSize metaspace_size: usize = 21 << 20;
     /// Limit on class metadata.
-    MaxMetaspaceSize max_metaspace_size: Option<usize> = None;
+    MaxMetaspaceSize max_metaspace_size: usize = usize::MAX;
     /// Unload classes whose loader is unreachable (`-Xnoclassgc` turns it off).
     ClassUnloading class_unloading: bool = true;
     /// Limit on direct buffers. The default is the largest size of the heap.

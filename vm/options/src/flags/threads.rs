@@ -1,6 +1,6 @@
 //! The flags of threads and locks.
 
-use super::{K, M};
+use super::M;
 use crate::table::flags;
 
 flags! {
@@ -9,8 +9,8 @@ flags! {
 
     /// Stack of a Java thread in kilobytes (`-Xss` takes bytes). Zero means the default.
     ThreadStackSize thread_stack_size: usize = 1024, 0..=M;
-    /// Processors to assume, instead of the machine's or the container's.
-    ActiveProcessorCount active_processor_count: Option<u32> = None, 1..=64 * K;
+    /// Processors to assume, instead of the machine's or the container's. Zero and -1 leave it to those.
+    ActiveProcessorCount active_processor_count: i32 = -1, -1..=1 << 16;
     /// Let the first thread that locks an object lock it again without atomic instructions.
     UseBiasedLocking use_biased_locking: bool = true;
     /// Name the threads that have not reached a safepoint in time.

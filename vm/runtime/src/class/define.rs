@@ -62,6 +62,7 @@ impl Definition<'_> {
     /// hidden class lasts only while something holds that.
     pub fn define(&self, t: &Thread, bytes: &[u8]) -> Res<(ClassRef, Local)> {
         make_room(t, bytes.len())?;
+        t.admit_slots()?;
         let space = match self.hidden {
             Some(Hidden { strong: false, .. }) => Space::register(true),
             _ => self.loader.space,
@@ -176,7 +177,7 @@ impl Definition<'_> {
         if vm.known.get().is_some() {
             mirror::create(t, class, self.protection_domain, self.class_data)?;
         }
-        let winner = self.publish(t, class, &overridden).map_err(|problem| problem.throw(t))?;
+        let winner = self.publish(class, &overridden).map_err(|problem| problem.throw(t))?;
         if winner == class {
             lookup.inspect(|lookup| lookup.note(class));
             self.announce(t, class)?;
@@ -194,7 +195,7 @@ impl Definition<'_> {
         Ok((view.super_name().map(load).transpose()?, interfaces))
     }
 
-    fn publish(&self, t: &Thread, class: ClassRef, overridden: &[super::MethodRef]) -> Result<ClassRef, Problem> {
+    fn publish(&self, class: ClassRef, overridden: &[super::MethodRef]) -> Result<ClassRef, Problem> {
         let _hierarchy = vm().hierarchy.lock();
         if let Some(first) = self.loader.find_loaded(class.name) {
             return Ok(first);
@@ -202,7 +203,7 @@ impl Definition<'_> {
         class.space.adopt(&[class]);
         class.join_hierarchy(overridden);
         if let Some(compiler) = vm().compiler() {
-            compiler.class_added(t, class, overridden);
+            compiler.class_added(class);
         }
         if class.is_hidden() { Ok(class) } else { self.loader.record(class) }
     }
@@ -248,7 +249,7 @@ impl crate::Loader {
 fn make_room(t: &Thread, class_bytes: usize) -> Res<()> {
     static THRESHOLD: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
     let flags = &vm().options.runtime;
-    let limit = flags.max_metaspace_size.unwrap_or(usize::MAX).min(metaspace::capacity());
+    let limit = flags.max_metaspace_size.min(metaspace::capacity());
     let needed = || metaspace::committed() + 2 * class_bytes;
     if needed() > limit {
         crate::heap::collect_for_metadata(true);

@@ -19,7 +19,7 @@ fn existing_slot(code: &CompiledMethod) -> Option<Slot> {
 /// The weak slot for the code's anchor.
 pub(super) fn slot(code: &CompiledMethod) -> Slot {
     existing_slot(code).unwrap_or_else(|| {
-        let fresh = vm().weak_globals.allocate(None);
+        let fresh = vm().anchors.allocate(None);
         if code.anchor.compare_exchange(0, fresh.address(), AcqRel, Acquire).is_err() {
             fresh.free();
         }

@@ -58,7 +58,7 @@ pub(super) fn travel_with(entry: Entry) -> bool {
 /// A proxy's context is a global slot that holds its virtual thread.
 fn slot_of(context: usize) -> Slot {
     // SAFETY: `new_proxy` allocated it, and it is freed only with the proxy.
-    unsafe { Slot::from_address(context as u32) }.expect("a context is not 0")
+    unsafe { Slot::from_full_address(context) }.expect("a context is not 0")
 }
 
 fn thread_of(context: usize) -> Obj {
@@ -70,7 +70,7 @@ fn mounted(t: &Thread) -> Obj {
 }
 
 fn new_proxy(t: &Thread) -> Proxy {
-    Proxy::new(roya_threads::locks(), vm().globals.allocate(Some(mounted(t))).address() as usize)
+    Proxy::new(roya_threads::locks(), vm().globals.allocate(Some(mounted(t))).full_address())
 }
 
 fn free_proxy(proxy: Proxy) {

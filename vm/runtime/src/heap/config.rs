@@ -10,9 +10,9 @@ use roya_options::options;
 pub fn processors() -> usize {
     static COUNT: OnceLock<usize> = OnceLock::new();
     *COUNT.get_or_init(|| match options().threads.active_processor_count {
-        Some(count) => count as usize,
-        None if options().runtime.use_container_support => num_cpus::get(),
-        None => allowed_processors(),
+        count @ 1.. => count as usize,
+        _ if options().runtime.use_container_support => num_cpus::get(),
+        _ => allowed_processors(),
     })
 }
 

@@ -16,7 +16,7 @@ pub(crate) use roots::FrameMaps;
 pub use roots::scan_thread;
 
 use crate::frames::Activation;
-use crate::{Thread, known, vm};
+use crate::{Res, Thread, Thrown, known, vm};
 
 /// The addresses of the Java threads, during a [`safepoint`].
 static STOPPED: RwLock<Option<Vec<usize>>> = RwLock::new(None);
@@ -47,6 +47,23 @@ pub fn collect_explicitly(t: &Thread) {
 /// Looks for classes to unload; as a last resort, with soft references cleared.
 pub(crate) fn collect_for_metadata(last_resort: bool) {
     vm().heap.collect(if last_resort { Cause::MetadataExhausted } else { Cause::MetadataThreshold });
+}
+
+impl Thread {
+    /// Makes sure that metadata can have a few more root slots, by a collection if need be.
+    pub fn admit_slots(&self) -> Res<()> {
+        let has_room = || vm().heap.has_near_slots();
+        if has_room() {
+            return Ok(());
+        }
+        collect_for_metadata(true);
+        if has_room() { Ok(()) } else { Err(self.throw_out_of_slots()) }
+    }
+
+    #[cold]
+    pub fn throw_out_of_slots(&self) -> Thrown {
+        self.throw_out_of_memory("Root slots")
+    }
 }
 
 /// A safepoint in which the heap may be traced, which takes the roots of the threads that exist now.

@@ -24,6 +24,7 @@ impl Linker<'_> {
         }
         let address = self.settle(self.word(index), || {
             let t = self.thread()?;
+            t.admit_slots()?;
             t.scope(|| Ok(self.current.space.hold(self.compute(t, index, constant)?).address()))
         })?;
         Ok(self.slot(address))
@@ -32,7 +33,9 @@ impl Linker<'_> {
     /// The interned string for a `Utf8` constant, which the class keeps for the next time.
     pub fn text(self, index: u16) -> Res<Option<Local>> {
         let address = self.settle(self.word(index), || {
-            let text = strings::intern_mutf8(self.thread()?, self.view().pool().utf8(index))?;
+            let t = self.thread()?;
+            t.admit_slots()?;
+            let text = strings::intern_mutf8(t, self.view().pool().utf8(index))?;
             Ok(self.current.space.hold(Some(text)).address())
         })?;
         Ok(Local::of_root(self.slot(address)))

@@ -96,7 +96,10 @@ fn erase(descriptor: &[u8]) -> Vec<u8> {
 
 impl Linker<'_> {
     fn call_link(self, word: &AtomicU32, link: impl FnOnce() -> Res<CallLink>) -> Res<CallLink> {
-        let address = self.settle(word, || link().map(|link| low_address(self.current.space.arena.put(link))))?;
+        let address = self.settle(word, || {
+            self.thread.map(Thread::admit_slots).transpose()?;
+            Ok(low_address(self.current.space.arena.put(link()?)))
+        })?;
         // SAFETY: these words hold nothing but the links that were put in the arena above.
         Ok(unsafe { *(address as usize as *const CallLink) })
     }

@@ -99,8 +99,11 @@ impl<'t> Linker<'t> {
         if outcome == 0 {
             let own = match (resolve(), self.thread) {
                 (Ok(address), _) => address,
-                (Err(_), Some(t)) if t.exception_is(LINKAGE_ERROR) => {
-                    self.current.space.slots.allocate(t.block.pending_exception.get()).address() | FAILED
+                (Err(thrown), Some(t)) if t.exception_is(LINKAGE_ERROR) => {
+                    let error = t.catch(thrown);
+                    t.admit_slots()?;
+                    _ = t.throw_object(error);
+                    self.current.space.hold(Some(error)).address() | FAILED
                 }
                 (Err(thrown), _) => return Err(thrown),
             };

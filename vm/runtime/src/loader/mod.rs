@@ -107,14 +107,26 @@ impl Loader {
     /// Reaches no safepoint.
     pub fn of(t: &Thread, object: Option<Local>) -> LoaderRef {
         let Some(object) = object else { return vm().boot_loader };
-        let field = known().fields.loader_data as usize;
-        // SAFETY: only `register` writes the field, and the object keeps its loader's space alive.
-        let existing = || unsafe { (object.raw().get_volatile::<i64>(field) as *const Loader).as_ref() };
+        let existing = || Loader::existing(object);
         existing().unwrap_or_else(|| {
             static REGISTERING: Mutex<()> = Mutex::new(());
             let _registering = REGISTERING.lock();
             existing().unwrap_or_else(|| t.scope(|| Loader::register(t, object)))
         })
+    }
+
+    /// As [`Loader::of`], for a loader that may be new to the VM and so needs root slots. May reach a safepoint.
+    pub fn admit(t: &Thread, object: Option<Local>) -> crate::Res<LoaderRef> {
+        if object.is_some_and(|object| Loader::existing(object).is_none()) {
+            t.admit_slots()?;
+        }
+        Ok(Loader::of(t, object))
+    }
+
+    fn existing(object: Local) -> Option<LoaderRef> {
+        let field = known().fields.loader_data as usize;
+        // SAFETY: only `register` writes the field, and the object keeps its loader's space alive.
+        unsafe { (object.raw().get_volatile::<i64>(field) as *const Loader).as_ref() }
     }
 
     fn register(t: &Thread, object: Local) -> LoaderRef {

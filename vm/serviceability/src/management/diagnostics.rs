@@ -48,7 +48,8 @@ fn flag_record(env: Env, flag: &FlagState) -> FlagRecord {
     let value = match kind {
         Kind::Boolean => JValue { long: (flag.value == "true").into() },
         Kind::String => JValue { object: string(&flag.value) },
-        Kind::Long => JValue { long: flag.value.parse().unwrap_or(0) },
+        // As in HotSpot, the largest unsigned value reads as -1.
+        Kind::Long => JValue { long: flag.value.parse::<i128>().unwrap_or(0) as i64 },
         Kind::Double => JValue { long: flag.value.parse().map_or(0, f64::to_bits) as i64 },
     };
     let origin = match flag.origin {

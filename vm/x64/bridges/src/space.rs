@@ -27,7 +27,7 @@ impl Space {
             self.reclaim();
         }
         self.chunks.iter_mut().find_map(|(_, ranges)| ranges.allocate(size)).unwrap_or_else(|| {
-            let start = roya_gc::low::reserve(CHUNK_BYTES);
+            let start = roya_gc::low::take_spare(CHUNK_BYTES).expect("low memory has room for stubs");
             let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
             // SAFETY: the range is fresh, and ours for good.
             let status = unsafe { libc::mprotect(start as *mut _, CHUNK_BYTES, access) };
