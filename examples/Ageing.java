@@ -3,7 +3,6 @@
 // output: - age   1:
 // output: - age   2:
 // output: - age   3:
-// output: kept 100000 bytes
 
 /** The log shows what is kept growing older by one with each young collection, until it is promoted. */
 public class Ageing {

@@ -106,11 +106,12 @@ impl Heap {
     }
 
     /// Whether a program may have more near slots and sets. Taking them cannot fail, so whatever a program can repeat
-    /// at will asks this first.
-    pub fn has_near_slots(&self) -> bool {
-        let pool = self.slots.near.lock();
-        pool.pieces_in_use() * CHUNK_SLOTS < self.settings().max_root_slots
-            && pool.free_bytes() + low::spare() > NEAR_RESERVE
+    /// at will asks this first. Code that is loaded already may go a little further, so that it can handle the error.
+    pub fn has_near_slots(&self, is_for_loaded_code: bool) -> bool {
+        let (pool, most) = (self.slots.near.lock(), self.settings().max_root_slots);
+        let (most, reserve) =
+            if is_for_loaded_code { (most + most / 8, NEAR_RESERVE / 2) } else { (most, NEAR_RESERVE) };
+        pool.pieces_in_use() * CHUNK_SLOTS < most && pool.free_bytes() + low::spare() > reserve
     }
 
     /// Whether an address is in the memory of far slots.

@@ -19,7 +19,8 @@ pub fn trials() -> Vec<Trial> {
     ];
     // Some builds of the JDK come without the modules that `jlink` reads.
     let cannot_link = !java_home().is_ok_and(|home| home.join("jmods").is_dir());
-    let linking = crate::trials![a_linked_runtime_brings_its_options];
+    let linking =
+        crate::trials![a_linked_runtime_brings_its_options, a_relinked_application_is_not_served_from_the_cache];
     trials.extend(linking.into_iter().map(|trial| trial.with_ignored_flag(cannot_link)));
     trials
 }
@@ -80,6 +81,32 @@ fn a_linked_runtime_brings_its_options() -> Outcome {
     Run::of(vm().env("JAVA_HOME", runtime).args(["-Dsecond=given", "-XshowSettings:properties", "-version"]))?
         .expect(0, &["first = linked", "second = given"])
         .map(drop)
+}
+
+/// A reproducible build gives the image a fixed time, and a small edit keeps its size.
+fn a_relinked_application_is_not_served_from_the_cache() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    let sources = [
+        ("module-info.java", "module app {}"),
+        ("Main.java", "package p; public class Main { public static void main(String[] a) { Text.print(); } }"),
+        ("Text.java", r#"package p; class Text { static void print() { System.out.println("version N"); } }"#),
+    ];
+    let runtime = scratch.path().join("runtime");
+    for version in ["1", "2"] {
+        let in_scratch =
+            |mut command: Command, line: &str| Run::of(command.current_dir(&scratch).args(line.split(' ')));
+        sources.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text.replace('N', version)))?;
+        in_scratch(jdk_tool("javac"), "-d classes module-info.java Main.java Text.java")?.expect(0, &[])?;
+        in_scratch(jdk_tool("jlink"), "-p classes --add-modules=app --output runtime")?.expect(0, &[])?;
+        fs::File::open(runtime.join("lib/modules"))?.set_modified(std::time::UNIX_EPOCH)?;
+        for _ in 0..3 {
+            let mut command = vm();
+            command.env("JAVA_HOME", &runtime).env("XDG_CACHE_HOME", scratch.path().join("cache"));
+            in_scratch(command, "-m app/p.Main")?.expect(0, &[&format!("version {version}")])?;
+        }
+        fs::remove_dir_all(&runtime)?;
+    }
+    Ok(())
 }
 
 fn the_cache_is_listed_and_cleared() -> Outcome {

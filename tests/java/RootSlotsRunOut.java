@@ -42,7 +42,7 @@ public class RootSlotsRunOut extends ClassLoader {
     }
 
     static String unresolved() {
-        return "first needed when there is no room";
+        return "first needed to handle the error";
     }
 
     static Object usedLoader() {
@@ -63,15 +63,8 @@ public class RootSlotsRunOut extends ClassLoader {
         for (int i = 0; i < 150_000; i++) Integer.toHexString(i).intern();
 
         int loaders = fill(RootSlotsRunOut::usedLoader);
-        boolean refused = false;
-        try {
-            unresolved();
-        } catch (OutOfMemoryError full) {
-            refused = true;
-        }
+        Check.equal(32, unresolved().length());
         expectFull(loaders, 300);
-        Check.that(refused, "a constant needs a slot");
-        Check.equal(34, unresolved().length());
 
         byte[] bytes = Empty.class.getResourceAsStream("RootSlotsRunOut$Empty.class").readAllBytes();
         expectFull(fill(() -> MethodHandles.lookup().defineHiddenClass(bytes, false)), 300);

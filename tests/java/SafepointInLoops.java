@@ -2,7 +2,6 @@
 // collectors: all
 // modes: -Xbatch
 // output: Reaching safepoint:
-// output: collected
 import java.util.Arrays;
 
 /** Collections finish while other threads run counted loops that would take years, and huge copies and fills. */
@@ -42,6 +41,5 @@ public class SafepointInLoops {
             Thread.sleep(20);
             System.gc();
         }
-        System.out.println("collected");
     }
 }

@@ -21,7 +21,6 @@ mod objects;
 mod shapes;
 mod verified;
 
-use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use roya_abi::NativeEntry;
@@ -98,8 +97,6 @@ fn builds() -> Option<&'static str> {
 }
 
 fn identify_builds() -> Option<String> {
-    // The layers of a container image keep whole seconds.
-    let path = vm().java_home.join("lib/modules");
-    let (image, build) = (path.metadata().ok()?, build_id::own()?);
-    Some(format!("JDK {} ({} bytes, modified {})\nVM {build}", path.display(), image.len(), image.mtime()))
+    let (path, image) = (vm().java_home.join("lib/modules"), vm().boot_path.image_identity()?);
+    Some(format!("JDK {} ({image})\nVM {}", path.display(), build_id::own()?))
 }

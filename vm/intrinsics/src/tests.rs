@@ -310,6 +310,8 @@ fn sorting_orders_a_part_and_leaves_the_rest() {
     let descriptor = |letter| format!("(Ljava/util/DualPivotQuicksort$Sorter;[{letter}III)V");
     trials(QUICKSORT, "sort", &descriptor('D'), |call, rng| {
         let mut numbers: Vec<f64> = (0..rng.usize(..100)).map(|_| f64::from(rng.i8(..)) / 3.0).collect();
+        let ordered = rng.usize(..=numbers.len());
+        numbers[..ordered].sort_by(f64::total_cmp);
         let (array, from) = (Java::new(&numbers), rng.usize(..=numbers.len()));
         let to = rng.usize(from..=numbers.len());
         assert_eq!(call(&[array.at(), from as i64, to as i64]), 0);

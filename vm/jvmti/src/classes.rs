@@ -30,7 +30,7 @@ functions! {
 
     fn loader_classes(_, loader: JObject, count: Out<i32>, result: Out<*mut Option<Local>>) {
         running_for_references(|t| {
-            let loader = Loader::of(t, loader.resolve(t));
+            let loader = Loader::admit(t, loader.resolve(t))?;
             list(t, &count, &result, |class| loader.find_loaded(class.element().name) == Some(class.element()))
         })
     }
@@ -41,7 +41,7 @@ functions! {
             if loader.is_some_and(|loader| !loader.is_instance_of(known().class_loader)) {
                 return Err(Error::IllegalArgument);
             }
-            let module = Loader::of(t, loader).module_of(package.bytes()?).filter(|module| module.is_named());
+            let module = Loader::admit(t, loader)?.module_of(package.bytes()?).filter(|module| module.is_named());
             result.set(module.and_then(|module| module.object()).map(|object| t.local(object.raw())))
         })
     }

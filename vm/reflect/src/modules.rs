@@ -31,6 +31,7 @@ natives! {
 
 fn module_argument(t: &Thread, args: Args, slot: usize, role: &str) -> Res<ModuleRef> {
     let object = args.obj(slot).ok_or_else(|| t.throw(NULL_POINTER, format_args!("{role} is null")))?;
+    Loader::admit(t, object.get_ref(t, known().fields.module_loader))?;
     Module::of(t, object).ok_or_else(|| t.throw(ILLEGAL_ARGUMENT, format_args!("{role} is not valid")))
 }
 

@@ -119,11 +119,14 @@ pub fn to_rust(string: Local) -> String {
 pub fn intern(t: &Thread, string: Local) -> Res<Local> {
     let table = &vm().strings;
     let attempt = || table.find_or_add(Content::of(string.raw()), |slots| slots.try_allocate(Some(string.raw())));
-    let interned = attempt().or_else(|| {
+    let after_collecting = |_| {
         crate::heap::collect_for_metadata(true);
         table.shards.iter().for_each(|shard| sweep(&mut shard.lock()));
         attempt()
-    });
+    };
+    // Other threads may take the room that a collection has made.
+    const MOST_COLLECTIONS: usize = 4;
+    let interned = attempt().or_else(|| (0..MOST_COLLECTIONS).find_map(after_collecting));
     interned.map(|string| t.local(string)).ok_or_else(|| t.throw_out_of_slots())
 }
 

@@ -6,6 +6,7 @@
 //! - A block with several successors is the only predecessor of each, so no edge is critical.
 //! - Nodes run in the order of their block. Nodes and blocks that `order` does not lead to are garbage.
 
+mod cond;
 mod lanes;
 mod op;
 mod print;
@@ -17,6 +18,7 @@ use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
+pub use cond::Cond;
 pub use lanes::Lanes;
 pub use op::*;
 pub use reason::Reason;

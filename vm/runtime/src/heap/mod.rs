@@ -50,9 +50,18 @@ pub(crate) fn collect_for_metadata(last_resort: bool) {
 }
 
 impl Thread {
-    /// Makes sure that metadata can have a few more root slots, by a collection if need be.
+    /// Makes sure that a new loader, module or class can have its root slots, by a collection if need be.
     pub fn admit_slots(&self) -> Res<()> {
-        let has_room = || vm().heap.has_near_slots();
+        self.admit_near_slots(false)
+    }
+
+    /// The same for a constant or a call site.
+    pub fn admit_constant(&self) -> Res<()> {
+        self.admit_near_slots(true)
+    }
+
+    fn admit_near_slots(&self, is_for_loaded_code: bool) -> Res<()> {
+        let has_room = || vm().heap.has_near_slots(is_for_loaded_code);
         if has_room() {
             return Ok(());
         }

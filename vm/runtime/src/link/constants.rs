@@ -24,7 +24,7 @@ impl Linker<'_> {
         }
         let address = self.settle(self.word(index), || {
             let t = self.thread()?;
-            t.admit_slots()?;
+            t.admit_constant()?;
             t.scope(|| Ok(self.current.space.hold(self.compute(t, index, constant)?).address()))
         })?;
         Ok(self.slot(address))
@@ -34,7 +34,7 @@ impl Linker<'_> {
     pub fn text(self, index: u16) -> Res<Option<Local>> {
         let address = self.settle(self.word(index), || {
             let t = self.thread()?;
-            t.admit_slots()?;
+            t.admit_constant()?;
             let text = strings::intern_mutf8(t, self.view().pool().utf8(index))?;
             Ok(self.current.space.hold(Some(text)).address())
         })?;

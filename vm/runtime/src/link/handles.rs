@@ -97,7 +97,7 @@ fn erase(descriptor: &[u8]) -> Vec<u8> {
 impl Linker<'_> {
     fn call_link(self, word: &AtomicU32, link: impl FnOnce() -> Res<CallLink>) -> Res<CallLink> {
         let address = self.settle(word, || {
-            self.thread.map(Thread::admit_slots).transpose()?;
+            self.thread.map(Thread::admit_constant).transpose()?;
             Ok(low_address(self.current.space.arena.put(link()?)))
         })?;
         // SAFETY: these words hold nothing but the links that were put in the arena above.

@@ -101,7 +101,7 @@ impl<'t> Linker<'t> {
                 (Ok(address), _) => address,
                 (Err(thrown), Some(t)) if t.exception_is(LINKAGE_ERROR) => {
                     let error = t.catch(thrown);
-                    t.admit_slots()?;
+                    t.admit_constant()?;
                     _ = t.throw_object(error);
                     self.current.space.hold(Some(error)).address() | FAILED
                 }

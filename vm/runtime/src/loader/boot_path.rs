@@ -123,6 +123,11 @@ impl BootPath {
         (path == self.java_home.join("lib/modules")).then_some(self.image.bytes)
     }
 
+    /// What tells the run-time image from the others that have stood in its place.
+    pub fn image_identity(&self) -> Option<String> {
+        self.image.identity()
+    }
+
     pub(super) fn is_patched(&self, module: &str) -> bool {
         self.patches.iter().any(|(name, _)| name == module)
     }
@@ -130,7 +135,9 @@ impl BootPath {
     pub(super) fn find_in_module(&self, module: &str, class: &[u8], arena: &Arena) -> Option<Found> {
         let mut patches = self.patches.iter().filter(|(name, _)| name == module);
         patches.find_map(|(_, entry)| entry.read(&self.java_home, &file_name(class), arena)).or_else(|| {
-            let lookup = Lookup::in_image(module, class);
+            // An application that is linked into the image may be rebuilt to the same size, and with a fixed time.
+            let is_jdks = module.starts_with("java.") || module.starts_with("jdk.");
+            let lookup = is_jdks.then(|| Lookup::in_image(module, class)).flatten();
             let read = || self.image.read(module, &file_name(class), |size| arena.bytes(size));
             Some(Found { bytes: lookup.and_then(|lookup| lookup.bytes()).or_else(read)?, path: None, lookup })
         })

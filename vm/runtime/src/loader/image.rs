@@ -11,7 +11,7 @@ use std::ffi::{c_char, c_int};
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -46,12 +46,8 @@ pub(super) struct Image {
 
 /// The VM options that `jlink --add-options` has stored in a run-time image.
 pub fn linked_options(java_home: &Path) -> Option<String> {
-    let (image, mut buffer) = (Image::of(java_home).ok()?, Vec::new());
-    let bytes = image.read("java.base", b"jdk/internal/vm/options", |size| {
-        buffer.resize(size, 0);
-        &mut buffer
-    });
-    bytes.map(|bytes| String::from_utf8_lossy(bytes).into())
+    let bytes = Image::of(java_home).ok()?.base_file(b"jdk/internal/vm/options")?;
+    Some(String::from_utf8_lossy(&bytes).into())
 }
 
 fn word(table: &[u8], index: usize) -> Option<u32> {
@@ -106,6 +102,22 @@ impl Image {
         let bytes = buffer(location[SIZE]);
         self.file.read_exact_at(bytes, start as u64).ok()?;
         Some(bytes)
+    }
+
+    fn base_file(&self, name: &[u8]) -> Option<Vec<u8>> {
+        let mut buffer = Vec::new();
+        self.read("java.base", name, |size| {
+            buffer.resize(size, 0);
+            &mut buffer
+        })?;
+        Some(buffer)
+    }
+
+    /// Its size, the second of its last change (all that a container's layer keeps), and its modules' descriptors.
+    pub fn identity(&self) -> Option<String> {
+        let (size, modified) = (self.bytes.len(), self.file.metadata().ok()?.mtime());
+        let descriptors = self.base_file(b"jdk/internal/module/SystemModules$all.class").unwrap_or_default();
+        Some(format!("{size} bytes, modified {modified}, modules {:08x}", crc32fast::hash(&descriptors)))
     }
 
     /// The index is a perfect hash: a bucket names its one entry, or the seed that tells its entries apart.
