@@ -20,8 +20,11 @@ public class VirtualThreadMonitors {
             return new Task(Thread.startVirtualThread(result), result);
         }
 
-        void await(Thread.State state) throws InterruptedException {
-            while (thread.getState() != state) Thread.sleep(1);
+        void await(Thread.State state) throws Exception {
+            while (thread.getState() != state) {
+                if (result.isDone()) throw new AssertionError("ended with " + result.get());
+                Thread.sleep(1);
+            }
         }
     }
 
@@ -156,6 +159,8 @@ public class VirtualThreadMonitors {
     }
 
     public static void main(String[] args) throws Exception {
+        // The finalizer's thread loads this class while the main one defines its module.
+        Check.equal(Object.class.getModule(), Class.forName("java.lang.VirtualThread").getModule());
         reentrantLockInsideSynchronized();
         exclusion();
         waitingInTurn();

@@ -94,6 +94,7 @@ impl Class {
         // Release: pairs with the acquire in `linked_class`. The loser of a race stays unseen.
         if self.hub.array.compare_exchange(0, class.hub.address(), Ordering::Release, Ordering::Relaxed).is_ok() {
             space.adopt(&[class]);
+            class.catch_up_with_module(t);
         }
         Ok(self.existing_array_class().unwrap_or(class))
     }

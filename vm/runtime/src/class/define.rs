@@ -179,6 +179,7 @@ impl Definition<'_> {
         }
         let winner = self.publish(class, &overridden).map_err(|problem| problem.throw(t))?;
         if winner == class {
+            class.catch_up_with_module(t);
             lookup.inspect(|lookup| lookup.note(class));
             self.announce(t, class)?;
         }

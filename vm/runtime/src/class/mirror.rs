@@ -40,6 +40,14 @@ pub(crate) fn create(
 }
 
 impl Class {
+    /// Gives a class that has just been listed the module that its mirror was made too early for. The boot loader's
+    /// modules get their objects while other threads load classes, and tell only the classes that are listed by then.
+    pub(super) fn catch_up_with_module(&self, t: &Thread) {
+        if let Some(module) = self.module.object().filter(|_| self.loader.is_boot()) {
+            self.mirror().set_ref(t, known().fields.class_module, Some(module));
+        }
+    }
+
     pub fn mirror_slot(&self) -> Slot {
         // SAFETY: the slot was allocated with the hub, in the same space.
         unsafe { Slot::from_address(self.hub.mirror) }.expect("every hub has a slot")
