@@ -147,7 +147,7 @@ impl Heap {
         let taken = ledger.claim_eden(&self.space, bytes, most, beyond_limits)?;
         let (eden_bytes, is_cold) = (ledger.eden_bytes, ledger.warm_bytes() == warm_before);
         let refine = ledger.limits.refine_at.take_if(|threshold| eden_bytes >= *threshold).is_some();
-        let is_behind = warm::is_behind(&ledger);
+        let (is_behind, compaction_is_near) = (warm::is_behind(&ledger), ledger.limits.compaction_is_near);
         drop(ledger);
         if refine {
             self.request_refinement();
@@ -155,6 +155,9 @@ impl Heap {
         if !beyond_limits {
             if eden_bytes > eden_before {
                 self.call_for_warming();
+                if compaction_is_near {
+                    self.prepare_for_compaction();
+                }
                 if is_cold {
                     self.prepare_cold_eden(self.space.attrs.region(taken.start));
                 }

@@ -32,6 +32,8 @@ const ADVICE_BLOCK: usize = 16 * MB;
 const LOOK_INTERVAL: usize = 8;
 /// The fresh pages of a bigger array cost nothing until the program uses them.
 const LARGEST_PRE_TOUCHED: usize = 16 * MB;
+/// How many regions' tables for compaction are touched for each region that eden takes.
+const COMPACTABLE_PER_REGION: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Warming {
@@ -122,10 +124,17 @@ impl Heap {
         self.touch(piece.clone());
         let marks = self.settings().collector.is_concurrent().then(|| self.space.marks());
         for bitmap in [self.space.starts()].into_iter().chain(marks) {
-            let storage = bitmap.storage(piece.clone());
-            self.touch(storage.start / PAGE * PAGE..storage.end);
+            self.touch(bitmap.storage(piece.clone()));
         }
         true
+    }
+
+    /// Called by a mutator that has just taken a region for eden.
+    pub(crate) fn prepare_for_compaction(&self) {
+        let next = || self.space.ledger().next_to_make_compactable();
+        for id in std::iter::from_fn(next).take(COMPACTABLE_PER_REGION) {
+            self.space.compaction_tables(id).into_iter().for_each(|table| self.touch(table));
+        }
     }
 
     /// Called by a mutator that has just taken a region for eden which is not resident.
@@ -194,6 +203,7 @@ impl Heap {
     }
 
     fn touch(&self, range: Range<usize>) {
+        let range = range.start / PAGE * PAGE..range.end;
         let is_slow = &self.warming.huge_pages_are_slow;
         if !self.settings().huge_pages || is_slow.load(Relaxed) {
             return memory::populate(range);

@@ -102,7 +102,7 @@ pub(crate) fn compact(heap: &Heap, plan: Plan) -> usize {
         .run(heap, work))
     });
     heap.gang.for_each(plan.workers, &small.chunks(32).collect::<Vec<_>>(), |regions| {
-        regions.iter().for_each(|&id| space.marks().clear(space.range(id)));
+        regions.iter().filter(|&&id| live_bytes(space, id) > 0).for_each(|&id| space.marks().clear(space.range(id)));
     });
     for start in space.large_objects().map(|id| space.range(id).start) {
         space.marks().clear(start..start + CARD_BYTES);

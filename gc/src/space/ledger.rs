@@ -25,6 +25,8 @@ pub(crate) struct Limits {
     pub warm_reserve: usize,
     /// The size of eden at which refinement starts.
     pub refine_at: Option<usize>,
+    /// A compaction is near enough to touch its tables.
+    pub compaction_is_near: bool,
 }
 
 struct RegionSet {
@@ -63,6 +65,8 @@ pub(crate) struct Ledger {
     warm: RegionSet,
     /// Free regions of which some pages may be.
     stale: RegionSet,
+    /// Regions whose parts of the tables that a compaction writes need no touching.
+    compactable: RegionSet,
     /// The rest of the region that was last made warm, which has yet to be touched.
     warming: Range<usize>,
     /// Whether the daemon has an idle processor to touch memory on.
@@ -86,6 +90,7 @@ impl Ledger {
             used: empty(),
             warm: empty(),
             stale: empty(),
+            compactable: empty(),
             warming: 0..0,
             daemon_warms: false,
             ceiling: settings.max_heap,
@@ -171,6 +176,14 @@ impl Ledger {
         Some(piece)
     }
 
+    /// A region in use whose tables for compaction the caller is to touch, if one is near.
+    pub fn next_to_make_compactable(&mut self) -> Option<RegionId> {
+        let rest = self.used.words.iter().zip(&self.compactable.words).map(|(used, done)| used & !done);
+        let index = self.limits.compaction_is_near.then(|| ones(rest).next())??;
+        self.compactable.set(index, true);
+        Some(self.id(index))
+    }
+
     fn account(&mut self, attr: Attr) -> &mut usize {
         if attr.has(Attr::OLD) {
             &mut self.old_bytes
@@ -190,6 +203,10 @@ impl Ledger {
         self.large_bytes -= if before.has(Attr::LARGE) { charged } else { 0 };
         self.large_bytes += if attr.has(Attr::LARGE) { bytes } else { 0 };
         self.used.set(index, attr != Attr::NONE);
+        if before.has(Attr::LARGE) != attr.has(Attr::LARGE) {
+            // A large object has only one bit in them.
+            self.compactable.set(index, attr.has(Attr::LARGE));
+        }
         let sparse = space.region(id).sparse.swap(attr.has(Attr::LARGE) && !self.warm.contains(index), Relaxed);
         self.warm.set(index, attr == Attr::NONE && !sparse);
         self.stale.set(index, attr == Attr::NONE && sparse);
@@ -327,6 +344,7 @@ impl Ledger {
         for index in indices.clone() {
             self.warm.set(index, false);
             self.stale.set(index, false);
+            self.compactable.set(index, false);
             space.region(self.id(index)).touched.store(false, Relaxed);
         }
         let range = space.range(self.id(indices.start)).start..space.range(self.id(indices.end)).start;

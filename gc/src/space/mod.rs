@@ -296,6 +296,13 @@ impl Space {
         self.card_tables_swapped.fetch_not(Relaxed);
     }
 
+    /// The memory that a compaction writes for a region, apart from the region itself.
+    pub fn compaction_tables(&self, id: RegionId) -> [Range<usize>; 3] {
+        let range = self.range(id);
+        let counts = self.live_before[range.start >> CARD_SHIFT..range.end >> CARD_SHIFT].as_ptr_range();
+        [self.marks().storage(range.clone()), self.starts().storage(range), counts.start as usize..counts.end as usize]
+    }
+
     pub fn clean_cards(&self, range: Range<usize>) {
         self.card_tables.iter().for_each(|table| table.clean(range.clone()));
     }

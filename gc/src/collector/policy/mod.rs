@@ -248,6 +248,7 @@ impl Policy {
                 likely_copies.saturating_sub(now.reusable / 2) + old_copies + buffers
             },
             refine_at: refines.then_some(self.eden_limit / 4 * 3),
+            compaction_is_near: !settings.collector.is_concurrent() && now.old > self.old_limit / 2,
         }
     }
 
