@@ -1,7 +1,7 @@
 //! The start-up cache must never change a result.
 
 use std::fs;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -22,7 +22,7 @@ pub const DAMAGES: [fn(&mut Vec<u8>); 3] = [
     Vec::clear,
 ];
 
-pub fn entries(caches: &TempDir) -> Outcome<Vec<PathBuf>> {
+fn entries(caches: &TempDir) -> Outcome<Vec<PathBuf>> {
     Ok(caches.path().join("roya").read_dir()?.flatten().map(|entry| entry.path()).collect())
 }
 
@@ -46,7 +46,15 @@ pub fn damage(caches: &TempDir, harm: fn(&mut Vec<u8>)) -> Outcome {
     Ok(())
 }
 
-/// A limit on the size of files stands in for it.
+/// Calls `check` with entries that anyone may write, and then with entries that are another user's.
+pub fn with_untrusted_entries(caches: &TempDir, check: impl Fn() -> Outcome) -> Outcome {
+    entries(caches)?.iter().try_for_each(|entry| fs::set_permissions(entry, fs::Permissions::from_mode(0o666)))?;
+    check()?;
+    // Only the superuser can give files away.
+    if entries(caches)?.iter().all(|entry| chown(entry, Some(54321), None).is_ok()) { check() } else { Ok(()) }
+}
+
+/// Runs the VM under a limit on the size of files, which stands in for a full disk.
 pub fn on_a_full_disk(vm: &Command) -> Outcome<Run> {
     let mut shell = Command::new("sh");
     shell.envs(vm.get_envs().filter_map(|(name, value)| Some((name, value?))));

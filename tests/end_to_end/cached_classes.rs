@@ -2,14 +2,13 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use libtest_mimic::Trial;
 use tempfile::TempDir;
 
-use crate::cache::{DAMAGES, copy, damage, entries, on_a_full_disk};
+use crate::cache::{DAMAGES, copy, damage, on_a_full_disk, with_untrusted_entries};
 use crate::java::classes;
 use crate::run::{Outcome, Run, jdk_tool, tool, vm};
 
@@ -156,12 +155,7 @@ fn every_fault_of_the_archives_ends_in_a_correct_run() -> Outcome {
         assert!(!work(&run).contains(&0), "{}", run.output);
         warm_up(damaged.path())?;
     }
-    entries(&caches)?.iter().try_for_each(|entry| fs::set_permissions(entry, fs::Permissions::from_mode(0o666)))?;
-    run(caches.path(), "", "none")?.prints(&RESULT)?.prints(&COLD)?;
-    // Only the superuser can give files away.
-    if entries(&caches)?.iter().all(|entry| std::os::unix::fs::chown(entry, Some(54321), None).is_ok()) {
-        run(caches.path(), "", "none")?.prints(&RESULT)?.prints(&COLD)?;
-    }
+    with_untrusted_entries(&caches, || run(caches.path(), "", "none")?.prints(&RESULT)?.prints(&COLD).map(drop))?;
 
     let unsaved = ["forms were not saved", "boot classes were not saved", "application classes were not saved"];
     run(Path::new("/proc/missing"), "", "none")?.prints(&RESULT)?.prints(&unsaved)?;

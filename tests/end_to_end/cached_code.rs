@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
@@ -10,7 +9,7 @@ use std::sync::LazyLock;
 use libtest_mimic::Trial;
 use tempfile::TempDir;
 
-use crate::cache::{DAMAGES, copy, damage, entries, on_a_full_disk};
+use crate::cache::{DAMAGES, copy, damage, on_a_full_disk, with_untrusted_entries};
 use crate::java::classes;
 use crate::run::{Outcome, Run, jdk_tool, tool, vm};
 
@@ -146,12 +145,7 @@ fn every_fault_of_the_cache_ends_in_a_correct_run() -> Outcome {
         run(damaged.path(), "", "none")?;
         expect_events(run(damaged.path(), "", "none")?, |events| events.contains(&ADOPTED))?;
     }
-    entries(&caches)?.iter().try_for_each(|entry| fs::set_permissions(entry, fs::Permissions::from_mode(0o666)))?;
-    expect_events(run(caches.path(), "", "none")?, |events| events == [""])?;
-    // Only the superuser can give files away.
-    if entries(&caches)?.iter().all(|entry| std::os::unix::fs::chown(entry, Some(54321), None).is_ok()) {
-        expect_events(run(caches.path(), "", "none")?, |events| events == [""])?;
-    }
+    with_untrusted_entries(&caches, || expect_events(run(caches.path(), "", "none")?, |events| events == [""]))?;
 
     let usual = result("none")?;
     let mut homeless = command(caches.path(), "", "none")?;

@@ -64,9 +64,9 @@ fn a_missing_or_unsupported_jdk_is_explained() -> Outcome {
 }
 
 fn the_jdk_is_found_by_any_spelling() -> Outcome {
-    let (scratch, home) = (tempfile::tempdir()?, java_home()?);
+    let (scratch, home) = (tempfile::tempdir()?, java_home());
     let link = scratch.path().join("a link");
-    std::os::unix::fs::symlink(&home, &link)?;
+    std::os::unix::fs::symlink(home, &link)?;
     Run::of(vm().env("JAVA_HOME", link.join("")).arg("-version"))?.expect(0, &["roya"])?;
     Run::of(vm().env_remove("JAVA_HOME").env("PATH", home.join("bin")).arg("-version"))?.expect(0, &["roya"])?;
     Ok(())

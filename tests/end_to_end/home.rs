@@ -18,7 +18,7 @@ pub fn trials() -> Vec<Trial> {
         help_is_complete
     ];
     // Some builds of the JDK come without the modules that `jlink` reads.
-    let cannot_link = !java_home().is_ok_and(|home| home.join("jmods").is_dir());
+    let cannot_link = !java_home().join("jmods").is_dir();
     let linking =
         crate::trials![a_linked_runtime_brings_its_options, a_relinked_application_is_not_served_from_the_cache];
     trials.extend(linking.into_iter().map(|trial| trial.with_ignored_flag(cannot_link)));
@@ -37,7 +37,7 @@ fn tools_and_children_run_on_roya() -> Outcome {
         .expect(0, &["roya", &format!("jar {}", release())])?;
     Run::of(Command::new(home.path().join("bin/jps")).arg("-J-showversion"))?.expect(0, &["roya"])?;
     let mut java = Command::new(home.path().join("bin/java"));
-    java.env("JAVA_HOME", java_home()?).arg("-cp").arg(classes()?).args(["Child", "Hello"]);
+    java.env("JAVA_HOME", java_home()).arg("-cp").arg(classes()?).args(["Child", "Hello"]);
     Run::of(&mut java)?.expect(0, &["Hello from roya"]).map(drop)
 }
 
@@ -54,7 +54,7 @@ fn other_directories_are_left_alone() -> Outcome {
 
 /// A JDK that a test may damage: links to the real one, and a release file of its own.
 fn imitate_jdk() -> Outcome<tempfile::TempDir> {
-    let (jdk, real) = (tempfile::tempdir()?, java_home()?);
+    let (jdk, real) = (tempfile::tempdir()?, java_home());
     ["bin", "conf", "lib"]
         .iter()
         .try_for_each(|name| std::os::unix::fs::symlink(real.join(name), jdk.path().join(name)))?;

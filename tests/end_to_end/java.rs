@@ -113,7 +113,13 @@ impl Header {
         command.arg("-ea").args(options.split_whitespace()).arg("-cp").arg(classes()?).arg(class);
         command.args(self.one("args").unwrap_or_default().split_whitespace());
         let run = Run::of(&mut command)?.expect(self.one("exit").map_or(Ok(0), str::parse)?, &self.all("output"))?;
-        match self.all("absent").into_iter().find(|piece| run.output.contains(piece)) {
+        // A check that fails in another thread leaves the exit status as it is.
+        match self
+            .all("absent")
+            .into_iter()
+            .chain(["java.lang.AssertionError"])
+            .find(|piece| run.output.contains(piece))
+        {
             Some(piece) => Err(run.failure(&format!("the output holds '{piece}'"))),
             None => Ok(()),
         }

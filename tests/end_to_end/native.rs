@@ -42,7 +42,7 @@ fn library_directory() -> Outcome<&'static Path> {
 
 fn compile(source: &str, options: &[&str]) -> Outcome<PathBuf> {
     let (include, output) =
-        (java_home()?.join("include"), Path::new(env!("CARGO_TARGET_TMPDIR")).join(source).with_extension("out"));
+        (java_home().join("include"), Path::new(env!("CARGO_TARGET_TMPDIR")).join(source).with_extension("out"));
     let mut cc = Command::new("cc");
     cc.args(["-Wall", "-Werror", "-pthread", "-I"]).arg(&include).arg("-I").arg(include.join("linux"));
     Run::of(cc.arg(repository("tests/native").join(source)).arg("-o").arg(&output).args(options))?.expect(0, &[])?;
@@ -163,7 +163,7 @@ fn everything_that_the_jdk_imports_is_exported() -> Outcome {
         let names = listing.split(['@', ' ', '\n']).filter(|name| name.starts_with("JVM_") || name.starts_with("jio_"));
         Ok(names.map(String::from).collect())
     };
-    let mut libraries: Vec<PathBuf> = java_home()?.join("lib").read_dir()?.flatten().map(|file| file.path()).collect();
+    let mut libraries: Vec<PathBuf> = java_home().join("lib").read_dir()?.flatten().map(|file| file.path()).collect();
     libraries.retain(|path| path.extension().is_some_and(|extension| extension == "so") && path.exists());
     let imported = symbols("--undefined-only", &libraries)?;
     assert!(imported.contains("JVM_Halt"));

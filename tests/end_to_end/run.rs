@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use libtest_mimic::Failed;
+use roya_home::Home;
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
@@ -21,16 +22,16 @@ pub fn vm() -> Command {
     Command::new(std::env::var_os("ROYA_TEST_VM").unwrap_or_else(|| env!("CARGO_BIN_EXE_roya").into()))
 }
 
-pub fn java_home() -> Outcome<PathBuf> {
-    let settings = Run::of(jdk_tool("java").args(["-XshowSettings:properties", "-version"]))?.output;
-    Ok(settings.lines().find_map(|line| line.trim().strip_prefix("java.home = ")).ok_or("java has no home")?.into())
+/// The JDK under test, which `JAVA_HOME` chooses.
+static JDK: LazyLock<Home> = LazyLock::new(|| Home::find().expect("a JDK to test on"));
+
+pub fn java_home() -> &'static Path {
+    &JDK.path
 }
 
-/// The feature release of the JDK under test, which `JAVA_HOME` chooses.
+/// Its feature release.
 pub fn release() -> u16 {
-    static RELEASE: LazyLock<u16> =
-        LazyLock::new(|| roya_home::Home::find().expect("a JDK to test on").release.number());
-    *RELEASE
+    JDK.release.number()
 }
 
 pub fn tool() -> Command {
@@ -39,10 +40,7 @@ pub fn tool() -> Command {
 
 /// A stock tool of the JDK.
 pub fn jdk_tool(name: &str) -> Command {
-    match std::env::var_os("JAVA_HOME").filter(|home| !home.is_empty()) {
-        Some(home) => Command::new(Path::new(&home).join("bin").join(name)),
-        None => Command::new(name),
-    }
+    Command::new(java_home().join("bin").join(name))
 }
 
 /// What a command did.

@@ -40,12 +40,6 @@ public class AttachTools {
         }
     }
 
-    static void daemon(String name, Runnable body) {
-        Thread thread = new Thread(body, name);
-        thread.setDaemon(true);
-        thread.start();
-    }
-
     /** Runs a tool, whose output must match each of the patterns somewhere. */
     static void expect(String line, String... patterns) throws Exception {
         List<String> command = new ArrayList<>(List.of(line.replace("PID", PID).split(" ")));
@@ -88,9 +82,9 @@ public class AttachTools {
 
     public static void main(String[] args) throws Exception {
         java.util.Arrays.setAll(MARKERS, index -> new Marker());
-        daemon("parent", Parent::new);
+        Threads.daemon("parent", Parent::new);
         while (BOTH_STARTED.getCount() == 2) Thread.sleep(1);
-        daemon("child", () -> {
+        Threads.daemon("child", () -> {
             BOTH_STARTED.countDown();
             new Child();
         });

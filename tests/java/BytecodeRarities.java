@@ -8,7 +8,7 @@ import jdk.internal.org.objectweb.asm.Label;
 import jdk.internal.org.objectweb.asm.MethodVisitor;
 
 /** Bytecode that javac never emits. */
-public class BytecodeRarities extends ClassLoader {
+public class BytecodeRarities {
     static final Object LOCK = new Object();
 
     public static void main(String[] args) throws Throwable {
@@ -27,10 +27,8 @@ public class BytecodeRarities extends ClassLoader {
         MethodVisitor method = writer.visitMethod(ACC_PUBLIC | ACC_STATIC, "run", "(Ljava/lang/Object;)" + result, null, null);
         body.accept(method);
         method.visitMaxs(0, 0);
-        byte[] bytes = writer.toByteArray();
         try {
-            Class<?> rare = new BytecodeRarities().defineClass("Rare", bytes, 0, bytes.length);
-            return rare.getMethod("run", Object.class).invoke(null, LOCK);
+            return Isolated.define(writer.toByteArray()).getMethod("run", Object.class).invoke(null, LOCK);
         } catch (InvocationTargetException e) {
             throw e.getCause();
         }

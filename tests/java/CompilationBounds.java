@@ -7,7 +7,7 @@ import java.io.DataOutputStream;
 import java.lang.reflect.Method;
 
 /** A method that would cost too much to compile goes on running as it is, and the log says why. */
-public class CompilationBounds extends ClassLoader {
+public class CompilationBounds {
     private static final int NOPS = 40_000;
 
     /** A class whose method {@code int run(int)} has thousands of locals, and returns its argument after many nops. */
@@ -32,8 +32,7 @@ public class CompilationBounds extends ClassLoader {
     }
 
     public static void main(String[] args) throws Exception {
-        byte[] bytes = huge();
-        Method run = new CompilationBounds().defineClass("Huge", bytes, 0, bytes.length).getMethod("run", int.class);
+        Method run = Isolated.define(huge()).getMethod("run", int.class);
         for (int i = 0; i < 100; i++) Check.equal(i, run.invoke(null, i));
     }
 }

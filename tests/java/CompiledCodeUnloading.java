@@ -12,27 +12,20 @@ public class CompiledCodeUnloading {
         @Override public int applyAsInt(int i) { return TABLE[i & 3]; }
     }
 
-    static class Isolated extends ClassLoader {
-        Class<?> define(byte[] bytes) {
-            return defineClass(null, bytes, 0, bytes.length);
-        }
-    }
-
     static int apply(IntUnaryOperator operator, int i) {
         return operator.applyAsInt(i);
     }
 
     static WeakReference<ClassLoader> use(byte[] bytes) throws Exception {
-        Isolated loader = new Isolated();
-        IntUnaryOperator plugin = (IntUnaryOperator) loader.define(bytes).getConstructor().newInstance();
+        IntUnaryOperator plugin = (IntUnaryOperator) Isolated.define(bytes).getConstructor().newInstance();
         int sum = 0;
         for (int i = 0; i < 4000; i++) sum += apply(plugin, i);
         Check.equal(10_000, sum);
-        return new WeakReference<>(loader);
+        return new WeakReference<>(plugin.getClass().getClassLoader());
     }
 
     public static void main(String[] args) throws Exception {
-        byte[] bytes = ClassLoader.getSystemResourceAsStream("CompiledCodeUnloading$Plugin.class").readAllBytes();
+        byte[] bytes = Isolated.classFile("CompiledCodeUnloading$Plugin");
         for (int round = 0; round < 12; round++) {
             WeakReference<ClassLoader> loader = use(bytes);
             System.gc();

@@ -2,7 +2,6 @@
 // collectors: -XX:+UseG1GC -XX:+UseConcMarkSweepGC
 
 import java.io.*;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.*;
 
@@ -59,11 +58,8 @@ public class Debugging {
     }
 
     static Process startSubject(Class<?> main) throws IOException {
-        List<String> command = new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
-        command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
-        command.addAll(List.of("-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:0", "-Xbatch"));
-        command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
-        return start(command);
+        String agent = "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:0";
+        return start(Child.command(agent, "-Xbatch", main.getName()));
     }
 
     /** Waits until the subject's code is hot. */

@@ -74,8 +74,6 @@ public class Exhaustion {
         Check.equal(1 << 20, ByteBuffer.allocateDirect(1 << 20).capacity());
 
         Check.raises(OutOfMemoryError.class, () -> new Thread(null, () -> {}, "huge", 1L << 60).start());
-        Thread ordinary = new Thread(() -> Check.raises(StackOverflowError.class, () -> plain(0, 0)));
-        ordinary.start();
-        ordinary.join();
+        Threads.start(() -> Check.raises(StackOverflowError.class, () -> plain(0, 0))).join();
     }
 }

@@ -55,34 +55,24 @@ public class FrozenCode {
         }
     }
 
-    static class Loader extends ClassLoader {
-        static final byte[] BYTES = read();
+    static final byte[] PLUGIN = Isolated.classFile("FrozenCode$Plugin");
 
-        static byte[] read() {
-            try (var stream = FrozenCode.class.getResourceAsStream("FrozenCode$Plugin.class")) {
-                return stream.readAllBytes();
-            } catch (java.io.IOException unreadable) {
-                throw new AssertionError(unreadable);
-            }
-        }
-
-        static IntUnaryOperator plugin(Runnable pause) throws Exception {
-            Class<?> plugin = new Loader().defineClass(null, BYTES, 0, BYTES.length);
-            plugin.getField("pause").set(null, pause);
-            return (IntUnaryOperator) plugin.getConstructor().newInstance();
-        }
+    static IntUnaryOperator plugin(Runnable pause) throws Exception {
+        Class<?> plugin = Isolated.define(PLUGIN);
+        plugin.getField("pause").set(null, pause);
+        return (IntUnaryOperator) plugin.getConstructor().newInstance();
     }
 
     /** Only the frames refer to the plugin, while other code pushes theirs out of the cache. */
     static void unloadingAndEviction() throws Exception {
-        IntUnaryOperator[] handOver = {Loader.plugin(() -> Continuation.yield(SCOPE))};
+        IntUnaryOperator[] handOver = {plugin(() -> Continuation.yield(SCOPE))};
         WeakReference<Class<?>> plugin = new WeakReference<>(handOver[0].getClass());
         int[] total = new int[1];
         Continuation continuation = new Continuation(SCOPE, () -> total[0] = take(handOver).applyAsInt(WARM));
         for (int i = 0; i < WARM; i++) continuation.run();
         IntUnaryOperator[] others = new IntUnaryOperator[700];
         for (int i = 0; i < others.length; i++) {
-            others[i] = Loader.plugin(() -> {});
+            others[i] = plugin(() -> {});
             Check.equal(2500, others[i].applyAsInt(1000));
             if (i % 100 == 0) System.gc();
         }
@@ -99,7 +89,7 @@ public class FrozenCode {
     }
 
     static void abandonedFramesKeepNothing() throws Exception {
-        IntUnaryOperator[] handOver = {Loader.plugin(() -> Continuation.yield(SCOPE))};
+        IntUnaryOperator[] handOver = {plugin(() -> Continuation.yield(SCOPE))};
         WeakReference<Class<?>> plugin = new WeakReference<>(handOver[0].getClass());
         Continuation continuation = new Continuation(SCOPE, () -> take(handOver).applyAsInt(WARM));
         for (int i = 0; i < WARM; i++) continuation.run();

@@ -48,21 +48,12 @@ public class HashedLocks {
         Thread[] threads = new Thread[THREADS];
         for (int t = 0; t < THREADS; t++) {
             Random random = new Random(t);
-            threads[t] = new Thread(() -> {
-                try {
-                    for (Counter counter : shared) {
-                        int way = random.nextInt(6);
-                        use(counter, new Counter(), way == 3 && random.nextInt(100) != 0 ? 4 : way);
-                    }
-                } catch (InterruptedException unexpected) {
-                    throw new AssertionError(unexpected);
+            threads[t] = Threads.start(() -> {
+                for (Counter counter : shared) {
+                    int way = random.nextInt(6);
+                    use(counter, new Counter(), way == 3 && random.nextInt(100) != 0 ? 4 : way);
                 }
             });
-            threads[t].setUncaughtExceptionHandler((thread, failure) -> {
-                failure.printStackTrace();
-                System.exit(1);
-            });
-            threads[t].start();
         }
         for (Thread thread : threads) {
             thread.join();

@@ -4,11 +4,9 @@
 import com.sun.tools.attach.VirtualMachine;
 import java.lang.instrument.*;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.*;
 import java.security.ProtectionDomain;
 import java.util.*;
 import java.util.function.Supplier;
-import java.util.jar.*;
 
 /** An agent changes classes as they load and while they run, from the command line and by attaching. */
 public class Instrumenting implements ClassFileTransformer {
@@ -72,7 +70,7 @@ public class Instrumenting implements ClassFileTransformer {
         agent.retransformClasses(Target.class, String.class);
         expect("AAA");
 
-        byte[] original = Instrumenting.class.getResourceAsStream("Instrumenting$Target.class").readAllBytes();
+        byte[] original = Isolated.classFile("Instrumenting$Target");
         agent.redefineClasses(new ClassDefinition(Target.class, edit(original, "AAA", "DDD")));
         expect("DDD");
         Check.raises(UnsupportedOperationException.class,
@@ -85,10 +83,8 @@ public class Instrumenting implements ClassFileTransformer {
     }
 
     static void launch(String... options) throws Exception {
-        List<String> command = new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
-        command.addAll(java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments());
-        command.addAll(List.of(options));
-        command.addAll(List.of("-cp", System.getProperty("java.class.path"), "Instrumenting", "child"));
+        List<String> command = Child.command(options);
+        command.addAll(List.of("Instrumenting", "child"));
         Check.equal(0, new ProcessBuilder(command).inheritIO().start().waitFor());
     }
 
@@ -100,10 +96,7 @@ public class Instrumenting implements ClassFileTransformer {
             exercise();
             return;
         }
-        Manifest manifest = new Manifest();
-        Map.of("Manifest-Version", "1.0", "Premain-Class", "Instrumenting", "Agent-Class", "Instrumenting",
-                "Can-Redefine-Classes", "true", "Can-Retransform-Classes", "true").forEach(manifest.getMainAttributes()::putValue);
-        new JarOutputStream(Files.newOutputStream(Path.of("agent.jar")), manifest).close();
+        Child.writeAgentJar(Instrumenting.class);
         launch("-javaagent:agent.jar=given", "-Xint");
         launch("-javaagent:agent.jar=given", "-Xbatch");
         launch("-Djdk.attach.allowAttachSelf");

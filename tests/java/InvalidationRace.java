@@ -27,7 +27,6 @@ public class InvalidationRace {
 
     static volatile int published;
     static volatile Source source;
-    static volatile Throwable failure;
 
     static void check() throws Throwable {
         int least = published;
@@ -40,26 +39,18 @@ public class InvalidationRace {
     }
 
     public static void main(String[] args) throws Throwable {
-        byte[] bytes = ClassLoader.getSystemResourceAsStream("InvalidationRace$Version.class").readAllBytes();
+        byte[] bytes = Isolated.classFile("InvalidationRace$Version");
         List<Thread> readers = new ArrayList<>();
         for (int i = 0; i < 3; i++) {
-            readers.add(new Thread(() -> {
-                try {
-                    for (int turn = 1; published < ROUNDS; turn++) {
-                        check();
-                        if (turn % 2000 == 0) Thread.sleep(1);
-                    }
-                } catch (Throwable thrown) {
-                    failure = thrown;
+            readers.add(Threads.start(() -> {
+                for (int turn = 1; published < ROUNDS; turn++) {
+                    check();
+                    if (turn % 2000 == 0) Thread.sleep(1);
                 }
             }));
         }
-        readers.forEach(Thread::start);
         for (int round = 1; round <= ROUNDS; round++) {
-            Class<?> version = new ClassLoader() {
-                final Class<?> defined = defineClass(null, bytes, 0, bytes.length);
-            }.defined;
-            source = (Source) version.getConstructor(int.class).newInstance(round);
+            source = (Source) Isolated.define(bytes).getConstructor(int.class).newInstance(round);
             if (round % 8 == 0) SITE.setTarget(MethodHandles.constant(int.class, round + 8));
             else if (round == 1) SITE.setTarget(MethodHandles.constant(int.class, 8));
             published = round;
@@ -70,6 +61,5 @@ public class InvalidationRace {
             }
         }
         for (Thread reader : readers) reader.join();
-        if (failure != null) throw failure;
     }
 }

@@ -7,7 +7,7 @@ import java.lang.management.MemoryMXBean;
 import java.util.function.IntUnaryOperator;
 
 /** Ten thousand loaders are defined, run until compiled, and dropped. Only their metadata asks for collections. */
-public class LoadersLevelOff extends ClassLoader {
+public class LoadersLevelOff {
     public static class Plugin implements IntUnaryOperator {
         @Override
         public int applyAsInt(int value) {
@@ -16,12 +16,11 @@ public class LoadersLevelOff extends ClassLoader {
     }
 
     public static void main(String[] args) throws Exception {
-        byte[] bytes = LoadersLevelOff.class.getResourceAsStream("LoadersLevelOff$Plugin.class").readAllBytes();
+        byte[] bytes = Isolated.classFile("LoadersLevelOff$Plugin");
         MemoryMXBean memory = ManagementFactory.getMemoryMXBean();
         long[] peaks = new long[2];
         for (int i = 0; i < 10_000; i++) {
-            Class<?> type = new LoadersLevelOff().defineClass(null, bytes, 0, bytes.length);
-            var plugin = (IntUnaryOperator) type.getConstructor().newInstance();
+            var plugin = (IntUnaryOperator) Isolated.define(bytes).getConstructor().newInstance();
             for (int call = 0; call < 100; call++) Check.equal(call * 3 + 1, plugin.applyAsInt(call));
             if (i % 50 == 0) peaks[i / 5000] = Math.max(peaks[i / 5000], memory.getNonHeapMemoryUsage().getUsed());
         }

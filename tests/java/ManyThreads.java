@@ -13,17 +13,12 @@ public class ManyThreads {
         Thread[] threads = new Thread[THREADS];
         for (int i = 0; i < THREADS; i++) {
             int number = i;
-            threads[i] = new Thread(() -> {
+            threads[i] = Threads.start(() -> {
                 int[] mine = {number};
                 arrived.countDown();
-                try {
-                    collected.await();
-                } catch (InterruptedException unexpected) {
-                    throw new AssertionError(unexpected);
-                }
+                collected.await();
                 if (mine[0] == number) intact.incrementAndGet();
             });
-            threads[i].start();
         }
         arrived.await();
         System.gc();

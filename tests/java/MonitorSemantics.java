@@ -5,19 +5,6 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Recursion, hashes, waiting, interrupts and thread states, in each state of the lock word. */
 public class MonitorSemantics {
-    static Thread start(Check.Action action) {
-        Thread thread = new Thread(() -> {
-            try {
-                action.run();
-            } catch (Throwable failure) {
-                failure.printStackTrace();
-                System.exit(1);
-            }
-        });
-        thread.start();
-        return thread;
-    }
-
     static void awaitState(Thread thread, Thread.State state) throws InterruptedException {
         while (thread.getState() != state) Thread.sleep(1);
     }
@@ -53,7 +40,7 @@ public class MonitorSemantics {
 
     static void notifiedThreadIsBlocked() throws InterruptedException {
         Object lock = new Object();
-        Thread waiter = start(() -> {
+        Thread waiter = Threads.start(() -> {
             synchronized (lock) {
                 synchronized (lock) {
                     lock.wait();
@@ -72,7 +59,7 @@ public class MonitorSemantics {
 
     static void interrupts() throws InterruptedException {
         Object lock = new Object();
-        Thread thread = start(() -> {
+        Thread thread = Threads.start(() -> {
             synchronized (lock) {
                 Check.raises(InterruptedException.class, lock::wait);
             }
@@ -89,7 +76,7 @@ public class MonitorSemantics {
     static void biasOfSleepingAndDeadOwners() throws InterruptedException {
         int[] held = {0}, released = {0}, inherited = {0};
         CountDownLatch locked = new CountDownLatch(1), hashed = new CountDownLatch(1);
-        Thread owner = start(() -> {
+        Thread owner = Threads.start(() -> {
             nestTwice(released);
             nestTwice(inherited);
             synchronized (held) {
@@ -113,7 +100,7 @@ public class MonitorSemantics {
         int[] counter = {0};
         Thread[] threads = new Thread[8];
         for (int i = 0; i < threads.length; i++) {
-            threads[i] = start(() -> {
+            threads[i] = Threads.start(() -> {
                 for (int j = 0; j < 20_000; j++) nestTwice(counter);
             });
         }

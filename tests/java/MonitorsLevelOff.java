@@ -12,19 +12,14 @@ public class MonitorsLevelOff {
     static void waitOnFreshObjects(int each) throws InterruptedException {
         Thread[] threads = new Thread[400];
         for (int i = 0; i < threads.length; i++) {
-            threads[i] = new Thread(() -> {
+            threads[i] = Threads.start(() -> {
                 for (int j = 0; j < each; j++) {
                     Object lock = new Object();
                     synchronized (lock) {
-                        try {
-                            lock.wait(1);
-                        } catch (InterruptedException unexpected) {
-                            throw new AssertionError(unexpected);
-                        }
+                        lock.wait(1);
                     }
                 }
             });
-            threads[i].start();
         }
         for (Thread thread : threads) thread.join();
     }

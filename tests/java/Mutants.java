@@ -9,7 +9,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
 /** A damaged class is refused with a `LinkageError`, or else reflected on and run. Arguments: a seed and a count. */
-public class Mutants extends ClassLoader {
+public class Mutants {
     public static class Original implements Supplier<Object>, Cloneable {
         static final String NAME = "name";
         static long total = 3;
@@ -53,7 +53,7 @@ public class Mutants extends ClassLoader {
     static boolean tryOut(byte[] bytes) {
         Class<?> type;
         try {
-            type = new Mutants().defineClass(null, bytes, 0, bytes.length);
+            type = Isolated.define(bytes);
             type.getDeclaredFields();
             type.getDeclaredMethods();
             type.getNestMembers();
@@ -71,7 +71,7 @@ public class Mutants extends ClassLoader {
     }
 
     public static void main(String[] args) throws Exception {
-        byte[] original = Mutants.class.getResourceAsStream("Mutants$Original.class").readAllBytes();
+        byte[] original = Isolated.classFile("Mutants$Original");
         Random random = new Random(args.length > 0 ? Long.parseLong(args[0]) : 1);
         int count = args.length > 1 ? Integer.parseInt(args[1]) : 2000, ran = 0;
         for (int round = 0; round < count; round++) {

@@ -1,14 +1,9 @@
 // modes: -Xmixed
 import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.Map;
-import java.util.jar.JarOutputStream;
-import java.util.jar.Manifest;
 
 /** A method that takes the place of a redefined and unloaded one starts afresh, and so gets optimised. */
-public class RedefinedUnloading extends ClassLoader {
+public class RedefinedUnloading {
     static final int ROUNDS = 12;
     static Instrumentation agent;
 
@@ -26,7 +21,7 @@ public class RedefinedUnloading extends ClassLoader {
     }
 
     static void round(byte[] bytes) throws Exception {
-        Class<?> type = new RedefinedUnloading().defineClass(null, bytes, 0, bytes.length);
+        Class<?> type = Isolated.define(bytes);
         agent.redefineClasses(new ClassDefinition(type, bytes));
         Runnable task = (Runnable) type.getConstructor().newInstance();
         for (int i = 0; i < 60_000; i++) {
@@ -36,20 +31,16 @@ public class RedefinedUnloading extends ClassLoader {
 
     public static void main(String[] args) throws Exception {
         if (agent != null) {
-            byte[] bytes = RedefinedUnloading.class.getResourceAsStream("RedefinedUnloading$Task.class").readAllBytes();
+            byte[] bytes = Isolated.classFile("RedefinedUnloading$Task");
             for (int i = 0; i < ROUNDS; i++) {
                 round(bytes);
                 System.gc();
             }
             return;
         }
-        Manifest manifest = new Manifest();
-        Map.of("Manifest-Version", "1.0", "Premain-Class", "RedefinedUnloading", "Can-Redefine-Classes", "true")
-                .forEach(manifest.getMainAttributes()::putValue);
-        new JarOutputStream(Files.newOutputStream(Path.of("agent.jar")), manifest).close();
-        Process child = new ProcessBuilder(ProcessHandle.current().info().command().orElseThrow(), "-javaagent:agent.jar",
-                "-Xshare:off", "-Xbatch", "-XX:+PrintCompilation", "-XX:CompileCommand=dontinline,*Task::run",
-                "-cp", System.getProperty("java.class.path"), "RedefinedUnloading").redirectErrorStream(true).start();
+        Child.writeAgentJar(RedefinedUnloading.class);
+        Process child = new ProcessBuilder(Child.command("-javaagent:agent.jar", "-Xshare:off", "-Xbatch", "-XX:+PrintCompilation",
+                "-XX:CompileCommand=dontinline,*Task::run", "RedefinedUnloading")).redirectErrorStream(true).start();
         String log = new String(child.getInputStream().readAllBytes());
         Check.equal(0, child.waitFor());
         Check.equal(ROUNDS, log.lines().filter(line -> line.matches(".* 4 .*Task::run \\(\\d+ bytes\\)")).count());

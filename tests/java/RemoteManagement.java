@@ -67,10 +67,9 @@ public class RemoteManagement extends ClassLoader {
             Check.that(Arrays.toString(threads).contains("\"main\""), "the threads are listed");
         }
 
-        List<String> command = new ArrayList<>(List.of("sh", "-c", "ulimit -f 200; exec \"$@\"", "sh"));
-        command.add(ProcessHandle.current().info().command().orElseThrow());
-        ManagementFactory.getRuntimeMXBean().getInputArguments().stream().filter(option -> !option.startsWith("-D")).forEach(command::add);
-        command.addAll(List.of("-Xshare:off", "-cp", System.getProperty("java.class.path"), "RemoteManagement", "child"));
+        List<String> command = Child.command("-Xshare:off", "RemoteManagement", "child");
+        command.removeIf(option -> option.startsWith("-D"));
+        command.addAll(0, List.of("sh", "-c", "ulimit -f 200; exec \"$@\"", "sh"));
         Check.equal(0, new ProcessBuilder(command).inheritIO().start().waitFor());
     }
 }

@@ -4,7 +4,7 @@ import java.util.concurrent.FutureTask;
 import java.util.function.IntSupplier;
 
 /** Instructions are resolved and rewritten while other threads run them. */
-public class ResolutionRaces extends ClassLoader {
+public class ResolutionRaces {
     public static class Work implements IntSupplier {
         static final String TEXT = new String("text");
         static long[] shared = {1, 2, 3};
@@ -51,25 +51,23 @@ public class ResolutionRaces extends ClassLoader {
     }
 
     static void freshCopies() throws Exception {
-        byte[] bytes = Work.class.getResourceAsStream("ResolutionRaces$Work.class").readAllBytes();
+        byte[] bytes = Isolated.classFile("ResolutionRaces$Work");
         IntSupplier[] copies = new IntSupplier[100];
         for (int i = 0; i < copies.length; i++) {
-            copies[i] = (IntSupplier) new ResolutionRaces().defineClass(null, bytes, 0, bytes.length).getConstructor().newInstance();
+            copies[i] = (IntSupplier) Isolated.define(bytes).getConstructor().newInstance();
         }
         int expected = new Work().getAsInt();
         CyclicBarrier start = new CyclicBarrier(3);
-        FutureTask<?>[] tasks = new FutureTask<?>[start.getParties()];
-        for (int i = 0; i < tasks.length; i++) {
-            tasks[i] = new FutureTask<>(() -> {
+        Thread[] threads = new Thread[start.getParties()];
+        for (int i = 0; i < threads.length; i++) {
+            threads[i] = Threads.start(() -> {
                 for (IntSupplier copy : copies) {
                     start.await();
                     Check.equal(expected, copy.getAsInt());
                 }
-                return null;
             });
-            new Thread(tasks[i]).start();
         }
-        for (FutureTask<?> task : tasks) task.get();
+        for (Thread thread : threads) thread.join();
     }
 
     /** The initialising thread has run {@code read} many times, and another thread must still wait there. */

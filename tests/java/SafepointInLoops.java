@@ -17,19 +17,13 @@ public class SafepointInLoops {
         return sum;
     }
 
-    static void daemon(Runnable body) {
-        Thread thread = new Thread(body);
-        thread.setDaemon(true);
-        thread.start();
-    }
-
     public static void main(String[] args) throws InterruptedException {
         for (int i = 0; i < 2000; i++) sink = nested(20);
-        daemon(() -> {
+        Threads.daemon("counter", () -> {
             started = 1;
             sink = nested(Integer.MAX_VALUE);
         });
-        daemon(() -> {
+        Threads.daemon("copier", () -> {
             int[] array = new int[4 << 20];
             for (int i = 0; ; i++) {
                 Arrays.fill(array, i);

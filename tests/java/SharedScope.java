@@ -3,21 +3,18 @@
 // flags: --add-modules=jdk.incubator.foreign
 
 import java.nio.ByteBuffer;
+import jdk.incubator.foreign.ResourceScope;
 
 /** A shared scope closes while another thread is busy with an unrelated buffer. */
 public class SharedScope {
     public static void main(String[] args) throws Exception {
-        Thread bystander = new Thread(() -> {
+        Threads.daemon("bystander", () -> {
             for (ByteBuffer buffer = ByteBuffer.allocateDirect(8); ; ) buffer.putInt(0, buffer.getInt(0) + 1);
         });
-        bystander.setDaemon(true);
-        bystander.start();
-        // By reflection, so that the tests compile without the incubating module.
-        Class<?> scopes = Class.forName("jdk.incubator.foreign.ResourceScope");
         for (int i = 0; i < 50; i++) {
-            AutoCloseable scope = (AutoCloseable) scopes.getMethod("newSharedScope").invoke(null);
+            ResourceScope scope = ResourceScope.newSharedScope();
             scope.close();
-            Check.equal(false, scopes.getMethod("isAlive").invoke(scope));
+            Check.that(!scope.isAlive(), "the scope is closed");
         }
     }
 }

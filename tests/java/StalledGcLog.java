@@ -1,7 +1,6 @@
 // collectors: all
 // modes: -Xmixed
 
-import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -16,13 +15,7 @@ public class StalledGcLog {
             return;
         }
         Path unfinished = Files.createTempFile("unfinished", null);
-        String vm = ProcessHandle.current().info().command().orElseThrow();
-        String classes = System.getProperty("java.class.path");
-        String collector =
-                ManagementFactory.getRuntimeMXBean().getInputArguments().stream().filter(flag -> flag.endsWith("GC")).findAny().get();
-        Process child =
-                new ProcessBuilder(vm, collector, "-Xlog:gc*=debug", "-Xmn1m", "-cp", classes, "StalledGcLog", unfinished.toString())
-                        .start();
+        Process child = new ProcessBuilder(Child.command("-Xlog:gc*=debug", "-Xmn1m", "StalledGcLog", unfinished.toString())).start();
         while (Files.exists(unfinished) && child.isAlive()) Thread.sleep(10);
         Check.that(child.getInputStream().readAllBytes().length > 1 << 16, "the log was more than the pipe holds");
         Check.equal(0, child.waitFor());

@@ -10,7 +10,7 @@ import java.lang.reflect.Array;
 import java.util.function.IntUnaryOperator;
 
 /** Classes go with their loader, and not before. */
-public class Unloading extends ClassLoader {
+public class Unloading {
     public static class Plugin implements IntUnaryOperator {
         static final int[] STATE = new int[8];
 
@@ -26,7 +26,7 @@ public class Unloading extends ClassLoader {
     static byte[] bytes;
 
     static Class<?> define() {
-        return new Unloading().defineClass(null, bytes, 0, bytes.length);
+        return Isolated.define(bytes);
     }
 
     static IntUnaryOperator instance(Class<?> type) throws Exception {
@@ -57,12 +57,12 @@ public class Unloading extends ClassLoader {
     static class Empty {}
 
     static WeakReference<Class<?>> defineHidden() throws Exception {
-        byte[] empty = Unloading.class.getResourceAsStream("Unloading$Empty.class").readAllBytes();
+        byte[] empty = Isolated.classFile("Unloading$Empty");
         return new WeakReference<>(MethodHandles.lookup().defineHiddenClass(empty, true).lookupClass());
     }
 
     public static void main(String[] args) throws Exception {
-        bytes = Unloading.class.getResourceAsStream("Unloading$Plugin.class").readAllBytes();
+        bytes = Isolated.classFile("Unloading$Plugin");
         isKeptOnlyBy(type -> Array.newInstance(type, 0));
         isKeptOnlyBy(type -> Array.newInstance(type, 0, 0));
         isKeptOnlyBy(Unloading::instance);

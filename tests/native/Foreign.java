@@ -200,14 +200,12 @@ public class Foreign {
     }
 
     static void collectInBackground() {
-        Thread collector = new Thread(() -> {
+        Threads.daemon("collector", () -> {
             while (true) {
                 System.gc();
                 java.util.concurrent.locks.LockSupport.parkNanos(20_000_000);
             }
         });
-        collector.setDaemon(true);
-        collector.start();
     }
 
     public static void main(String[] args) throws Throwable {
