@@ -43,8 +43,6 @@ pub(crate) struct Safepoint {
     pub inst: u32,
     /// The registers that hold references.
     pub references: RegSet,
-    /// The registers that hold anything still needed.
-    pub live: RegSet,
     pub slots: Range<u32>,
 }
 
@@ -77,17 +75,8 @@ impl Allocation {
 
     /// The stack map of an instruction that was added as a safepoint.
     pub fn stack_map(&self, inst: usize) -> StackMap<'_> {
-        let safepoint = self.safepoint(inst);
-        StackMap { registers: safepoint.references, slots: &self.map_slots[widen(&safepoint.slots)] }
-    }
-
-    /// The registers whose contents must survive an instruction that was added as a safepoint.
-    pub fn live_registers(&self, inst: usize) -> RegSet {
-        self.safepoint(inst).live
-    }
-
-    fn safepoint(&self, inst: usize) -> &Safepoint {
         let index = self.safepoints.binary_search_by_key(&(inst as u32), |safepoint| safepoint.inst);
-        &self.safepoints[index.expect("the instruction is a safepoint")]
+        let safepoint = &self.safepoints[index.expect("the instruction is a safepoint")];
+        StackMap { registers: safepoint.references, slots: &self.map_slots[widen(&safepoint.slots)] }
     }
 }

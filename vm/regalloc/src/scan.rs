@@ -312,15 +312,14 @@ impl<'a> Scan<'a> {
     }
 
     fn record_safepoint(&mut self, operands: &[Operand]) {
-        let (mut live, mut references) = (RegSet::EMPTY, RegSet::EMPTY);
+        let mut references = RegSet::EMPTY;
         let held = self.registers.occupied.iter().map(|reg| (reg, self.registers.value(reg)));
         let copies = operands.iter().filter_map(|operand| match (operand.role, operand.constraint) {
             (Role::LateUse, Constraint::Fixed(reg)) => Some((reg, operand.vreg)),
             _ => None,
         });
-        for (reg, vreg) in held.chain(copies).filter(|&(_, vreg)| self.survives(vreg)) {
-            live |= reg;
-            if self.function.kind(vreg) == Kind::Ref {
+        for (reg, vreg) in held.chain(copies) {
+            if self.function.kind(vreg) == Kind::Ref && self.survives(vreg) {
                 references |= reg;
             }
         }
@@ -333,7 +332,7 @@ impl<'a> Scan<'a> {
         }
         self.references = candidates;
         let slots = start..self.plan.references.len() as u32;
-        self.plan.safepoints.push(Safepoint { inst: self.inst, references, live, slots });
+        self.plan.safepoints.push(Safepoint { inst: self.inst, references, slots });
     }
 
     fn define(&mut self, vreg: VReg, reg: Reg, next_use: u32) {

@@ -202,11 +202,7 @@ impl Model<'_> {
             assert_eq!(self.read(*location).1, Kind::Ref);
             assert!(!reported[..index].contains(location));
         }
-        let live = self.allocation.live_registers(inst);
-        self.contents.retain(|location, (_, kind)| match location {
-            Location::Reg(reg) if !live.contains(*reg) => false,
-            _ => *kind != Kind::Ref || reported.contains(location),
-        });
+        self.contents.retain(|location, (_, kind)| *kind != Kind::Ref || reported.contains(location));
     }
 }
 
