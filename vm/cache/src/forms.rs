@@ -154,7 +154,7 @@ fn capture(t: &Thread, shape: &Shape, member: Local) -> Res<Option<Form>> {
     let values = match list {
         Some(list) => {
             let array = t.non_null(t.invoke("toArray", "()[Ljava/lang/Object;", &[list.into()])?.obj())?;
-            (0..array.length()).filter_map(|index| array.element(t, index)).collect()
+            array.elements(t).flatten().collect()
         }
         None => Vec::from_iter(data),
     };

@@ -10,9 +10,9 @@
 //! | `forms`, `shapes` | The classes that the JDK spins for method handles |
 //! | `verified`, `code` | Each application's verification results, profiles and compiled code |
 
-mod build_id;
 mod classes;
 mod code;
+mod executable;
 mod forms;
 mod jars;
 mod layer;
@@ -29,9 +29,9 @@ use roya_options::options;
 use roya_runtime::class::ArchivedClasses;
 use roya_runtime::{ClassRef, MethodRef, vm};
 
-pub use build_id::own_addresses;
 pub use classes::reuse_classes;
 pub use code::{WORTH_SAVING, add_code, open_code, unsaved_code};
+pub use executable::own_addresses;
 pub use layer::BootLayer;
 
 /// Handling fewer classes than this afresh costs about what writing an entry does.
@@ -98,5 +98,5 @@ fn builds() -> Option<&'static str> {
 
 fn identify_builds() -> Option<String> {
     let (path, image) = (vm().java_home.join("lib/modules"), vm().boot_path.image_identity()?);
-    Some(format!("JDK {} ({image})\nVM {}", path.display(), build_id::own()?))
+    Some(format!("JDK {} ({image})\nVM {}", path.display(), executable::build_id()?))
 }

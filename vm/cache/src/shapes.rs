@@ -92,7 +92,7 @@ impl Shape {
             Some(())
         } else if class.component.is_some_and(|component| !component.is_primitive()) {
             self.number(object.length() as u32);
-            (0..object.length()).try_for_each(|index| self.object(t, object.element(t, index), depth + 1))
+            object.elements(t).try_for_each(|element| self.object(t, element, depth + 1))
         } else if class == known().lambda_form && field(t, object, "customized").is_some() {
             None
         } else {

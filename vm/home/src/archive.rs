@@ -22,11 +22,27 @@ const WORD: usize = size_of::<u32>();
 /// Large writes let the kernel keep the file in large pieces, which are quick to map.
 const WRITE_BYTES: usize = 256 << 10;
 
-/// The halves of the label, the record's offset, length and checksum, and how many writers have had no use for it.
-type Row = [u32; 6];
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Row {
+    /// The low half first. A `u64` would need more alignment than a word's.
+    label: [u32; 2],
+    offset: u32,
+    length: u32,
+    checksum: u32,
+    /// How many writers have had no use for the record.
+    idle: u32,
+}
 
-fn label_of(row: &Row) -> u64 {
-    u64::from(row[1]) << 32 | u64::from(row[0])
+// SAFETY: it holds nothing but words, so it has no padding and any bits are valid.
+unsafe impl bytemuck::Zeroable for Row {}
+// SAFETY: as above.
+unsafe impl bytemuck::Pod for Row {}
+
+impl Row {
+    fn label(&self) -> u64 {
+        u64::from(self.label[1]) << 32 | u64::from(self.label[0])
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -78,7 +94,7 @@ impl Archive {
         let (rest, &[count, checksum]) = bytemuck::try_cast_slice::<u8, u32>(bytes).ok()?.split_last_chunk()?;
         let table = &rest[rest.len().checked_sub(count as usize * size_of::<Row>() / WORD)?..];
         let is_whole = bytes.starts_with(&header(key)) && checksum == crc32fast::hash(bytemuck::cast_slice(table));
-        is_whole.then_some(Archive { bytes, rows: table.as_chunks().0 })
+        is_whole.then_some(Archive { bytes, rows: bytemuck::cast_slice(table) })
     }
 
     /// Whether records may have been left out of it for lack of room.
@@ -88,10 +104,10 @@ impl Archive {
 
     /// The record with a label, unless it is damaged. It starts on a word.
     pub fn find(&self, label: u64) -> Option<&'static [u8]> {
-        self.record(&self.rows[self.rows.binary_search_by_key(&label, label_of).ok()?])
+        self.record(&self.rows[self.rows.binary_search_by_key(&label, Row::label).ok()?])
     }
 
-    fn record(&self, &[_, _, offset, length, checksum, _]: &Row) -> Option<&'static [u8]> {
+    fn record(&self, &Row { offset, length, checksum, .. }: &Row) -> Option<&'static [u8]> {
         let record = self.bytes.get(offset as usize..)?.get(..length as usize)?;
         (crc32fast::hash(record) == checksum).then_some(record)
     }
@@ -112,11 +128,11 @@ impl Archive {
             for (label, record) in records {
                 writer.add(label, record.as_ref(), 0)?;
             }
-            let is_kept = |row: &&Row| row[5] + 1 < MAX_IDLE && !writer.labels.contains(&label_of(row));
+            let is_kept = |row: &&Row| row.idle + 1 < MAX_IDLE && !writer.labels.contains(&row.label());
             let mut idle: Vec<&Row> = self.rows.iter().filter(is_kept).collect();
-            idle.sort_unstable_by_key(|row| row[2]);
+            idle.sort_unstable_by_key(|row| row.offset);
             for (row, record) in idle.into_iter().filter_map(|row| Some((row, self.record(row)?))) {
-                writer.add(label_of(row), record, row[5] + 1)?;
+                writer.add(row.label(), record, row.idle + 1)?;
             }
             size = writer.finish()?;
             // A program that copied over it in place would change it under the VMs that have it mapped.
@@ -145,14 +161,14 @@ impl Writer<'_> {
         if !fits || !self.labels.insert(label) {
             return Ok(());
         }
-        let (low, high) = (label as u32, (label >> 32) as u32);
-        self.rows.push([low, high, self.size as u32, record.len() as u32, crc32fast::hash(record), idle]);
+        let (label, offset) = ([label as u32, (label >> 32) as u32], self.size as u32);
+        self.rows.push(Row { label, offset, length: record.len() as u32, checksum: crc32fast::hash(record), idle });
         self.put(record)
     }
 
     fn finish(mut self) -> io::Result<usize> {
         let mut rows = std::mem::take(&mut self.rows);
-        rows.sort_unstable_by_key(label_of);
+        rows.sort_unstable_by_key(Row::label);
         let table = bytemuck::cast_slice(&rows);
         self.put(table)?;
         self.put(bytemuck::bytes_of(&[rows.len() as u32, crc32fast::hash(table)]))?;

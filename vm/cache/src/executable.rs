@@ -30,7 +30,7 @@ pub fn own_addresses() -> Range<usize> {
 }
 
 /// The linker's hash.
-pub(crate) fn own() -> Option<String> {
+pub(crate) fn build_id() -> Option<String> {
     segments(libc::PT_NOTE).find_map(|segment| {
         // SAFETY: notes are loaded, and never written.
         let notes = unsafe { std::slice::from_raw_parts(segment.start as *const u8, segment.len()) };
