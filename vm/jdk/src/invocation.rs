@@ -3,16 +3,12 @@
 use std::ffi::{CStr, c_char, c_void};
 
 use roya_classfile::mutf8;
+use roya_jni::status::{BAD_VERSION, DETACHED, FAILED, OK};
 use roya_jni::{Env, JObject};
 use roya_runtime::Thread;
 
 use crate::services::services;
 use crate::{shutdown, threads};
-
-const OK: i32 = 0;
-const FAILED: i32 = -1;
-const DETACHED: i32 = -2;
-const BAD_VERSION: i32 = -3;
 
 /// `JavaVMAttachArgs`.
 #[repr(C)]

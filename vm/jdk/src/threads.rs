@@ -22,7 +22,7 @@ use crate::services::services;
 const STARTING: i64 = -1;
 const STARTING_WITH_PERMIT: i64 = -2;
 const DEFAULT_STACK: usize = 1 << 20;
-const NORMAL_PRIORITY: i32 = 5;
+pub const NORMAL_PRIORITY: i32 = 5;
 /// Owner ids that are kept for the VM's own threads, and for Java threads that are on their way out.
 const SPARE_IDS: usize = 4096;
 

@@ -13,6 +13,7 @@ mod library;
 mod linking;
 mod native_call;
 mod references;
+pub mod status;
 mod x64;
 
 use std::sync::OnceLock;

@@ -13,7 +13,6 @@ use crate::environment::Environment;
 const SUSPENDED: i32 = 0x10_0000;
 const INTERRUPTED: i32 = 0x20_0000;
 const ALIVE: i32 = 1;
-const NORMAL_PRIORITY: i32 = 5;
 
 /// A field that a JDK class declares.
 fn field(t: &Thread, object: Local, name: &str) -> Value {
@@ -139,7 +138,7 @@ functions! {
             let (name, loader) = (name(t, thread)?, field(t, thread, "contextClassLoader").obj());
             if VirtualThread::of(thread).is_some() {
                 let group = t.invoke_static(known().thread, "virtualThreadGroup", "()Ljava/lang/ThreadGroup;", &[])?.obj();
-                return result.set(ThreadInfo(name, NORMAL_PRIORITY, true, group, loader));
+                return result.set(ThreadInfo(name, live::NORMAL_PRIORITY, true, group, loader));
             }
             let fields = PlatformThread::of(thread).ok_or(Error::InvalidThread)?;
             let group = fields.group(t).filter(|_| PlatformThread::status_of(thread) != Status::Terminated as i32);

@@ -4,13 +4,10 @@ use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use roya_jni::Env;
+use roya_jni::status::{BAD_VERSION, EXISTS, FAILED, OK};
 
 use crate::create::{create, prepare};
 
-const OK: i32 = 0;
-const FAILED: i32 = -1;
-const BAD_VERSION: i32 = -3;
-const EXISTS: i32 = -5;
 const VERSION_1_1: i32 = 0x1_0001;
 const VERSION_1_2: i32 = 0x1_0002;
 

@@ -198,6 +198,7 @@ impl Method {
             .flatten()
             .unwrap_or(entry);
         // Another thread may have linked the class, and run the method, meanwhile.
+        // Release: pairs with the load of the entry in generated code, which must then see a bound body.
         _ = self.block.entry.compare_exchange(0, entry, Ordering::Release, Ordering::Relaxed);
     }
 

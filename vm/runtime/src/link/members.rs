@@ -1,5 +1,6 @@
 //! Resolving fields and methods (JVMS 5.4.3.2 to 5.4.3.4).
 
+use std::fmt;
 use std::sync::atomic::Ordering;
 
 use roya_abi::{NativeEntry, low_address};
@@ -9,7 +10,7 @@ use super::Linker;
 use crate::class::text;
 use crate::exceptions::*;
 use crate::loader::{agree_on, describe_lineage, describe_origins};
-use crate::{ClassRef, Field, FieldRef, Method, MethodRef, Res};
+use crate::{ClassRef, Field, FieldRef, Method, MethodRef, Res, Thrown};
 
 fn modifiers(access: Access) -> String {
     let words = [(Access::ABSTRACT, "abstract "), (Access::PROTECTED, "protected "), (Access::PRIVATE, "private ")];
@@ -37,16 +38,8 @@ impl Linker<'_> {
     /// Looks a field up, and checks access and loader constraints.
     pub fn field_in(self, class: ClassRef, name: &[u8], descriptor: &[u8]) -> Res<FieldRef> {
         let field = class.find_field(name, descriptor).ok_or_else(|| self.fail(NO_SUCH_FIELD_ERROR, text(name)))?;
-        let (current, holder) = (self.current, field.holder());
-        if !self.may_access(class, holder, field.access)? {
-            let (modifiers, origins) = (modifiers(field.access), describe_origins(current, holder));
-            return Err(self.fail(
-                ILLEGAL_ACCESS_ERROR,
-                format_args!(
-                    "class {current} tried to access {modifiers}field {field} ({origins}){}",
-                    nest_errors(current, holder, field.access)
-                ),
-            ));
+        if !self.may_access(class, field.holder(), field.access)? {
+            return Err(self.refuse(field.holder(), field.access, format_args!("field {field}")));
         }
         self.agree_on_field(field)
     }
@@ -124,6 +117,14 @@ impl Linker<'_> {
         }
     }
 
+    #[cold]
+    fn refuse(self, holder: ClassRef, access: Access, member: fmt::Arguments) -> Thrown {
+        let (current, modifiers) = (self.current, modifiers(access));
+        let (origins, nest) = (describe_origins(current, holder), nest_errors(current, holder, access));
+        let message = format_args!("class {current} tried to access {modifiers}{member} ({origins}){nest}");
+        self.fail(ILLEGAL_ACCESS_ERROR, message)
+    }
+
     /// Looks a method up, and checks access and loader constraints.
     pub fn method_in(self, class: ClassRef, name: &[u8], descriptor: &[u8], in_interface: bool) -> Res<MethodRef> {
         if class.is_interface() != in_interface {
@@ -145,14 +146,7 @@ impl Linker<'_> {
         let (current, holder) = (self.current, method.holder());
         let is_array_clone = class.is_array() && name == b"clone";
         if !is_array_clone && !self.may_access(class, holder, method.access)? {
-            let (modifiers, origins) = (modifiers(method.access), describe_origins(current, holder));
-            return Err(self.fail(
-                ILLEGAL_ACCESS_ERROR,
-                format_args!(
-                    "class {current} tried to access {modifiers}method '{method}' ({origins}){}",
-                    nest_errors(current, holder, method.access)
-                ),
-            ));
+            return Err(self.refuse(holder, method.access, format_args!("method '{method}'")));
         }
         agree_on(descriptor, current.loader, holder.loader).map_err(|culprit| {
             let message = format_args!(

@@ -1,7 +1,7 @@
 //! `jdk.internal.vm.ThreadSnapshot`, from which JDK 25 writes `Thread.dump_to_file`.
 
 use roya_jni::{Env, JObject, enter};
-use roya_runtime::{Local, Res, Thread, Value};
+use roya_runtime::{Local, Res, Thread, Value, known};
 
 use super::snapshot::{Stack, Wait, take_one};
 
@@ -35,7 +35,7 @@ fn create(t: &Thread, thread: Local) -> Res<Option<Local>> {
         Some((ordinal as i32, awaited.object))
     });
     let fields = [
-        ("name", thread.get_ref(t, super::FIELDS.name).into()),
+        ("name", thread.get_ref(t, known().fields.thread_name).into()),
         ("threadStatus", status.into()),
         ("carrierThread", carrier.into()),
         ("stackTrace", trace.into()),

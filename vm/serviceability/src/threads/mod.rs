@@ -5,34 +5,15 @@ mod dump;
 mod java_snapshot;
 mod snapshot;
 
-use std::sync::LazyLock;
-
 pub use deadlocks::cycles;
 pub use dump::{describe_frame, dump};
+use roya_jdk::threads::id as id_of;
 use roya_runtime::{Local, PlatformThread, Status, Thread, known, strings, vm};
 pub use snapshot::{Detail, Snapshot, Stack, Wait, take};
 
-/// Offsets in `java.lang.Thread`.
-struct Fields {
-    id: u32,
-    name: u32,
-    park_blocker: u32,
-}
-
-static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
-    let [id, name, park_blocker] = ["tid", "name", "parkBlocker"]
-        .map(|name| known().thread.field_named(name).expect("a field of java.lang.Thread").offset);
-    Fields { id, name, park_blocker }
-});
-
-/// `Thread.getId`.
-pub fn id_of(thread: Local) -> i64 {
-    thread.get(FIELDS.id)
-}
-
 /// Makes no handle, so it may be called for any thread at a safepoint.
 pub fn name_of(thread: Local) -> String {
-    let mut name = vm().heap.load(thread.raw(), FIELDS.name as usize);
+    let mut name = vm().heap.load(thread.raw(), known().fields.thread_name as usize);
     // SAFETY: the slot holds an object, and no safepoint comes while it is used.
     name.map_or(String::new(), |_| strings::to_rust(unsafe { Local::from_slot(&raw mut name) }))
 }

@@ -1,5 +1,6 @@
 //! The state of threads at one safepoint, in handles of the thread that asked.
 
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -7,11 +8,15 @@ use hashbrown::HashMap;
 use roya_gc::Obj;
 use roya_runtime::continuations::VirtualThread;
 use roya_runtime::frames::Activation;
-use roya_runtime::{Class, ClassRef, Local, PlatformThread, Status, Thread, vm};
+use roya_runtime::{Class, ClassRef, Local, PlatformThread, Status, Thread, known, vm};
 use roya_sync::{InitStatus, OwnerId};
 use roya_threads::ThreadState;
 
-use super::{FIELDS, id_of};
+use super::id_of;
+
+/// The offset of `Thread.parkBlocker`.
+static PARK_BLOCKER: LazyLock<u32> =
+    LazyLock::new(|| known().thread.field_named("parkBlocker").expect("a field of Thread").offset);
 
 /// What a snapshot includes.
 #[derive(Clone, Copy, Default)]
@@ -216,7 +221,7 @@ impl<'a> Taker<'a> {
     fn awaited(&self, thread: Local, status: i32, monitor: Option<Obj>, own_id: Option<OwnerId>) -> Option<Awaited> {
         let (t, is) = (self.t, |expected: Status| status == expected as i32);
         if is(Status::Parked) || is(Status::TimedParked) {
-            let blocker = thread.get_ref(t, FIELDS.park_blocker)?;
+            let blocker = thread.get_ref(t, *PARK_BLOCKER)?;
             let owner = self.exclusive_owner(blocker.raw()).map(|owner| t.local(owner));
             Some(Awaited { kind: Wait::Park, object: blocker, owner })
         } else {
