@@ -109,6 +109,27 @@ fn monitors_of_short_lived_waits_are_reused() {
     assert!(registry.locks.monitor_bytes() <= 1024 * 64);
 }
 
+/// With more than half of the table busy, it fills before a deflation is due.
+#[test]
+fn a_full_table_gives_up_its_idle_monitors() {
+    let mut registry = Registry::default();
+    registry.locks = roya_sync::Locks::with_max_monitors(1500);
+    let objects: Vec<_> = (0..4 * 5000).map(|_| Object::new(true)).collect();
+    on_threads(&registry, 4, |index, me| {
+        let (kept, passing) = objects[index * 5000..][..5000].split_at(350);
+        let inflate = |object| {
+            enter(me, object);
+            wait(me, object, Some(Duration::ZERO), || false).unwrap();
+        };
+        kept.iter().for_each(inflate);
+        for object in passing {
+            inflate(object);
+            exit(me, object).unwrap();
+        }
+        kept.iter().for_each(|object| exit(me, object).unwrap());
+    });
+}
+
 #[test]
 fn revoking_a_bias_takes_no_monitor() {
     let (registry, object) = (Registry::default(), Object::new(true));

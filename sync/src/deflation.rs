@@ -4,7 +4,7 @@
 //! run on. A running thread may still hold the index of a deflated monitor, so it is reused only
 //! after a rendezvous.
 
-use crate::facade::{Ordering::*, weakened};
+use crate::facade::{Ordering::*, weakened, yield_now};
 use crate::{Lockable, Locker, Locks, OwnerId, word};
 use std::mem;
 
@@ -37,6 +37,15 @@ impl Spare {
         if pool.in_use.len() >= MIN_THRESHOLD.max(2 * pool.survivors) {
             drop(pool);
             deflate_idle::<O>(thread);
+            pool = locks.pool.lock();
+        }
+        // The table may fill with idle monitors before the next deflation is due, or while another thread has them.
+        while pool.free.is_empty() && pool.created as usize == locks.max_monitors {
+            assert!(pool.survivors < locks.max_monitors, "all {} monitors are held or waited on", locks.max_monitors);
+            drop(pool);
+            if deflate_idle::<O>(thread) == 0 {
+                thread.blocked(yield_now);
+            }
             pool = locks.pool.lock();
         }
         let (index, weak) = pool.free.pop().unwrap_or_else(|| {

@@ -33,22 +33,29 @@ pub(crate) struct Slot {
 pub struct Locks {
     slots: Table<Slot>,
     pub(crate) monitors: Table<Monitor>,
+    pub(crate) max_monitors: usize,
     pub(crate) pool: Mutex<Pool>,
     proxies: OnceLock<Proxies>,
 }
 
 impl Default for Locks {
     fn default() -> Self {
-        Self {
-            slots: Table::new(OwnerId::LIMIT as usize),
-            monitors: Table::new(MAX_MONITORS),
-            pool: Mutex::default(),
-            proxies: OnceLock::new(),
-        }
+        Self::with_max_monitors(MAX_MONITORS)
     }
 }
 
 impl Locks {
+    /// For tests, which can fill a small table.
+    pub fn with_max_monitors(max_monitors: usize) -> Self {
+        Self {
+            slots: Table::new(OwnerId::LIMIT as usize),
+            monitors: Table::new(max_monitors),
+            max_monitors,
+            pool: Mutex::default(),
+            proxies: OnceLock::new(),
+        }
+    }
+
     /// Gives `id`, and any biases that its last thread left, to the thread that has `words`.
     /// No handshake with `id` may run meanwhile. `context` is for [`Lockable::blocks`](crate::Lockable::blocks).
     pub fn adopt(&self, id: OwnerId, words: &LockWords, context: usize) {
