@@ -3,6 +3,8 @@
 //! [`Freezer::pack`] does all that can fail or reach a safepoint, and leaves the frames as they are. It notes where the
 //! references lie, not what they are. [`Freezer::commit`] then copies them, and cuts the frames off.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use roya_abi::ThreadBlock;
 use roya_code::{CompiledMethod, original_pc};
 use roya_gc::Obj;
@@ -230,16 +232,19 @@ impl Freezer {
         }
     }
 
-    /// Finds and inflates the locks that the frames hold. False if more frames were thawed meanwhile.
+    /// Finds and inflates the locks that the frames hold. False if the survey may be out of date: a handshake has thawed
+    /// more frames, or a pause may have cleared an anchor.
     #[inline(never)]
     fn gather_locks(&mut self, t: &Thread, entry: Entry) -> bool {
         let frozen_words = || Chunk::of(entry.object().raw()).map(|chunk| chunk.stack_words);
-        let before = frozen_words();
+        // A safepoint is counted before it lets this thread go on.
+        let safepoints = || roya_threads::registry().safepoint_totals().count.load(Relaxed);
+        let before = (frozen_words(), safepoints());
         let held = Frames::resident(t.block.last_fp.get(), entry.fp).monitors(t.frame_locks());
         self.held.extend(held.into_iter().map(|(_, object)| t.local(object)));
         // A compiled frame also lists the lock that it is waiting for.
         self.held.retain(|object| unmounted::inflate_held(t.control(), object).is_ok());
-        frozen_words() == before
+        (frozen_words(), safepoints()) == before
     }
 
     #[inline]

@@ -75,7 +75,8 @@ unsafe fn unpack(
                     }
                 }
                 cursor.add(1).write(piece.pc() as u64);
-                piece.is_kept().then(&mut take_reference);
+                let keeper = piece.is_kept().then(&mut take_reference);
+                debug_assert_ne!(keeper, Some(0), "nothing has kept the code of a frozen frame");
                 (open, cursor) = (Some((cursor, piece.is_kept())), cursor.add(2));
             }
             word = word.add(1);
