@@ -28,6 +28,8 @@ const SHORT_PAUSE: f64 = 8e-3;
 const FIRST_EDEN: usize = 16 * MB;
 /// By default eden grows past this only as far as the old generation has, or to a quarter of the initial heap.
 const AMPLE_EDEN: usize = 256 * MB;
+/// The same under CMS, whose users expect the smaller young generation that HotSpot gave it.
+const AMPLE_EDEN_PER_CMS_WORKER: usize = 64 * MB;
 /// Until measured, the seconds that marking takes for each byte of the old generation.
 const MARKING_COST: f64 = 5e-10;
 /// Scanning a card takes about this many seconds.
@@ -362,7 +364,11 @@ impl Policy {
             // The more eden outweighs the program's data, the more time it has to save to earn its memory.
             goal *= (self.efficient_eden as f64 / now.old.max(settings.initial_heap) as f64).max(1.0);
         }
-        let most = if settings.frugal { now.old.max(settings.initial_heap / 4).max(AMPLE_EDEN) } else { usize::MAX };
+        let ample = match settings.collector {
+            Collector::Cms => AMPLE_EDEN_PER_CMS_WORKER * settings.young_workers,
+            _ => AMPLE_EDEN.max(settings.initial_heap / 4),
+        };
+        let most = if settings.frugal { now.old.max(ample) } else { usize::MAX };
         if self.overhead.mean() > goal && self.overhead.last() > goal {
             self.efficient_eden =
                 self.efficient_eden.max(self.eden_limit + self.eden_limit / 2).min(settings.max_young).min(most);
