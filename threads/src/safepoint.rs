@@ -105,7 +105,7 @@ impl Registry {
         for thread in &missing {
             thread.poll.fetch_or(SAFEPOINT, Relaxed);
         }
-        // Without it we could see a thread as blocked after it has run past its poll.
+        // Pairs with the fence in `become_running`, or we could see a thread as blocked after it has run past its poll.
         fence(SeqCst);
 
         let Safepoints { arrivals, observer, .. } = &self.safepoints;
