@@ -31,6 +31,16 @@ public class LoopBounds {
         return trips;
     }
 
+    /** Each way of writing two counters that approach each other. */
+    static int meetings(int from, int to) {
+        int trips = 0;
+        for (int i = from, j = to; i < j; i++, j--) trips++;
+        for (int i = from, j = to; j > i; i++, j--) trips++;
+        for (int i = from >> 1, j = to >> 1; i <= j; i++, j--) trips++;
+        for (int i = from >> 1, j = to >> 1; j >= i; i++, j--) trips++;
+        return trips;
+    }
+
     static int indexOf(int[] values, int key) {
         for (int i = 0; i < values.length; i++) {
             if (values[i] == key) {
@@ -49,6 +59,9 @@ public class LoopBounds {
             Check.equal((first + last - 1) * length / 2, upwards(from, from + length));
             Check.equal(thirds * last - 3 * thirds * (thirds - 1) / 2, downwardsByThree(from, from + length));
             Check.equal(last == Integer.MAX_VALUE ? -length - 1 : length + 1, untilWrapped(from, from + length));
+            int halved = (from + length >> 1) - (from >> 1);
+            Check.equal((length + 1) / 2 * 2 + (halved / 2 + 1) * 2, meetings(from, from + length));
+            Check.equal(halved == 0 ? 2 : 0, meetings(from + length, from));
             Check.equal(length < values.length ? length : -1, indexOf(values, length));
         }
     }

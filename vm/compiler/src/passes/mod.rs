@@ -1,6 +1,7 @@
 //! The passes, and the order in which each tier runs them.
 
 mod collapse;
+mod converge;
 mod copy;
 mod dead_code;
 mod dead_stores;
@@ -68,6 +69,9 @@ impl Pipeline<'_> {
         dead_stores::remove_dead_stores(&mut self.compiled.graph);
         if selects::convert_branches(self.host, &mut self.compiled.graph) {
             self.finish("conditional moves");
+        }
+        if converge::fix_meeting_points(&mut self.compiled.graph) {
+            self.finish("meeting points");
         }
         self.collapse_loops();
         self.hoist();

@@ -230,6 +230,20 @@ final class Passes {
         }
     }
 
+    // loop 0 BoundsCheck
+    static void countsToWhereTwoCountersMeet(int[] values, int from, int to) {
+        for (int i = from, j = to; i < j; i++, j--) {
+            values[i] = values[j] / 3;
+        }
+    }
+
+    // loop 2 BoundsCheck
+    static void keepsChecksWhereCountersMayWrapAround(int[] values, int from, int to) {
+        for (int i = from, j = to; i <= j; i++, j--) {
+            values[i] = values[j] / 3;
+        }
+    }
+
     // loop 1 BoundsCheck
     static int keepsACheckThatABranchShields(int[] values) {
         int sum = 0;
