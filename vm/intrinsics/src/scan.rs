@@ -68,35 +68,48 @@ pub(crate) fn negative(span: Span<u8>) -> Option<usize> {
     first::<u8>(span.len(), |at| span.load(at), |at| span.load(at))
 }
 
-/// Where the non-empty `needle` first occurs. Candidates must match in their first and last bytes.
+/// Where the non-empty `needle` first occurs.
 #[inline]
 #[target_feature(enable = "avx2")]
 pub(crate) fn substring(haystack: Span<u8>, needle: Span<u8>) -> Option<usize> {
     const LONG: usize = 256;
     if haystack.len() >= LONG {
-        // Linear in the worst case, for the price of some set-up.
-        return memchr::memmem::find(haystack.as_slice(), needle.as_slice());
+        return long_substring(haystack, needle);
     }
+    substring_from(haystack, needle, candidate(haystack, needle)?)
+}
+
+/// Linear in the worst case, for the price of some set-up. Like the next, it is apart so that a short search that
+/// finds no candidate saves no registers.
+#[inline(never)]
+fn long_substring(haystack: Span<u8>, needle: Span<u8>) -> Option<usize> {
+    memchr::memmem::find(haystack.as_slice(), needle.as_slice())
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx2")]
+fn substring_from(haystack: Span<u8>, needle: Span<u8>, mut from: usize) -> Option<usize> {
+    while mismatch(haystack.range(from as i32, needle.len() as i32)?, needle).is_some() {
+        from += 1 + candidate(haystack.between(from as i32 + 1, haystack.len() as i32)?, needle)?;
+    }
+    Some(from)
+}
+
+/// The first place that matches the first and the last byte of `needle`.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn candidate(haystack: Span<u8>, needle: Span<u8>) -> Option<usize> {
     let reach = needle.len() - 1;
-    let (head, tail) = (needle.get(0) as i8, needle.get(reach) as i8);
-    let mut from = 0;
-    loop {
-        let rest = haystack.between(from as i32, haystack.len() as i32)?;
-        let ends = |at: isize| at + reach as isize;
-        from += first::<u8>(
-            rest.len().checked_sub(reach)?,
-            |at| {
-                let heads = _mm_cmpeq_epi8(rest.load(at), _mm_set1_epi8(head));
-                _mm_and_si128(heads, _mm_cmpeq_epi8(rest.load(ends(at)), _mm_set1_epi8(tail)))
-            },
-            |at| {
-                let heads = _mm256_cmpeq_epi8(rest.load(at), _mm256_set1_epi8(head));
-                _mm256_and_si256(heads, _mm256_cmpeq_epi8(rest.load(ends(at)), _mm256_set1_epi8(tail)))
-            },
-        )?;
-        if mismatch(haystack.range(from as i32, needle.len() as i32)?, needle).is_none() {
-            return Some(from);
-        }
-        from += 1;
-    }
+    let (head, tail, ends) = (needle.get(0) as i8, needle.get(reach) as i8, |at: isize| at + reach as isize);
+    first::<u8>(
+        haystack.len().checked_sub(reach)?,
+        |at| {
+            let heads = _mm_cmpeq_epi8(haystack.load(at), _mm_set1_epi8(head));
+            _mm_and_si128(heads, _mm_cmpeq_epi8(haystack.load(ends(at)), _mm_set1_epi8(tail)))
+        },
+        |at| {
+            let heads = _mm256_cmpeq_epi8(haystack.load(at), _mm256_set1_epi8(head));
+            _mm256_and_si256(heads, _mm256_cmpeq_epi8(haystack.load(ends(at)), _mm256_set1_epi8(tail)))
+        },
+    )
 }

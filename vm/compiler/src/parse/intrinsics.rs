@@ -75,6 +75,10 @@ impl Parser<'_> {
                 self.compare_first_bytes([a, b], outcomes)?;
                 None
             }
+            (b"java/lang/StringLatin1", b"indexOfChar", &[text, wanted, from, to]) => {
+                self.search_short_text(text, wanted, from..to, outcomes)?;
+                None
+            }
             (b"java/lang/StringUTF16", b"getChar", &[bytes, index]) => {
                 Some(self.b.load(self.b.byte_array_view(Kind::Char, 1), bytes, Some(index)))
             }

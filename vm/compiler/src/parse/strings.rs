@@ -1,12 +1,15 @@
-//! The cases of comparing Latin-1 strings that need no call. Each function goes on in the block where the call is needed.
+//! The cases of comparing and searching Latin-1 strings that need no call. Each function goes on in the block where the
+//! call is needed.
+
+use std::ops::Range;
 
 use super::{Outcomes, Parser};
 use crate::build::{Flow, Test};
 use crate::ir::*;
 
 impl Parser<'_> {
-    /// The lengths of two arrays, if a short cut is to be made.
-    fn lengths(&mut self, arrays: [Value; 2]) -> Flow<Option<[Value; 2]>> {
+    /// The lengths of arrays, if a short cut is to be made.
+    fn lengths<const N: usize>(&mut self, arrays: [Value; N]) -> Flow<Option<[Value; N]>> {
         if !self.is_optimizing() || self.has_trapped(Reason::Intrinsic) {
             return Ok(None);
         }
@@ -23,6 +26,44 @@ impl Parser<'_> {
         let [same, different] = self.b.branch(Test(Cond::Eq, a, b), 0.3 + 0.69 * self.probability_of_true());
         outcomes.extend(different.map(|block| (block, [self.b.int(0)])));
         self.go_on_in(same)
+    }
+
+    /// Searches all of a text of up to 16 bytes, in its first and last words. Objects end at a multiple of eight.
+    pub(super) fn search_short_text(
+        &mut self,
+        text: Value,
+        wanted: Value,
+        part: Range<Value>,
+        outcomes: &mut Outcomes,
+    ) -> Flow {
+        const ONES: i64 = 0x0101_0101_0101_0101;
+        let is_from_start = self.b.layout.has_modern_scalar_ops && self.b.graph.constant(part.start) == Some(0);
+        let lengths = if is_from_start { self.lengths([text])? } else { None };
+        let Some([length]) = lengths.filter(|&[length]| length == part.end) else { return Ok(()) };
+        let last = self.b.binary_with(Binary::Add, length, -1);
+        let is_short = Test(Cond::Below, last, self.b.int(16));
+        let [short, long] = self.b.branch(is_short, 0.6);
+        if self.go_on_in(short).is_ok() {
+            let wanted = self.b.binary_with(Binary::And, wanted, 0xff);
+            let wanted = self.b.convert(Type::Long, wanted);
+            let pattern = self.b.binary_with(Binary::Mul, wanted, ONES);
+            let [first, second] = [self.b.int(0), self.b.binary_with(Binary::And, last, 8)].map(|index| {
+                let word = self.b.load(self.b.byte_array_view(Kind::Long, 0), text, Some(index));
+                // Subtracting one borrows through the lowest byte that is zero, and sets its sign.
+                let differences = self.b.binary(Binary::Xor, word, pattern);
+                let borrowed = self.b.binary_with(Binary::Add, differences, -ONES);
+                let inverse = self.b.binary_with(Binary::Xor, differences, -1);
+                let new_signs = self.b.binary(Binary::And, borrowed, inverse);
+                let zeros = self.b.binary_with(Binary::And, new_signs, ONES << 7);
+                self.b.unary(Unary::TrailingZeros, Type::Int, zeros)
+            });
+            let (is_in_first, beyond) =
+                (Test(Cond::Lt, first, self.b.int(64)), self.b.binary_with(Binary::Add, second, 64));
+            let bit = self.b.select(is_in_first, first, beyond);
+            let (index, none) = (self.b.binary_with(Binary::Ushr, bit, 3), self.b.int(-1));
+            outcomes.push((self.b.block(), [self.b.select(Test(Cond::Lt, index, length), index, none)]));
+        }
+        self.go_on_in(long)
     }
 
     /// The order of most strings shows in their first eight bytes. Any array that is not empty has room for those.
