@@ -23,6 +23,55 @@ final class Grids {
         all.put("clipping", rng -> amplify(samples.clone()));
         all.put("rectifier", rng -> rectify(levels.clone()));
         all.put("linear-search", rng -> find(NUMBERS, NUMBERS[rng.below(NUMBERS.length)]));
+
+        int[] ints = NUMBERS.clone();
+        long[] words = Arrays.stream(NUMBERS).asLongStream().toArray(), mixed = new long[words.length];
+        double[] squares = Arrays.stream(NUMBERS).asDoubleStream().toArray(), roots = new double[squares.length];
+        all.put("long-products", rng -> mix(words, mixed, rng.nextLong()));
+        all.put("square-roots", rng -> roots(squares, roots));
+        all.put("filling", rng -> fill(ints, rng.below(100)));
+        all.put("reversal", rng -> reverse(ints));
+        all.put("arg-max", rng -> indexOfLargest(NUMBERS));
+    }
+
+    private static long mix(long[] from, long[] to, long factor) {
+        for (int i = 0; i < from.length; i++) {
+            to[i] = from[i] * factor + (from[i] >> 7);
+        }
+        return to[7];
+    }
+
+    private static long roots(double[] from, double[] to) {
+        for (int i = 0; i < from.length; i++) {
+            to[i] = Math.sqrt(from[i]) + Math.abs(from[i] - 1);
+        }
+        return (long) to[7];
+    }
+
+    private static long fill(int[] values, int value) {
+        for (int i = 0; i < values.length; i++) {
+            values[i] = value;
+        }
+        return values[7];
+    }
+
+    private static long reverse(int[] values) {
+        for (int i = 0, j = values.length - 1; i < j; i++, j--) {
+            int first = values[i];
+            values[i] = values[j];
+            values[j] = first;
+        }
+        return values[7];
+    }
+
+    private static long indexOfLargest(int[] values) {
+        int best = 0;
+        for (int i = 1; i < values.length; i++) {
+            if (values[i] > values[best]) {
+                best = i;
+            }
+        }
+        return best;
     }
 
     private static long multiply(double[][] a, double[][] product) {

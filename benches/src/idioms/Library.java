@@ -49,6 +49,7 @@ final class Library {
     }
 
     static void addTo(Map<String, Kernel> all) {
+        all.put("short-searches", rng -> shortSearches());
         all.put("array-list", Library::arrayList);
         all.put("tree-map", Library::treeMap);
         all.put("priority-queue", Library::priorityQueue);
@@ -209,6 +210,14 @@ final class Library {
             } catch (ArithmeticException overflow) {
                 sum++;
             }
+        }
+        return sum;
+    }
+
+    private static long shortSearches() {
+        long sum = 0;
+        for (String word : WORDS) {
+            sum += word.indexOf('e') + word.indexOf("ab");
         }
         return sum;
     }
