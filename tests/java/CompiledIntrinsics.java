@@ -28,6 +28,14 @@ public class CompiledIntrinsics {
         String latin = new String(bytes, StandardCharsets.ISO_8859_1), wide = latin + '\u20ac';
         results.addAll(List.of(latin.hashCode(), wide.hashCode(), Arrays.hashCode(bytes), latin.toCharArray()));
         results.addAll(List.of(latin.indexOf(latin.substring(40, 45)), wide.indexOf('\u20ac'), latin.compareTo(wide)));
+        for (int length = 0; length <= 18; length++) {
+            String start = latin.substring(0, length);
+            for (int i = 0; i <= 18; i++) results.add(start.indexOf(latin.charAt(i)));
+            results.addAll(List.of(start.indexOf(0), start.indexOf(latin.charAt(3) ^ 1), start.indexOf(latin.substring(9, 12))));
+        }
+        for (Class<?> type : List.of(int.class, int[].class, List.class, Object.class, Thread.State.class, ArrayList.class)) {
+            results.addAll(Arrays.asList(type.getModifiers(), type.getSuperclass()));
+        }
         results.add(wide.getBytes(StandardCharsets.ISO_8859_1));
         for (Checksum sum : List.of(new CRC32(), new CRC32C(), new Adler32())) {
             sum.update(bytes, 3, 100);

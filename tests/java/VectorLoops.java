@@ -1,21 +1,25 @@
 // modes: -Xmixed
-// flags: -Xbatch -XX:CompileThreshold=100 -XX:CompileCommand=dontinline,VectorLoops::run
+// flags: -Xbatch -XX:CompileThreshold=1000 -XX:-UseOnStackReplacement -XX:CompileCommand=dontinline,VectorLoops::run
+// flags: -Xbatch -XX:CompileThreshold=1000 -XX:-UseOnStackReplacement -XX:CompileCommand=dontinline,VectorLoops::run -XX:MaxVectorSize=32
 
 import java.util.Arrays;
 import java.util.Random;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 37;
+    static final int KERNELS = 39;
+    /** Long enough for the widest vectors of bytes. */
+    static final int LENGTH = 1100;
 
     static final class Data {
-        int[] ints = new int[300];
+        int[] ints = new int[LENGTH];
         int[] others;
-        long[] longs = new long[300];
-        double[] doubles = new double[300];
-        float[] floats = new float[300];
-        byte[] bytes = new byte[300];
-        char[] chars = new char[300];
+        long[] longs = new long[LENGTH];
+        double[] doubles = new double[LENGTH];
+        float[] floats = new float[LENGTH];
+        byte[] bytes = new byte[LENGTH];
+        char[] chars = new char[LENGTH];
+        long[] scratch;
         int shift;
         int total;
         long wideTotal;
@@ -30,7 +34,7 @@ public class VectorLoops {
                 doubles[i] = floats[i] = random.nextFloat();
             }
             for (float special : new float[] {Float.NaN, 0, -0f, 0.25f}) {
-                int place = random.nextInt(300);
+                int place = random.nextInt(LENGTH);
                 doubles[place] = floats[place] = special;
             }
             others = random.nextBoolean() ? ints : ints.clone();
@@ -92,6 +96,13 @@ public class VectorLoops {
             case 33 -> { for (int i = from; i < to; i++) { if (!(doubles[i] < 0.99)) { data.stop = i; break; } doubles[i] *= 2; } }
             case 34 -> { for (int i = from; i < to; i++) if ((chars[i] & 127) == 5 || bytes[i] + 256 == 3) { data.stop = i; break; } }
             case 35 -> { for (int i = from; i < to; i++) bytes[i] = bytes[i] == (byte) k ? (byte) total : bytes[i]; }
+            case 36 -> {
+                // The vector of `k` lives across an allocation, which now and then enters the VM.
+                for (int i = from; i < to; i++) a[i] += k;
+                data.scratch = new long[8000];
+                for (int i = from; i < to; i++) a[i] ^= k;
+            }
+            case 37 -> { for (int i = from; i < to; i++) longs[i] = bytes[i] == k ? -longs[i] : longs[i] + chars[i]; }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;
@@ -131,6 +142,6 @@ public class VectorLoops {
     }
 
     static int end(int seed) {
-        return seed % 29 == 0 ? seed % 31 : 290 - seed % 67;
+        return seed % 29 == 0 ? seed % 31 : LENGTH - 10 - seed % 167;
     }
 }

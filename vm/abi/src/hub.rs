@@ -66,6 +66,10 @@ pub struct Hub {
     pub class: LowAddress,
     /// Non-zero once the class is fully initialised.
     pub initialized: AtomicU32,
+    /// The hub of what `Class.getSuperclass` gives, or 0.
+    pub superclass: LowAddress,
+    /// What `Class.getModifiers` gives, plus one. It is 0 until compiled code has asked.
+    pub modifiers: AtomicU32,
     /// The `LowAddress` of each virtual method.
     pub vtable: [LowAddress; 0],
 }

@@ -147,10 +147,8 @@ pub enum Helper {
     CopyReferences,
     /// `fn(object, thread) -> i32`: the identity hash, or 0 if that needs a call that may stop.
     IdentityHash,
-    /// `fn(hub) -> i32`, as `Class.getModifiers`.
+    /// `fn(hub) -> i32`, as `Class.getModifiers`. It fills in the hub's copy.
     ClassModifiers,
-    /// `fn(hub) -> hub`, as `Class.getSuperclass`, with 0 for none.
-    Superclass,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -184,6 +182,10 @@ pub struct Layout {
     pub hub_array: i32,
     /// In a hub: 32 bits that are not zero once the class is initialised.
     pub hub_initialized: i32,
+    /// In a hub: the 32-bit hub of the superclass, or 0 for `Object`, interfaces and primitive types.
+    pub hub_superclass: i32,
+    /// In a hub: one more than the class's modifiers in 32 bits, or 0 until [`Helper::ClassModifiers`] has run.
+    pub hub_modifiers: i32,
     /// In a hub: 32 bits of flags, of which five follow.
     pub hub_flags: i32,
     pub interface_flag: u32,
@@ -203,8 +205,8 @@ pub struct Layout {
     pub hash_shift: u8,
     /// Whether the back end has `FusedMultiplyAdd`, `Floor`, `Ceil`, `Rint` and the bit counts.
     pub has_modern_scalar_ops: bool,
-    /// Whether the back end has 256-bit vectors.
-    pub has_vectors: bool,
+    /// The back end has vectors up to this size.
+    pub widest_vector: Option<crate::ir::Width>,
 }
 
 /// The VM, as one compilation sees it. A constant-pool `index` belongs to the class of `method`.

@@ -35,21 +35,10 @@ fn skip_access(pc: usize) -> Option<usize> {
     let t = Thread::current().filter(|t| t.control().state() == ThreadState::Running)?;
     // SAFETY: this is code, which does not end with an access.
     let code = unsafe { std::slice::from_raw_parts(pc as *const u8, LONGEST_INSTRUCTION) };
-    let length = access_length(code)?;
+    let length = Some(Decoder::new(64, code, DecoderOptions::NONE).decode()).filter(|found| !found.is_invalid())?.len();
     t.asynchronous_exception.set(Some(MAPPING_ERROR.get()?.local().raw()));
     t.control().request_attention();
     Some(pc + length)
-}
-
-fn access_length(code: &[u8]) -> Option<usize> {
-    const EVEX: u8 = 0x62;
-    const MOV: u8 = 0x8b;
-    // The decoder is built without AVX-512, whose moves libc copies with. Their operands are encoded as `mov`'s are.
-    if let [EVEX, _, _, _, _, operands @ ..] = code {
-        return access_length(&[&[MOV], operands].concat()).map(|length| length + 4);
-    }
-    let instruction = Decoder::new(64, code, DecoderOptions::NONE).decode();
-    (!instruction.is_invalid()).then(|| instruction.len())
 }
 
 /// Throws at once, and with a stack trace, if an access that this thread has just made was skipped.

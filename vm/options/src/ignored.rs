@@ -19,7 +19,7 @@ pub(crate) const NO_EFFECT: [(&str, &str); 5] = [
         "AggressiveOpts CompileOnly CompileThresholdScaling DebugNonSafepoints \
          DontCompileHugeMethods EliminateAllocations EliminateAutoBox EliminateLocks FreqInlineSize InitialCodeCacheSize \
          InlineSmallCode LoopStripMiningIter LoopUnrollLimit MaxInlineLevel MaxInlineSize MaxNodeLimit \
-         MaxRecursiveInlineLevel MaxTrivialSize MaxVectorSize NodeLimitFudgeFactor NonNMethodCodeHeapSize \
+         MaxRecursiveInlineLevel MaxTrivialSize NodeLimitFudgeFactor NonNMethodCodeHeapSize \
          NonProfiledCodeHeapSize OptimizeStringConcat ProfiledCodeHeapSize PrintInlining SegmentedCodeCache \
          Tier3CompileThreshold Tier3InvocationThreshold Tier4CompileThreshold TypeProfileLevel \
          TypeProfileWidth UseAES UseAESIntrinsics UseAVX UseCodeCacheFlushing UseFastAccessorMethods UseSSE UseSuperWord \

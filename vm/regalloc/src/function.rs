@@ -34,7 +34,7 @@ impl Kind {
 
     /// How many consecutive 8-byte stack slots a value takes.
     pub fn slots(self) -> u32 {
-        if self == Kind::Vector { 4 } else { 1 }
+        if self == Kind::Vector { 8 } else { 1 }
     }
 }
 

@@ -2,7 +2,22 @@
 
 use super::{Binary, Cond, Kind, Unary};
 
-/// An operation on the lanes of a 256-bit vector. A lane is a `Byte`, `Short`, `Int`, `Long`, `Float` or `Double`.
+/// The size of a vector.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum Width {
+    /// 256 bits.
+    Narrow,
+    /// 512 bits.
+    Wide,
+}
+
+impl Width {
+    pub fn bytes(self) -> u32 {
+        32 << self as u32
+    }
+}
+
+/// An operation on the lanes of a vector. A lane is a `Byte`, `Short`, `Int`, `Long`, `Float` or `Double`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Lanes {
     /// `[array, index]`: consecutive elements from `array + (index << log_size(element)) + offset`, at any alignment,
@@ -26,7 +41,7 @@ pub enum Lanes {
     Compare(Cond),
     /// `[mask, x, y]`: `x` where the mask is set, and elsewhere `y`.
     Blend,
-    /// `[mask]`: an `Int` with the sign of each byte.
+    /// `[mask]`: the sign of each byte, in an `Int` or, if the vector is wide, a `Long`.
     Signs,
     /// `[a]`: the scalar that an associative `Binary` makes of `Int` or `Long` lanes.
     Reduce(Binary),

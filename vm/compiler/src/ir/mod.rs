@@ -19,7 +19,7 @@ use std::ops::{Index, IndexMut};
 use smallvec::SmallVec;
 
 pub use cond::Cond;
-pub use lanes::Lanes;
+pub use lanes::{Lanes, Width};
 pub use op::*;
 pub use reason::Reason;
 pub use state::*;

@@ -1,6 +1,6 @@
 //! The operations of the IR. `[a, b]` in a comment lists a node's arguments.
 
-use super::{Cond, Lanes, Reason};
+use super::{Cond, Lanes, Reason, Width};
 use crate::host::{ClassId, MethodId, ObjectId};
 
 /// The type of a value. Only the low half of an `Int` has meaning; metadata addresses are `Int`s.
@@ -308,7 +308,7 @@ pub enum Op {
     },
     /// `[a, b, x, y]`: `x` if `a cond b`, else `y`. `x` and `y` are not floats.
     Select(Cond),
-    Vector(Lanes, Kind),
+    Vector(Lanes, Kind, Width),
 
     /// `[base]` or `[base, index]`.
     Load(Access),
@@ -415,7 +415,7 @@ impl Op {
             Op::Load(access) => access.location == Location::Immutable,
             Op::Leaf { effect, .. } => effect == LeafEffect::Pure,
             Op::Binary(_) | Op::Unary(_) | Op::FusedMultiplyAdd | Op::Compare { .. } | Op::Select(_) => true,
-            Op::Vector(lanes, _) => !matches!(lanes, Lanes::Load { .. } | Lanes::Store { .. }),
+            Op::Vector(lanes, ..) => !matches!(lanes, Lanes::Load { .. } | Lanes::Store { .. }),
             Op::HubOf | Op::LoadRoot | Op::CurrentThread => true,
             _ => self.is_floating(),
         }

@@ -45,9 +45,10 @@ impl Parser<'_> {
                     }
                 }
             }
-            (b"getModifiers", [_]) => self.ask_about_class(Helper::ClassModifiers, mirror),
+            (b"getModifiers", [_]) => self.class_modifiers(mirror)?,
             (b"getSuperclass", [_]) => {
-                let hub = self.ask_about_class(Helper::Superclass, mirror);
+                let hub = self.hub_in_mirror(mirror);
+                let hub = self.b.load_immutable(hub, layout.hub_superclass);
                 let exists = Test(Cond::Ne, hub, self.b.int(0));
                 let [some, none] = self.b.branch(exists, 0.8);
                 let mut outcomes: Outcomes = none.map(|block| (block, [self.b.null()])).into_iter().collect();
@@ -94,9 +95,20 @@ impl Parser<'_> {
         }))
     }
 
-    fn ask_about_class(&mut self, helper: Helper, mirror: Value) -> Value {
-        let hub = self.hub_in_mirror(mirror);
-        self.b.leaf(self.host.helper(helper), LeafEffect::Pure, Type::Int, &[hub])
+    fn class_modifiers(&mut self, mirror: Value) -> Flow<Value> {
+        let (hub, mut outcomes) = (self.hub_in_mirror(mirror), Outcomes::new());
+        // A zero that is out of date costs only the call.
+        let copy = self.b.load_immutable(hub, self.b.layout.hub_modifiers);
+        let is_known = Test(Cond::Ne, copy, self.b.int(0));
+        let [known, unknown] = self.b.branch(is_known, 0.9999);
+        if self.go_on_in(known).is_ok() {
+            outcomes.push((self.b.block(), [self.b.binary_with(Binary::Add, copy, -1)]));
+        }
+        if self.go_on_in(unknown).is_ok() {
+            let modifiers = self.b.leaf(self.host.helper(Helper::ClassModifiers), LeafEffect::Pure, Type::Int, &[hub]);
+            outcomes.push((self.b.block(), [modifiers]));
+        }
+        self.b.merge_values(&outcomes)
     }
 
     pub(super) fn has_flag(&mut self, hub: Value, flag: u32) -> Test {

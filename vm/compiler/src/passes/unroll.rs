@@ -24,6 +24,8 @@ const MAX_COST: usize = 34;
 /// The most nodes that a loop may grow to if nothing of it is left.
 const MAX_COMPLETE_COST: usize = 80;
 const MAX_COMPLETE_TRIPS: i64 = 8;
+/// A round of this many narrow vectors or more is followed by a loop of single ones.
+const TAIL_RATIO: i64 = 2;
 
 /// A counted loop that is small and hot enough.
 #[derive(Clone, Copy)]
@@ -107,16 +109,26 @@ impl Copier<'_> {
         let copies =
             plan.as_ref().map_or(most, |plan| 1 << (found.trips as i64 / (6 * plan.lanes())).clamp(1, most).ilog2());
         let round = Round { copies, plan: plan.as_ref() };
-        let mut end = self.fast_end(counter, round.iterations());
-        if let Some(plan) = round.plan {
-            end = self.unless_overlapping(plan, end);
-        }
-        let [entered, skipped] = self.b.branch(self.is_before(found, counter, row, end), 0.9);
-        let mut arrivals: Vec<Arrival> = skipped.map(|block| (block, row.clone())).into_iter().collect();
+        let narrow = round.plan.map(Plan::narrowed);
+        let tail = narrow.as_ref().map(|plan| Round { copies: 1, plan: Some(plan) });
+        let tail = tail.filter(|tail| round.iterations() >= TAIL_RATIO * tail.iterations());
         let mut retreats = Vec::new();
-        if let Some(entered) = entered {
-            self.b.switch_to(entered);
+        let ends = [Some(round), tail].map(|each| {
+            let end = self.fast_end(counter, each?.iterations());
+            // One test for both, so that the tail never has more than a round to do and needs no poll.
+            Some(round.plan.map_or(end, |plan| self.unless_overlapping(plan, end)))
+        });
+        let mut arrivals = Vec::new();
+        if let Some(end) = ends[0].filter(|&end| self.enter_before(found, counter, row, end, &mut arrivals)) {
             arrivals.extend(self.strips(found, (candidate, round), end, row.clone(), &mut retreats));
+        }
+        if let Some((tail, end)) = tail.zip(ends[1]) {
+            *row = self.join(&std::mem::take(&mut arrivals))?;
+            if self.enter_before(found, counter, row, end, &mut arrivals) {
+                let trips = round.iterations() as f32 / tail.iterations() as f32 / 2.0;
+                let last = self.strip(found, (counter, tail, trips), end, row.clone(), &mut retreats);
+                arrivals.extend(last.map(|row| (self.b.block(), row)));
+            }
         }
         // Less than a round is left, unless the counter is about to overflow, arrays overlap or a copy retreated.
         let limit = self.value(counter.limit);
@@ -125,7 +137,21 @@ impl Copier<'_> {
         *row = self.join(&arrivals)?;
         self.bind_phis(found.header, row);
         self.is_moved[poll.index()] = is_short && counter.never_overflows(self.b.ty(limit), self.b.fact(limit));
-        Ok(round.iterations() as f32 / 2.0 + 1.0)
+        Ok(tail.unwrap_or(round).iterations() as f32 / 2.0 + 1.0)
+    }
+
+    /// Goes on where the counter is before `end`, if it can be, and adds the other case to `arrivals`.
+    fn enter_before(
+        &mut self,
+        found: &Loop,
+        counter: Counter,
+        row: &Row,
+        end: Value,
+        arrivals: &mut Vec<Arrival>,
+    ) -> bool {
+        let [entered, skipped] = self.b.branch(self.is_before(found, counter, row, end), 0.9);
+        arrivals.extend(skipped.map(|block| (block, row.clone())));
+        entered.map(|block| self.b.switch_to(block)).is_some()
     }
 
     /// While the counter is before this value, so many iterations pass the loop's test and do not overflow.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use roya_abi::{Hub, HubFlags, MethodFlags, ThreadBlock};
 use roya_classfile::BasicType;
 use roya_compiler::host::{Constancy, Helper, InlineHint, KnownClass, Layout};
-use roya_compiler::ir::Kind;
+use roya_compiler::ir::{Kind, Width};
 use roya_gc::{ELEMENTS_OFFSET, LENGTH_OFFSET, LOCK_OFFSET};
 use roya_options::options;
 use roya_runtime::{ClassRef, FieldRef, MethodRef, Res, Thread, exceptions, known, obj_from_bits, vm};
@@ -31,7 +31,9 @@ pub(super) fn kind(basic: BasicType) -> Kind {
 
 pub(crate) fn layout() -> Layout {
     let fields = &known().fields;
-    let has_vectors = is_x86_feature_detected!("avx2");
+    let is_modern = roya_codegen::Cpu::detect().modern;
+    let widths = [(Width::Wide, vm().target().avx512), (Width::Narrow, true)];
+    let is_allowed = |width: Width| is_modern && width.bytes() <= options().jit.max_vector_size;
     Layout {
         log_reference_size: vm().reference_size().ilog2() as u8,
         array_length: LENGTH_OFFSET as i32,
@@ -40,6 +42,8 @@ pub(crate) fn layout() -> Layout {
         hub_component: offset_of!(Hub, component) as i32,
         hub_array: offset_of!(Hub, array) as i32,
         hub_initialized: offset_of!(Hub, initialized) as i32,
+        hub_superclass: offset_of!(Hub, superclass) as i32,
+        hub_modifiers: offset_of!(Hub, modifiers) as i32,
         hub_flags: offset_of!(Hub, flags) as i32,
         interface_flag: HubFlags::INTERFACE.bits(),
         array_flag: HubFlags::ARRAY.bits(),
@@ -52,8 +56,8 @@ pub(crate) fn layout() -> Layout {
         hash_mask: roya_sync::word::HASHED,
         hash_tag: roya_sync::word::HASHED,
         hash_shift: 1,
-        has_modern_scalar_ops: has_vectors,
-        has_vectors,
+        has_modern_scalar_ops: is_modern,
+        widest_vector: widths.into_iter().find(|&(width, exists)| exists && is_allowed(width)).map(|(width, _)| width),
     }
 }
 
@@ -162,7 +166,6 @@ pub(super) fn helper(helper: Helper) -> usize {
         Helper::CopyReferences => copy_references as *const (),
         Helper::IdentityHash => identity_hash as *const (),
         Helper::ClassModifiers => class_modifiers as *const (),
-        Helper::Superclass => superclass as *const (),
     };
     function as usize
 }
@@ -173,12 +176,10 @@ extern "C" fn identity_hash(object: u64, thread: &ThreadBlock) -> i32 {
 }
 
 extern "C" fn class_modifiers(hub: u32) -> u32 {
-    crate::class_at(hub).modifiers().bits().into()
-}
-
-extern "C" fn superclass(hub: u32) -> u32 {
     let class = crate::class_at(hub);
-    class.superclass.filter(|_| !class.is_interface()).map_or(0, |superclass| superclass.hub.address())
+    let modifiers = class.modifiers().bits().into();
+    class.hub.modifiers.store(modifiers + 1, Ordering::Relaxed);
+    modifiers
 }
 
 extern "C" fn copy_primitives(from: usize, from_offset: usize, to: usize, to_offset: usize, size: usize) {

@@ -95,7 +95,7 @@ fn processor_features() -> Vec<bool> {
         ($($feature:tt)*) => { vec![$(is_x86_feature_detected!($feature)),*] };
     }
     detected!("ssse3" "sse4.1" "sse4.2" "avx" "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt" "movbe" "adx" "aes"
-        "pclmulqdq" "sha" "vaes" "vpclmulqdq" "avx512f" "avx512bw" "avx512vl")
+        "pclmulqdq" "sha" "vaes" "vpclmulqdq" "avx512f" "avx512bw" "avx512vl" "avx512dq" "avx512vbmi2")
 }
 
 /// Has the class's methods with saved code reported at their first call.

@@ -29,6 +29,8 @@ flags! {
     Inline inline: bool = true;
     /// Remove allocations and locks of objects that do not escape.
     DoEscapeAnalysis do_escape_analysis: bool = true;
+    /// The most bytes in the vectors of compiled loops: 64, 32, or less for none.
+    MaxVectorSize max_vector_size: u32 = 64;
     /// Keep compiled code and profiles in the start-up cache.
     CacheCompiledCode cache_compiled_code: bool = true;
     /// `exclude`, `dontinline` or `print`, a comma, and a pattern such as `java.lang.String::index*`.

@@ -93,6 +93,10 @@ impl Site {
             array: AtomicU32::new(0),
             class: self.class as LowAddress,
             initialized: AtomicU32::new(0),
+            superclass: parent
+                .filter(|_| !flags.contains(HubFlags::INTERFACE))
+                .map_or(0, |parent| parent.hub.address()),
+            modifiers: AtomicU32::new(0),
             vtable: [],
         };
         // SAFETY: `new` allocated both places. The vtable starts in the hub's padding, so it is written after it.

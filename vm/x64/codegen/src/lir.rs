@@ -215,63 +215,10 @@ pub(crate) enum Op {
         src: Id,
     },
 
-    /// The lanes' numbers or, given a base, its descending powers.
-    VectorConstant {
-        dst: Id,
-        base: Option<i32>,
-    },
-    /// Extends elements that are narrower than the lanes.
-    VectorLoad {
-        element: ir::Kind,
+    Vector {
+        op: VectorOp,
         lanes: ir::Kind,
-        dst: Id,
-        address: Address,
-    },
-    VectorStore {
-        element: ir::Kind,
-        lanes: ir::Kind,
-        address: Address,
-        value: Id,
-    },
-    Broadcast {
-        lanes: ir::Kind,
-        dst: Id,
-        src: Id,
-    },
-    /// The right operand of a shift is an immediate.
-    VectorBinary {
-        op: ir::Binary,
-        lanes: ir::Kind,
-        dst: Id,
-        left: Id,
-        right: Arg,
-    },
-    VectorUnary {
-        op: ir::Unary,
-        lanes: ir::Kind,
-        dst: Id,
-        src: Id,
-    },
-    VectorCompare {
-        cond: ir::Cond,
-        lanes: ir::Kind,
-        dst: Id,
-        operands: [Id; 2],
-    },
-    /// The operands are those of `Lanes::Blend`.
-    VectorBlend {
-        dst: Id,
-        operands: [Id; 3],
-    },
-    VectorSigns {
-        dst: Id,
-        src: Id,
-    },
-    Reduce {
-        op: ir::Binary,
-        lanes: ir::Kind,
-        dst: Id,
-        src: Id,
+        width: ir::Width,
     },
 
     Store {
@@ -378,6 +325,63 @@ pub(crate) enum Op {
     /// With the value in `rax`.
     Return,
     Unwind,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum VectorOp {
+    /// The lanes' numbers or, given a base, its descending powers.
+    Constant {
+        dst: Id,
+        base: Option<i32>,
+    },
+    /// Extends elements that are narrower than the lanes.
+    Load {
+        element: ir::Kind,
+        dst: Id,
+        address: Address,
+    },
+    /// Cuts lanes that are wider than the elements.
+    Store {
+        element: ir::Kind,
+        address: Address,
+        value: Id,
+    },
+    /// From a register of either bank.
+    Broadcast {
+        dst: Id,
+        src: Id,
+    },
+    /// The right operand of a shift is an immediate.
+    Binary {
+        op: ir::Binary,
+        dst: Id,
+        left: Id,
+        right: Arg,
+    },
+    /// As `Lanes::Unary`, and likewise for the rest.
+    Unary {
+        op: ir::Unary,
+        dst: Id,
+        src: Id,
+    },
+    Compare {
+        cond: ir::Cond,
+        dst: Id,
+        operands: [Id; 2],
+    },
+    Blend {
+        dst: Id,
+        operands: [Id; 3],
+    },
+    Signs {
+        dst: Id,
+        src: Id,
+    },
+    Reduce {
+        op: ir::Binary,
+        dst: Id,
+        src: Id,
+    },
 }
 
 pub(crate) struct Inst {

@@ -13,12 +13,15 @@ pub struct Target {
     pub barriers: Barriers,
     /// Whether vector registers are 256 bits wide.
     pub avx: bool,
+    /// Whether they are 512 bits wide, and fast: processors that lack VBMI2 lower their clock to use that width.
+    pub avx512: bool,
 }
 
 impl Target {
     /// The target for this processor.
     pub fn new(barriers: Barriers) -> Target {
-        Target { barriers, avx: std::is_x86_feature_detected!("avx") }
+        use std::is_x86_feature_detected as has;
+        Target { barriers, avx: has!("avx"), avx512: has!("avx512bw") && has!("avx512dq") && has!("avx512vbmi2") }
     }
 }
 

@@ -58,7 +58,7 @@ impl Reg {
     }
 }
 
-/// A vector register by hardware number. As an operand it is 128 bits wide; [`Xmm::y`] gives 256.
+/// A vector register by hardware number. As an operand it is 128 bits wide; [`Xmm::y`] gives 256 and [`Xmm::z`] 512.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Xmm(pub u8);
 
@@ -73,6 +73,10 @@ impl Xmm {
 
     pub fn y(self) -> Register {
         Register::YMM0 + u32::from(self.0)
+    }
+
+    pub fn z(self) -> Register {
+        Register::ZMM0 + u32::from(self.0)
     }
 }
 

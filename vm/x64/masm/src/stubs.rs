@@ -13,7 +13,7 @@ use crate::layout::*;
 use crate::*;
 
 const GENERAL_BYTES: i32 = 16 * 8;
-const VECTOR_BYTES: i32 = 32;
+const VECTOR_BYTES: i32 = 64;
 /// The size of a register-preserving stub's frame.
 pub const SAVED_REGISTER_BYTES: usize = (GENERAL_BYTES + 16 * VECTOR_BYTES) as usize;
 
@@ -228,9 +228,11 @@ fn save_registers(a: &mut Assembler, target: &Target) {
         a.mov(Q, save_slot(reg.0), reg);
     }
     for vector in (0..16).map(Xmm) {
-        match target.avx {
-            true => a.op2(Code::VEX_Vmovups_ymmm256_ymm, save_slot(16 + vector.0), vector.y()),
-            false => a.op2(Code::Movups_xmmm128_xmm, save_slot(16 + vector.0), vector),
+        let slot = save_slot(16 + vector.0);
+        match target {
+            Target { avx512: true, .. } => a.op2(Code::EVEX_Vmovups_zmmm512_k1z_zmm, slot, vector.z()),
+            Target { avx: true, .. } => a.op2(Code::VEX_Vmovups_ymmm256_ymm, slot, vector.y()),
+            _ => a.op2(Code::Movups_xmmm128_xmm, slot, vector),
         }
     }
     if target.avx {
@@ -242,9 +244,11 @@ pub(crate) fn restore_registers(a: &mut Assembler, target: &Target) {
     let [wide, done] = a.labels();
     let vectors = || (0..16).map(|number| (Xmm(number), save_slot(16 + number)));
     if target.avx {
-        // Loading 256 bits slows later SSE code down, so do it only if an upper half was in use.
+        // Loading more than 128 bits slows later SSE code down, so do it only if an upper part was in use.
         a.op2(Code::Xorps_xmm_xmmm128, XMM0, XMM0);
-        vectors().for_each(|(_, slot)| a.op3(Code::VEX_Vorps_xmm_xmm_xmmm128, XMM0, XMM0, slot.offset(16)));
+        for offset in (16..if target.avx512 { 64 } else { 32 }).step_by(16) {
+            vectors().for_each(|(_, slot)| a.op3(Code::VEX_Vorps_xmm_xmm_xmmm128, XMM0, XMM0, slot.offset(offset)));
+        }
         a.op2(Code::VEX_Vptest_xmm_xmmm128, XMM0, XMM0);
         a.jcc(Cond::NE, wide);
     }
@@ -252,7 +256,10 @@ pub(crate) fn restore_registers(a: &mut Assembler, target: &Target) {
     if target.avx {
         a.jmp(done);
         a.bind(wide);
-        vectors().for_each(|(vector, slot)| a.op2(Code::VEX_Vmovups_ymm_ymmm256, vector.y(), slot));
+        vectors().for_each(|(vector, slot)| match target.avx512 {
+            true => a.op2(Code::EVEX_Vmovups_zmm_k1z_zmmm512, vector.z(), slot),
+            false => a.op2(Code::VEX_Vmovups_ymm_ymmm256, vector.y(), slot),
+        });
     }
     a.bind(done);
     saved_general_registers().for_each(|reg| a.mov(Q, reg, save_slot(reg.0)));

@@ -39,12 +39,12 @@ impl Copier<'_> {
         self.evaluate(old, &|_, value| plan.roles.contains_key(&value))
     }
 
-    fn vector(&mut self, op: Lanes, kind: Kind, args: &[Value]) -> Value {
-        self.b.emit(Op::Vector(op, kind), Type::Vector, args, None)
+    fn vector(&mut self, plan: &Plan, op: Lanes, kind: Kind, args: &[Value]) -> Value {
+        self.b.emit(Op::Vector(op, kind, plan.width), Type::Vector, args, None)
     }
 
     fn broadcast(&mut self, plan: &Plan, scalar: Value) -> Value {
-        self.vector(Lanes::Broadcast, plan.kind(self.b.ty(scalar)), &[scalar])
+        self.vector(plan, Lanes::Broadcast, plan.kind(self.b.ty(scalar)), &[scalar])
     }
 
     /// In front of the vector loop: broadcasts the invariants, which value numbering then finds again, and returns the
@@ -65,7 +65,7 @@ impl Copier<'_> {
             for &operand in operands {
                 match plan.roles.get(&operand) {
                     None => drop(self.invariant_lanes(plan, value, operand)),
-                    Some(Role::Position) => drop(self.vector(Lanes::Indices, Kind::Int, &[])),
+                    Some(Role::Position) => drop(self.vector(plan, Lanes::Indices, Kind::Int, &[])),
                     Some(_) => {}
                 }
             }
@@ -80,9 +80,9 @@ impl Copier<'_> {
             Role::Polynomial(_) => {
                 let [last, first, zero] = [self.b.int(plan.lanes() as i32 - 1), first, self.b.int(0)]
                     .map(|scalar| self.broadcast(plan, scalar));
-                let indices = self.vector(Lanes::Indices, Kind::Int, &[]);
-                let is_last = self.vector(Lanes::Compare(Cond::Eq), Kind::Int, &[indices, last]);
-                self.vector(Lanes::Blend, Kind::Int, &[is_last, first, zero])
+                let indices = self.vector(plan, Lanes::Indices, Kind::Int, &[]);
+                let is_last = self.vector(plan, Lanes::Compare(Cond::Eq), Kind::Int, &[indices, last]);
+                self.vector(plan, Lanes::Blend, Kind::Int, &[is_last, first, zero])
             }
             _ => first,
         };
@@ -103,8 +103,8 @@ impl Copier<'_> {
             None => self.invariant_lanes(plan, user, operand),
             Some(Role::Position) => {
                 let first = self.position(plan, operand);
-                let args = [self.broadcast(plan, first), self.vector(Lanes::Indices, Kind::Int, &[])];
-                self.vector(Lanes::Binary(Binary::Add), Kind::Int, &args)
+                let args = [self.broadcast(plan, first), self.vector(plan, Lanes::Indices, Kind::Int, &[])];
+                self.vector(plan, Lanes::Binary(Binary::Add), Kind::Int, &args)
             }
             Some(_) => self.value(operand),
         }
@@ -119,14 +119,15 @@ impl Copier<'_> {
             Cond::Lt => (Cond::Gt, [b, a]),
             cond => (cond, [a, b]),
         };
-        (self.vector(Lanes::Compare(cond), plan.kind(ty), &operands), is_negated)
+        (self.vector(plan, Lanes::Compare(cond), plan.kind(ty), &operands), is_negated)
     }
 
     /// Goes on if all lanes pass a test, and adds to `exits` the block in which one does not.
     fn pass_exit(&mut self, plan: &Plan, value: Value, cond: Cond, exits: &mut Vec<BlockId>) -> Flow {
         let (mask, is_negated) = self.mask(plan, value, cond);
-        let bits = self.b.emit(Op::Vector(Lanes::Signs, Kind::Byte), Type::Int, &[mask], None);
-        let all_pass = Test(Cond::Eq, bits, self.b.int(if is_negated { 0 } else { -1 }));
+        let ty = if plan.width == Width::Wide { Type::Long } else { Type::Int };
+        let bits = self.b.emit(Op::Vector(Lanes::Signs, Kind::Byte, plan.width), ty, &[mask], None);
+        let all_pass = Test(Cond::Eq, bits, self.b.bits(ty, if is_negated { 0 } else { -1 }));
         let [on, out] = self.b.branch(all_pass, 1.0 - EXIT_PROBABILITY);
         exits.extend(out);
         self.b.switch_to(on.ok_or(Ended)?);
@@ -147,23 +148,23 @@ impl Copier<'_> {
             Op::Binary(op @ (Binary::Shl | Binary::Shr | Binary::Ushr)) => {
                 let count = self.old.constant(node.args[1]).expect("the plan checked");
                 let shifted = self.lanes(plan, value, 0);
-                self.vector(Lanes::Shift(op, count as u8 & (32 * node.ty.slots() as u8 - 1)), kind, &[shifted])
+                self.vector(plan, Lanes::Shift(op, count as u8 & (32 * node.ty.slots() as u8 - 1)), kind, &[shifted])
             }
             Op::Binary(op) => {
                 let operands = [0, 1].map(|operand| self.lanes(plan, value, operand));
-                self.vector(Lanes::Binary(op), kind, &operands)
+                self.vector(plan, Lanes::Binary(op), kind, &operands)
             }
             Op::Unary(op) => {
                 let operand = self.lanes(plan, value, 0);
                 match op {
                     Unary::ToByte | Unary::ToShort | Unary::ToChar if kind == Kind::Int => {
                         let count = if op == Unary::ToByte { 24 } else { 16 };
-                        let high = self.vector(Lanes::Shift(Binary::Shl, count), kind, &[operand]);
+                        let high = self.vector(plan, Lanes::Shift(Binary::Shl, count), kind, &[operand]);
                         let back = if op == Unary::ToChar { Binary::Ushr } else { Binary::Shr };
-                        self.vector(Lanes::Shift(back, count), kind, &[high])
+                        self.vector(plan, Lanes::Shift(back, count), kind, &[high])
                     }
                     _ if op == Unary::Neg || node.ty.is_float() && op != Unary::Reinterpret => {
-                        self.vector(Lanes::Unary(op), kind, &[operand])
+                        self.vector(plan, Lanes::Unary(op), kind, &[operand])
                     }
                     _ => operand,
                 }
@@ -171,7 +172,7 @@ impl Copier<'_> {
             Op::Select(cond) => {
                 let (mask, is_negated) = self.mask(plan, value, cond);
                 let [x, y] = if is_negated { [3, 2] } else { [2, 3] }.map(|operand| self.lanes(plan, value, operand));
-                self.vector(Lanes::Blend, kind, &[mask, x, y])
+                self.vector(plan, Lanes::Blend, kind, &[mask, x, y])
             }
             _ => unreachable!("the plan checked"),
         }
@@ -209,9 +210,19 @@ impl Copier<'_> {
         };
         if place.is_store {
             let stored = self.lanes(plan, value, 0);
-            self.b.append(Op::Vector(Lanes::Store { offset, element }, kind), Type::Void, &[stored, array, index], None)
+            self.b.append(
+                Op::Vector(Lanes::Store { offset, element }, kind, plan.width),
+                Type::Void,
+                &[stored, array, index],
+                None,
+            )
         } else {
-            self.b.append(Op::Vector(Lanes::Load { offset, element }, kind), Type::Vector, &[array, index], None)
+            self.b.append(
+                Op::Vector(Lanes::Load { offset, element }, kind, plan.width),
+                Type::Vector,
+                &[array, index],
+                None,
+            )
         }
     }
 
@@ -220,15 +231,15 @@ impl Copier<'_> {
         let phis = &self.old[plan.header].phis;
         let close = |(phi, (&first, &last)): (&Value, (&Value, &Value))| {
             let ty = self.b.ty(first);
-            let reduce = |op| Op::Vector(Lanes::Reduce(op), plan.kind(ty));
+            let reduce = |op| Op::Vector(Lanes::Reduce(op), plan.kind(ty), plan.width);
             match plan.roles[phi] {
                 Role::Total(op) => {
                     let total = self.b.append(reduce(op), ty, &[last], None);
                     self.b.binary(op, first, total)
                 }
                 Role::Polynomial(factor) => {
-                    let weights = self.vector(Lanes::Powers(factor), Kind::Int, &[]);
-                    let terms = self.vector(Lanes::Binary(Binary::Mul), Kind::Int, &[last, weights]);
+                    let weights = self.vector(plan, Lanes::Powers(factor), Kind::Int, &[]);
+                    let terms = self.vector(plan, Lanes::Binary(Binary::Mul), Kind::Int, &[last, weights]);
                     self.b.append(reduce(Binary::Add), ty, &[terms], None)
                 }
                 _ => last,

@@ -17,7 +17,8 @@ use super::loops::{Counter, Loop, step_of};
 use crate::build::{Fact, may_overlap};
 use crate::ir::*;
 
-const VECTOR_BYTES: i64 = 32;
+/// A loop that fills fewer wide vectors than this takes narrow ones.
+const LEAST_WIDE_VECTORS: f32 = 8.0;
 /// More tests for overlapping arrays than this cost a short loop too much.
 const MAX_OVERLAP_TESTS: usize = 6;
 
@@ -59,12 +60,14 @@ impl Place {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Plan {
     /// The nodes and branches after the loop's own test.
     body: Vec<Value>,
     header: BlockId,
     /// 1, or -1 if the rounds go from the last lane to the first.
     step: i64,
+    width: Width,
     log_lane_size: u8,
     roles: HashMap<Value, Role>,
     /// The products of polynomial phis and their factors.
@@ -79,7 +82,12 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn lanes(&self) -> i64 {
-        VECTOR_BYTES >> self.log_lane_size
+        i64::from(self.width.bytes()) >> self.log_lane_size
+    }
+
+    /// The same in narrow vectors, which is safe wherever this is.
+    pub fn narrowed(&self) -> Plan {
+        Plan { width: Width::Narrow, ..self.clone() }
     }
 
     /// Whether the vector loop is entered only if tests at run time allow it.
@@ -128,14 +136,20 @@ impl Copier<'_> {
         let values = blocks.iter().flat_map(|&block| old.values(block));
         let mut values = values.filter(|&value| !matches!(old[value].op, Op::Goto | Op::Phi | Op::Poll));
         let is_straight = blocks.iter().all(|&block| self.way_on(found, block).is_some());
-        if !self.b.layout.has_vectors || !is_straight || values.next() != Some(counter.test) {
+        let widest_vector = self.b.layout.widest_vector?;
+        if !is_straight || values.next() != Some(counter.test) {
             return None;
         }
         let body: Vec<Value> = values.collect();
         let totals = old[header].phis.iter().filter(|&&phi| !self.is_counter(found, counter, phi));
         let elements = body.iter().filter_map(|&value| place_of(old, &old[value])).map(Place::log_size);
         let widest = totals.map(|&phi| 1 + old[phi].ty.slots() as u8).chain(elements).max()?;
-        let plan = |log_lane_size| self.plan_lanes(found, counter, &body, log_lane_size);
+        let plan = |log_lane_size: u8| {
+            let is_long = found.trips >= LEAST_WIDE_VECTORS * (Width::Wide.bytes() >> log_lane_size) as f32;
+            let plan = |width| self.plan_lanes(found, counter, &body, width, log_lane_size);
+            let wide = (is_long && widest_vector == Width::Wide).then(|| plan(Width::Wide));
+            wide.flatten().or_else(|| plan(Width::Narrow))
+        };
         plan(widest).or_else(|| if widest < 2 { plan(2) } else { None })
     }
 
@@ -154,7 +168,14 @@ impl Copier<'_> {
         phi == counter.phi || self.is_position(found, counter, phi)
     }
 
-    fn plan_lanes(&self, found: &Loop, counter: Counter, body: &[Value], log_lane_size: u8) -> Option<Plan> {
+    fn plan_lanes(
+        &self,
+        found: &Loop,
+        counter: Counter,
+        body: &[Value],
+        width: Width,
+        log_lane_size: u8,
+    ) -> Option<Plan> {
         let (old, header) = (self.old, found.header);
         let is_fixed = |&value: &Value| {
             let node = &old[value];
@@ -168,6 +189,7 @@ impl Copier<'_> {
             body: body.clone(),
             header,
             step: counter.step.signum(),
+            width,
             log_lane_size,
             roles: HashMap::new(),
             products: Vec::new(),

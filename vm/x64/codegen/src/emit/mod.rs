@@ -43,7 +43,7 @@ struct Emitter<'a> {
     layout: &'a Layout,
     asm: MacroAssembler,
     has_frame: bool,
-    uses_vectors: bool,
+    widest_vector: Option<roya_compiler::ir::Width>,
     block_labels: Vec<Label>,
     block: usize,
     next_block: Option<usize>,
@@ -83,6 +83,7 @@ pub(crate) fn emit(
         Op::Leaf { .. } | Op::Unlock { .. } => true,
         _ => inst.state.is_some(),
     };
+    let width = |inst: &crate::lir::Inst| if let Op::Vector { width, .. } = inst.op { Some(width) } else { None };
     let mut emitter = Emitter {
         graph,
         environment,
@@ -91,10 +92,7 @@ pub(crate) fn emit(
         layout,
         asm,
         has_frame: allocation.slot_count > 0 || lir.insts.iter().any(needs_frame),
-        uses_vectors: lir
-            .insts
-            .iter()
-            .any(|inst| matches!(inst.op, Op::VectorLoad { .. } | Op::VectorBinary { .. } | Op::Broadcast { .. })),
+        widest_vector: lir.insts.iter().filter_map(width).max(),
         block_labels,
         block: 0,
         next_block: None,
@@ -214,22 +212,7 @@ impl<'a> Emitter<'a> {
             Op::Convert { from, to, dst, src } => self.convert(from, to, dst, src),
             Op::Transfer { size, dst, src } => self.transfer(size, self.physical(dst), self.physical(src)),
 
-            Op::VectorConstant { dst, base } => self.vector_constant(self.xmm(dst), base),
-            Op::VectorLoad { element, lanes, dst, address } => self.load_vector(element, lanes, self.xmm(dst), address),
-            Op::VectorUnary { op, lanes, dst, src } => self.vector_unary(op, lanes, self.xmm(dst), self.xmm(src)),
-            Op::VectorCompare { cond, lanes, dst, operands } => {
-                self.vector_compare(cond, lanes, self.xmm(dst), operands.map(|id| self.xmm(id)))
-            }
-            Op::VectorBlend { dst, operands } => self.blend(self.xmm(dst), operands.map(|id| self.xmm(id))),
-            Op::VectorSigns { dst, src } => self.signs(self.reg(dst), self.xmm(src)),
-            Op::VectorStore { element, lanes, address, value } => {
-                self.store_vector(element, lanes, address, self.xmm(value))
-            }
-            Op::Broadcast { lanes, dst, src } => self.broadcast(lanes, self.xmm(dst), self.physical(src)),
-            Op::VectorBinary { op, lanes, dst, left, right } => {
-                self.vector_binary(op, lanes, self.xmm(dst), self.xmm(left), right)
-            }
-            Op::Reduce { op, lanes, dst, src } => self.reduce(op, lanes, self.reg(dst), self.xmm(src)),
+            Op::Vector { op, lanes, width } => self.vector(op, vector::Shape { lanes, width }),
 
             Op::Store { size, address, value } => {
                 let (place, value) = (self.mem(address), self.arg(value));

@@ -1,10 +1,11 @@
 //! The allocator's moves, and values entering and leaving through the thread's block.
 
 use roya_compiler::ir::{self, Graph, Type};
-use roya_masm::{Code, D, JAVA_ARGS, Mem, Q, RBP, Size, THREAD};
+use roya_masm::{D, JAVA_ARGS, Mem, Q, RBP, Size, THREAD};
 use roya_regalloc::{Kind, Location, Move, VReg};
 
 use super::Emitter;
+use super::vector::Shape;
 use crate::lir::Arg;
 use crate::machine::{Physical, XMM_SCRATCH, XMM_TEMP, slot_offset};
 use crate::select::size_of;
@@ -76,18 +77,18 @@ impl Emitter<'_> {
     }
 
     fn move_vector(&mut self, to: Place, from: Place) {
-        let operand = |place| match place {
-            Place::Register(Physical::Vector(xmm)) => roya_masm::Operand::from(xmm.y()),
-            Place::Memory(mem) => mem.into(),
-            _ => unreachable!("a vector is in a vector register or in memory"),
-        };
+        let shape = Shape { lanes: ir::Kind::Byte, width: self.widest_vector.expect("something made the vector") };
         match (to, from) {
-            (Place::Register(_), _) => self.asm.op2(Code::VEX_Vmovups_ymm_ymmm256, operand(to), operand(from)),
-            (_, Place::Register(_)) => self.asm.op2(Code::VEX_Vmovups_ymmm256_ymm, operand(to), operand(from)),
-            _ => {
-                self.move_vector(Place::Register(Physical::Vector(XMM_TEMP)), from);
-                self.move_vector(to, Place::Register(Physical::Vector(XMM_TEMP)));
+            (Place::Register(Physical::Vector(to)), Place::Register(Physical::Vector(from))) => {
+                shape.load(&mut self.asm, to, shape.register(from).into());
             }
+            (Place::Register(Physical::Vector(to)), Place::Memory(from)) => shape.load(&mut self.asm, to, from.into()),
+            (Place::Memory(to), Place::Register(Physical::Vector(from))) => shape.store(&mut self.asm, to, from),
+            (Place::Memory(to), Place::Memory(from)) => {
+                shape.load(&mut self.asm, XMM_TEMP, from.into());
+                shape.store(&mut self.asm, to, XMM_TEMP);
+            }
+            _ => unreachable!("a vector is in a vector register or in memory"),
         }
     }
 

@@ -1,53 +1,103 @@
-//! AVX2 operations on 256-bit vectors.
+//! Operations on vectors: AVX2 for 256 bits, and AVX-512 for 512.
 
-use roya_compiler::ir::{Binary, Cond, Kind, Unary};
+use roya_compiler::ir::{Binary, Cond, Kind, Unary, Width};
 use roya_masm::Code::{self, *};
-use roya_masm::{D, Operand, Q, Reg, Xmm};
+use roya_masm::{Assembler, D, Mem, Operand, Q, Reg, Register, Xmm};
 
 use super::Emitter;
-use crate::lir::{Address, Arg};
+use crate::lir::{Arg, VectorOp};
 use crate::machine::{Physical, XMM_SCRATCH, XMM_TEMP};
 use crate::select::size_of;
 
-fn instruction(op: Binary, lanes: Kind) -> Code {
+/// An instruction for each [`Width`].
+type Forms = [Code; 2];
+
+const LOAD: Forms = [VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512];
+const STORE: Forms = [VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm];
+/// AVX-512 compares into a mask register. No value stays in it beyond one operation of the IR.
+const MASK: Register = Register::K1;
+
+/// The narrow forms of a `Long` `Mul` and `Shr` are not instructions.
+fn binary_forms(op: Binary, lanes: Kind) -> Forms {
     use {Binary::*, Kind::*};
     match (op, lanes) {
-        (Add, Float) => VEX_Vaddps_ymm_ymm_ymmm256,
-        (Sub, Float) => VEX_Vsubps_ymm_ymm_ymmm256,
-        (Mul, Float) => VEX_Vmulps_ymm_ymm_ymmm256,
-        (Binary::Div, Float) => VEX_Vdivps_ymm_ymm_ymmm256,
-        (Add, Double) => VEX_Vaddpd_ymm_ymm_ymmm256,
-        (Sub, Double) => VEX_Vsubpd_ymm_ymm_ymmm256,
-        (Mul, Double) => VEX_Vmulpd_ymm_ymm_ymmm256,
-        (Binary::Div, Double) => VEX_Vdivpd_ymm_ymm_ymmm256,
-        (Min, Float) => VEX_Vminps_ymm_ymm_ymmm256,
-        (Max, Float) => VEX_Vmaxps_ymm_ymm_ymmm256,
-        (Min, Double) => VEX_Vminpd_ymm_ymm_ymmm256,
-        (Max, Double) => VEX_Vmaxpd_ymm_ymm_ymmm256,
-        (And, _) => VEX_Vpand_ymm_ymm_ymmm256,
-        (Or, _) => VEX_Vpor_ymm_ymm_ymmm256,
-        (Xor, _) => VEX_Vpxor_ymm_ymm_ymmm256,
-        (Add, Byte) => VEX_Vpaddb_ymm_ymm_ymmm256,
-        (Add, Short) => VEX_Vpaddw_ymm_ymm_ymmm256,
-        (Add, Int) => VEX_Vpaddd_ymm_ymm_ymmm256,
-        (Add, Long) => VEX_Vpaddq_ymm_ymm_ymmm256,
-        (Sub, Byte) => VEX_Vpsubb_ymm_ymm_ymmm256,
-        (Sub, Short) => VEX_Vpsubw_ymm_ymm_ymmm256,
-        (Sub, Int) => VEX_Vpsubd_ymm_ymm_ymmm256,
-        (Sub, Long) => VEX_Vpsubq_ymm_ymm_ymmm256,
-        (Mul, Short) => VEX_Vpmullw_ymm_ymm_ymmm256,
-        (Mul, Int) => VEX_Vpmulld_ymm_ymm_ymmm256,
-        (Min, Int) => VEX_Vpminsd_ymm_ymm_ymmm256,
-        (Max, Int) => VEX_Vpmaxsd_ymm_ymm_ymmm256,
-        (Shl, Short) => VEX_Vpsllw_ymm_ymm_imm8,
-        (Shl, Int) => VEX_Vpslld_ymm_ymm_imm8,
-        (Shl, Long) => VEX_Vpsllq_ymm_ymm_imm8,
-        (Ushr, Int) => VEX_Vpsrld_ymm_ymm_imm8,
-        (Ushr, Long) => VEX_Vpsrlq_ymm_ymm_imm8,
-        (Shr, Int) => VEX_Vpsrad_ymm_ymm_imm8,
+        (Add, Float) => [VEX_Vaddps_ymm_ymm_ymmm256, EVEX_Vaddps_zmm_k1z_zmm_zmmm512b32_er],
+        (Sub, Float) => [VEX_Vsubps_ymm_ymm_ymmm256, EVEX_Vsubps_zmm_k1z_zmm_zmmm512b32_er],
+        (Mul, Float) => [VEX_Vmulps_ymm_ymm_ymmm256, EVEX_Vmulps_zmm_k1z_zmm_zmmm512b32_er],
+        (Binary::Div, Float) => [VEX_Vdivps_ymm_ymm_ymmm256, EVEX_Vdivps_zmm_k1z_zmm_zmmm512b32_er],
+        (Add, Double) => [VEX_Vaddpd_ymm_ymm_ymmm256, EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er],
+        (Sub, Double) => [VEX_Vsubpd_ymm_ymm_ymmm256, EVEX_Vsubpd_zmm_k1z_zmm_zmmm512b64_er],
+        (Mul, Double) => [VEX_Vmulpd_ymm_ymm_ymmm256, EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er],
+        (Binary::Div, Double) => [VEX_Vdivpd_ymm_ymm_ymmm256, EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er],
+        (Min, Float) => [VEX_Vminps_ymm_ymm_ymmm256, EVEX_Vminps_zmm_k1z_zmm_zmmm512b32_sae],
+        (Max, Float) => [VEX_Vmaxps_ymm_ymm_ymmm256, EVEX_Vmaxps_zmm_k1z_zmm_zmmm512b32_sae],
+        (Min, Double) => [VEX_Vminpd_ymm_ymm_ymmm256, EVEX_Vminpd_zmm_k1z_zmm_zmmm512b64_sae],
+        (Max, Double) => [VEX_Vmaxpd_ymm_ymm_ymmm256, EVEX_Vmaxpd_zmm_k1z_zmm_zmmm512b64_sae],
+        (And, _) => [VEX_Vpand_ymm_ymm_ymmm256, EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32],
+        (Or, _) => [VEX_Vpor_ymm_ymm_ymmm256, EVEX_Vpord_zmm_k1z_zmm_zmmm512b32],
+        (Xor, _) => [VEX_Vpxor_ymm_ymm_ymmm256, EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32],
+        (Add, Byte) => [VEX_Vpaddb_ymm_ymm_ymmm256, EVEX_Vpaddb_zmm_k1z_zmm_zmmm512],
+        (Add, Short) => [VEX_Vpaddw_ymm_ymm_ymmm256, EVEX_Vpaddw_zmm_k1z_zmm_zmmm512],
+        (Add, Int) => [VEX_Vpaddd_ymm_ymm_ymmm256, EVEX_Vpaddd_zmm_k1z_zmm_zmmm512b32],
+        (Add, Long) => [VEX_Vpaddq_ymm_ymm_ymmm256, EVEX_Vpaddq_zmm_k1z_zmm_zmmm512b64],
+        (Sub, Byte) => [VEX_Vpsubb_ymm_ymm_ymmm256, EVEX_Vpsubb_zmm_k1z_zmm_zmmm512],
+        (Sub, Short) => [VEX_Vpsubw_ymm_ymm_ymmm256, EVEX_Vpsubw_zmm_k1z_zmm_zmmm512],
+        (Sub, Int) => [VEX_Vpsubd_ymm_ymm_ymmm256, EVEX_Vpsubd_zmm_k1z_zmm_zmmm512b32],
+        (Sub, Long) => [VEX_Vpsubq_ymm_ymm_ymmm256, EVEX_Vpsubq_zmm_k1z_zmm_zmmm512b64],
+        (Mul, Short) => [VEX_Vpmullw_ymm_ymm_ymmm256, EVEX_Vpmullw_zmm_k1z_zmm_zmmm512],
+        (Mul, Int) => [VEX_Vpmulld_ymm_ymm_ymmm256, EVEX_Vpmulld_zmm_k1z_zmm_zmmm512b32],
+        (Mul, Long) => [INVALID, EVEX_Vpmullq_zmm_k1z_zmm_zmmm512b64],
+        (Min, Int) => [VEX_Vpminsd_ymm_ymm_ymmm256, EVEX_Vpminsd_zmm_k1z_zmm_zmmm512b32],
+        (Max, Int) => [VEX_Vpmaxsd_ymm_ymm_ymmm256, EVEX_Vpmaxsd_zmm_k1z_zmm_zmmm512b32],
+        (Shl, Short) => [VEX_Vpsllw_ymm_ymm_imm8, EVEX_Vpsllw_zmm_k1z_zmmm512_imm8],
+        (Shl, Int) => [VEX_Vpslld_ymm_ymm_imm8, EVEX_Vpslld_zmm_k1z_zmmm512b32_imm8],
+        (Shl, Long) => [VEX_Vpsllq_ymm_ymm_imm8, EVEX_Vpsllq_zmm_k1z_zmmm512b64_imm8],
+        (Ushr, Int) => [VEX_Vpsrld_ymm_ymm_imm8, EVEX_Vpsrld_zmm_k1z_zmmm512b32_imm8],
+        (Ushr, Long) => [VEX_Vpsrlq_ymm_ymm_imm8, EVEX_Vpsrlq_zmm_k1z_zmmm512b64_imm8],
+        (Shr, Int) => [VEX_Vpsrad_ymm_ymm_imm8, EVEX_Vpsrad_zmm_k1z_zmmm512b32_imm8],
+        (Shr, Long) => [INVALID, EVEX_Vpsraq_zmm_k1z_zmmm512b64_imm8],
         _ => unreachable!("no {op:?} on lanes of {lanes:?}"),
     }
 }
+
+fn load_forms(element: Kind, lanes: Kind) -> Forms {
+    use Kind::*;
+    match (element, lanes) {
+        (Boolean, Short) => [VEX_Vpmovzxbw_ymm_xmmm128, EVEX_Vpmovzxbw_zmm_k1z_ymmm256],
+        (Boolean, Int) => [VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128],
+        (Boolean, Long) => [VEX_Vpmovzxbq_ymm_xmmm32, EVEX_Vpmovzxbq_zmm_k1z_xmmm64],
+        (Byte, Short) => [VEX_Vpmovsxbw_ymm_xmmm128, EVEX_Vpmovsxbw_zmm_k1z_ymmm256],
+        (Byte, Int) => [VEX_Vpmovsxbd_ymm_xmmm64, EVEX_Vpmovsxbd_zmm_k1z_xmmm128],
+        (Byte, Long) => [VEX_Vpmovsxbq_ymm_xmmm32, EVEX_Vpmovsxbq_zmm_k1z_xmmm64],
+        (Char, Int) => [VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256],
+        (Char, Long) => [VEX_Vpmovzxwq_ymm_xmmm64, EVEX_Vpmovzxwq_zmm_k1z_xmmm128],
+        (Short, Int) => [VEX_Vpmovsxwd_ymm_xmmm128, EVEX_Vpmovsxwd_zmm_k1z_ymmm256],
+        (Short, Long) => [VEX_Vpmovsxwq_ymm_xmmm64, EVEX_Vpmovsxwq_zmm_k1z_xmmm128],
+        (Int, Long) => [VEX_Vpmovsxdq_ymm_xmmm128, EVEX_Vpmovsxdq_zmm_k1z_ymmm256],
+        _ => LOAD,
+    }
+}
+
+/// By the logarithm of a lane's size, as are the next three.
+const BROADCAST: [Forms; 4] = [
+    [VEX_Vpbroadcastb_ymm_xmmm8, EVEX_Vpbroadcastb_zmm_k1z_xmmm8],
+    [VEX_Vpbroadcastw_ymm_xmmm16, EVEX_Vpbroadcastw_zmm_k1z_xmmm16],
+    [VEX_Vpbroadcastd_ymm_xmmm32, EVEX_Vpbroadcastd_zmm_k1z_xmmm32],
+    [VEX_Vpbroadcastq_ymm_xmmm64, EVEX_Vpbroadcastq_zmm_k1z_xmmm64],
+];
+const EQUAL: [Forms; 4] = [
+    [VEX_Vpcmpeqb_ymm_ymm_ymmm256, EVEX_Vpcmpeqb_kr_k1_zmm_zmmm512],
+    [VEX_Vpcmpeqw_ymm_ymm_ymmm256, EVEX_Vpcmpeqw_kr_k1_zmm_zmmm512],
+    [VEX_Vpcmpeqd_ymm_ymm_ymmm256, EVEX_Vpcmpeqd_kr_k1_zmm_zmmm512b32],
+    [VEX_Vpcmpeqq_ymm_ymm_ymmm256, EVEX_Vpcmpeqq_kr_k1_zmm_zmmm512b64],
+];
+const GREATER: [Forms; 4] = [
+    [VEX_Vpcmpgtb_ymm_ymm_ymmm256, EVEX_Vpcmpgtb_kr_k1_zmm_zmmm512],
+    [VEX_Vpcmpgtw_ymm_ymm_ymmm256, EVEX_Vpcmpgtw_kr_k1_zmm_zmmm512],
+    [VEX_Vpcmpgtd_ymm_ymm_ymmm256, EVEX_Vpcmpgtd_kr_k1_zmm_zmmm512b32],
+    [VEX_Vpcmpgtq_ymm_ymm_ymmm256, EVEX_Vpcmpgtq_kr_k1_zmm_zmmm512b64],
+];
+const SPREAD_MASK: [Code; 4] = [EVEX_Vpmovm2b_zmm_kr, EVEX_Vpmovm2w_zmm_kr, EVEX_Vpmovm2d_zmm_kr, EVEX_Vpmovm2q_zmm_kr];
 
 /// The immediate of `vcmpps`, in its quiet forms.
 fn predicate(cond: Cond) -> i32 {
@@ -66,88 +116,154 @@ fn predicate(cond: Cond) -> i32 {
     }
 }
 
+/// The lanes and the width of one operation.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    pub lanes: Kind,
+    pub width: Width,
+}
+
+impl Shape {
+    fn is_wide(self) -> bool {
+        self.width == Width::Wide
+    }
+
+    fn log_lane_size(self) -> usize {
+        self.lanes.log_size(3).into()
+    }
+
+    fn form(self, forms: Forms) -> Code {
+        forms[usize::from(self.is_wide())]
+    }
+
+    fn code(self, op: Binary) -> Code {
+        self.form(binary_forms(op, self.lanes))
+    }
+
+    pub fn register(self, xmm: Xmm) -> Register {
+        if self.is_wide() { xmm.z() } else { xmm.y() }
+    }
+
+    pub fn load(self, asm: &mut Assembler, dst: Xmm, src: Operand) {
+        asm.op2(self.form(LOAD), self.register(dst), src);
+    }
+
+    pub fn store(self, asm: &mut Assembler, place: Mem, src: Xmm) {
+        asm.op2(self.form(STORE), place, self.register(src));
+    }
+}
+
 impl Emitter<'_> {
-    pub(super) fn vector_constant(&mut self, dst: Xmm, base: Option<i32>) {
-        let lanes = (0..8).map(|lane| base.map_or(lane as i32, |base| base.wrapping_pow(7 - lane)));
-        let place = self.constant(&lanes.flat_map(i32::to_le_bytes).collect::<Vec<u8>>());
-        self.asm.op2(VEX_Vmovups_ymm_ymmm256, dst.y(), place);
+    pub(super) fn vector(&mut self, op: VectorOp, shape: Shape) {
+        match op {
+            VectorOp::Constant { dst, base } => {
+                let count = shape.width.bytes() / 4;
+                let lanes = (0..count).map(|lane| base.map_or(lane as i32, |base| base.wrapping_pow(count - 1 - lane)));
+                let (dst, place) =
+                    (self.xmm(dst), self.constant(&lanes.flat_map(i32::to_le_bytes).collect::<Vec<_>>()));
+                shape.load(&mut self.asm, dst, place.into());
+            }
+            VectorOp::Load { element, dst, address } => {
+                let (dst, place) = (shape.register(self.xmm(dst)), self.mem(address));
+                self.asm.op2(shape.form(load_forms(element, shape.lanes)), dst, place);
+            }
+            VectorOp::Store { element, address, value } => {
+                let place = self.mem(address);
+                self.store_vector(element, shape, place, self.xmm(value));
+            }
+            VectorOp::Broadcast { dst, src } => {
+                let dst = self.xmm(dst);
+                self.transfer(Q, Physical::Vector(dst), self.physical(src));
+                self.asm.op2(shape.form(BROADCAST[shape.log_lane_size()]), shape.register(dst), dst);
+            }
+            VectorOp::Binary { op, dst, left, right } => {
+                self.vector_binary(op, shape, self.xmm(dst), self.xmm(left), right)
+            }
+            VectorOp::Unary { op, dst, src } => self.vector_unary(op, shape, self.xmm(dst), self.xmm(src)),
+            VectorOp::Compare { cond, dst, operands } => {
+                self.vector_compare(cond, shape, self.xmm(dst), operands.map(|id| self.xmm(id)))
+            }
+            VectorOp::Blend { dst, operands } => self.blend(shape, self.xmm(dst), operands.map(|id| self.xmm(id))),
+            VectorOp::Signs { dst, src } => self.signs(shape, self.reg(dst), self.xmm(src)),
+            VectorOp::Reduce { op, dst, src } => self.reduce(op, shape, self.reg(dst), self.xmm(src)),
+        }
     }
 
-    pub(super) fn load_vector(&mut self, element: Kind, lanes: Kind, dst: Xmm, address: Address) {
-        use Kind::*;
-        let code = match (element, lanes) {
-            (Boolean, Short) => VEX_Vpmovzxbw_ymm_xmmm128,
-            (Boolean, Int) => VEX_Vpmovzxbd_ymm_xmmm64,
-            (Boolean, Long) => VEX_Vpmovzxbq_ymm_xmmm32,
-            (Byte, Short) => VEX_Vpmovsxbw_ymm_xmmm128,
-            (Byte, Int) => VEX_Vpmovsxbd_ymm_xmmm64,
-            (Byte, Long) => VEX_Vpmovsxbq_ymm_xmmm32,
-            (Char, Int) => VEX_Vpmovzxwd_ymm_xmmm128,
-            (Char, Long) => VEX_Vpmovzxwq_ymm_xmmm64,
-            (Short, Int) => VEX_Vpmovsxwd_ymm_xmmm128,
-            (Short, Long) => VEX_Vpmovsxwq_ymm_xmmm64,
-            (Int, Long) => VEX_Vpmovsxdq_ymm_xmmm128,
-            _ => VEX_Vmovups_ymm_ymmm256,
-        };
-        let place = self.mem(address);
-        self.asm.op2(code, dst.y(), place);
+    fn repeated_constant(&mut self, shape: Shape, bits: u64) -> Mem {
+        self.constant(&bits.to_le_bytes().repeat(shape.width.bytes() as usize / 8))
     }
 
-    pub(super) fn vector_unary(&mut self, op: Unary, lanes: Kind, dst: Xmm, src: Xmm) {
-        let code = match (op, lanes) {
+    fn vector_unary(&mut self, op: Unary, shape: Shape, dst: Xmm, src: Xmm) {
+        let [dst, src, temp] = [dst, src, XMM_TEMP].map(|xmm| shape.register(xmm));
+        let forms = match (op, shape.lanes) {
             (Unary::Neg, Kind::Int | Kind::Long) => {
                 self.zero_float(XMM_TEMP);
-                return self.asm.op3(instruction(Binary::Sub, lanes), dst.y(), XMM_TEMP.y(), src.y());
+                return self.asm.op3(shape.code(Binary::Sub), dst, temp, src);
             }
             (Unary::Neg | Unary::Abs, _) => {
-                let signs: u64 = if lanes == Kind::Float { 1 << 63 | 1 << 31 } else { 1 << 63 };
+                let signs: u64 = if shape.lanes == Kind::Float { 1 << 63 | 1 << 31 } else { 1 << 63 };
                 let (op, mask) = if op == Unary::Neg { (Binary::Xor, signs) } else { (Binary::And, !signs) };
-                let mask = self.constant(&mask.to_le_bytes().repeat(4));
-                return self.asm.op3(instruction(op, lanes), dst.y(), src.y(), mask);
+                let mask = self.repeated_constant(shape, mask);
+                return self.asm.op3(shape.code(op), dst, src, mask);
             }
-            (Unary::Sqrt, Kind::Float) => VEX_Vsqrtps_ymm_ymmm256,
-            (Unary::Sqrt, Kind::Double) => VEX_Vsqrtpd_ymm_ymmm256,
-            (Unary::Convert, Kind::Float) => VEX_Vcvtdq2ps_ymm_ymmm256,
-            _ => unreachable!("no {op:?} on lanes of {lanes:?}"),
+            (Unary::Sqrt, Kind::Float) => [VEX_Vsqrtps_ymm_ymmm256, EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er],
+            (Unary::Sqrt, Kind::Double) => [VEX_Vsqrtpd_ymm_ymmm256, EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er],
+            (Unary::Convert, Kind::Float) => [VEX_Vcvtdq2ps_ymm_ymmm256, EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er],
+            (_, lanes) => unreachable!("no {op:?} on lanes of {lanes:?}"),
         };
-        self.asm.op2(code, dst.y(), src.y());
+        self.asm.op2(shape.form(forms), dst, src);
     }
 
-    pub(super) fn vector_compare(&mut self, cond: Cond, lanes: Kind, dst: Xmm, [a, b]: [Xmm; 2]) {
-        if lanes.ty().is_float() {
-            let code =
-                if lanes == Kind::Float { VEX_Vcmpps_ymm_ymm_ymmm256_imm8 } else { VEX_Vcmppd_ymm_ymm_ymmm256_imm8 };
-            return self.asm.emit(code, &[dst.y().into(), a.y().into(), b.y().into(), predicate(cond).into()]);
+    fn vector_compare(&mut self, cond: Cond, shape: Shape, dst: Xmm, operands: [Xmm; 2]) {
+        let ([a, b], size) = (operands.map(|xmm| shape.register(xmm)), shape.log_lane_size());
+        let result = if shape.is_wide() { MASK } else { dst.y() };
+        if shape.lanes.ty().is_float() {
+            let forms = match shape.lanes {
+                Kind::Float => [VEX_Vcmpps_ymm_ymm_ymmm256_imm8, EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae],
+                _ => [VEX_Vcmppd_ymm_ymm_ymmm256_imm8, EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae],
+            };
+            self.asm.emit(shape.form(forms), &[result.into(), a.into(), b.into(), predicate(cond).into()]);
+        } else {
+            self.asm.op3(shape.form(if cond == Cond::Eq { EQUAL } else { GREATER }[size]), result, a, b);
         }
-        let codes = match cond {
-            Cond::Eq => [
-                VEX_Vpcmpeqb_ymm_ymm_ymmm256,
-                VEX_Vpcmpeqw_ymm_ymm_ymmm256,
-                VEX_Vpcmpeqd_ymm_ymm_ymmm256,
-                VEX_Vpcmpeqq_ymm_ymm_ymmm256,
-            ],
-            _ => [
-                VEX_Vpcmpgtb_ymm_ymm_ymmm256,
-                VEX_Vpcmpgtw_ymm_ymm_ymmm256,
-                VEX_Vpcmpgtd_ymm_ymm_ymmm256,
-                VEX_Vpcmpgtq_ymm_ymm_ymmm256,
-            ],
-        };
-        self.asm.op3(codes[usize::from(lanes.log_size(3))], dst.y(), a.y(), b.y());
+        if shape.is_wide() {
+            self.asm.op2(SPREAD_MASK[size], dst.z(), MASK);
+        }
     }
 
-    pub(super) fn blend(&mut self, dst: Xmm, [mask, x, y]: [Xmm; 3]) {
-        self.asm.emit(VEX_Vpblendvb_ymm_ymm_ymmm256_ymm, &[dst, y, x, mask].map(|xmm| xmm.y().into()));
+    fn blend(&mut self, shape: Shape, dst: Xmm, [mask, x, y]: [Xmm; 3]) {
+        /// The truth table of "if the first then the second, else the third".
+        const CHOICE: i32 = 0xca;
+        if !shape.is_wide() {
+            return self.asm.emit(VEX_Vpblendvb_ymm_ymm_ymmm256_ymm, &[dst, y, x, mask].map(|xmm| xmm.y().into()));
+        }
+        shape.load(&mut self.asm, XMM_TEMP, mask.z().into());
+        let operands = [XMM_TEMP.z().into(), x.z().into(), y.z().into(), CHOICE.into()];
+        self.asm.emit(EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8, &operands);
+        shape.load(&mut self.asm, dst, XMM_TEMP.z().into());
     }
 
-    pub(super) fn signs(&mut self, dst: Reg, mask: Xmm) {
-        self.asm.op2(VEX_Vpmovmskb_r32_ymm, dst.sized(D), mask.y());
+    fn signs(&mut self, shape: Shape, dst: Reg, mask: Xmm) {
+        if shape.is_wide() {
+            self.asm.op2(EVEX_Vpmovb2m_kr_zmm, MASK, mask.z());
+            self.asm.op2(VEX_Kmovq_r64_kr, dst.sized(Q), MASK);
+        } else {
+            self.asm.op2(VEX_Vpmovmskb_r32_ymm, dst.sized(D), mask.y());
+        }
     }
 
-    pub(super) fn store_vector(&mut self, element: Kind, lanes: Kind, address: Address, value: Xmm) {
-        let (place, [narrow, wide]) = (self.mem(address), [element, lanes].map(|kind| 1u8 << kind.log_size(3)));
+    fn store_vector(&mut self, element: Kind, shape: Shape, place: Mem, value: Xmm) {
+        let [narrow, wide] = [element, shape.lanes].map(|kind| 1u8 << kind.log_size(3));
         if narrow == wide {
-            return self.asm.op2(VEX_Vmovups_ymmm256_ymm, place, value.y());
+            return shape.store(&mut self.asm, place, value);
+        }
+        if shape.is_wide() {
+            let code = match (wide, narrow) {
+                (2, _) => EVEX_Vpmovwb_ymmm256_k1z_zmm,
+                (_, 1) => EVEX_Vpmovdb_xmmm128_k1z_zmm,
+                _ => EVEX_Vpmovdw_ymmm256_k1z_zmm,
+            };
+            return self.asm.op2(code, place, value.z());
         }
         // Bytes move only within a half, so each half gathers its own where they will lie, and zeroes the rest.
         const ZERO: u8 = 0x80;
@@ -163,65 +279,57 @@ impl Emitter<'_> {
         if from_each == 8 { self.store_16_bytes(place, XMM_TEMP) } else { self.store_float(true, place, XMM_TEMP) }
     }
 
-    pub(super) fn broadcast(&mut self, lanes: Kind, dst: Xmm, src: Physical) {
-        let code = [
-            VEX_Vpbroadcastb_ymm_xmmm8,
-            VEX_Vpbroadcastw_ymm_xmmm16,
-            VEX_Vpbroadcastd_ymm_xmmm32,
-            VEX_Vpbroadcastq_ymm_xmmm64,
-        ];
-        self.transfer(Q, Physical::Vector(dst), src);
-        self.asm.op2(code[usize::from(lanes.log_size(3))], dst.y(), dst);
-    }
-
-    pub(super) fn vector_binary(&mut self, op: Binary, lanes: Kind, dst: Xmm, left: Xmm, right: Arg) {
-        if let (Binary::Shr, Kind::Long, Arg::Imm(count)) = (op, lanes, right) {
-            // There is no such instruction. Flipping and subtracting the shifted sign extends it.
-            let sign = self.constant(&(1u64 << (63 - count)).to_le_bytes().repeat(4));
-            self.asm.op3(instruction(Binary::Ushr, lanes), dst.y(), left.y(), count);
-            for op in [Binary::Xor, Binary::Sub] {
-                self.asm.op3(instruction(op, lanes), dst.y(), dst.y(), sign);
-            }
-            return;
-        }
-        let right: Operand = match right {
-            Arg::Operand(id) => self.xmm(id).y().into(),
+    fn vector_binary(&mut self, op: Binary, shape: Shape, dst: Xmm, left: Xmm, right: Arg) {
+        let [dst, left] = [dst, left].map(|xmm| shape.register(xmm));
+        let operand: Operand = match right {
+            Arg::Operand(id) => shape.register(self.xmm(id)).into(),
             _ => self.arg(right).sized(Q),
         };
-        if (op, lanes) == (Binary::Mul, Kind::Long) {
-            return self.multiply_longs(dst, left, right);
+        match (shape.code(op), right) {
+            (INVALID, Arg::Imm(count)) => {
+                // Flipping and subtracting the shifted sign extends it.
+                let sign = self.repeated_constant(shape, 1 << (63 - count));
+                self.asm.op3(shape.code(Binary::Ushr), dst, left, count);
+                [Binary::Xor, Binary::Sub].into_iter().for_each(|op| self.asm.op3(shape.code(op), dst, dst, sign));
+            }
+            (INVALID, _) => self.multiply_longs(shape, dst, left, operand),
+            (code, _) => self.asm.op3(code, dst, left, operand),
         }
-        self.asm.op3(instruction(op, lanes), dst.y(), left.y(), right);
     }
 
     /// The product of the low halves, plus the two cross products in the high half.
-    fn multiply_longs(&mut self, dst: Xmm, left: Xmm, right: Operand) {
+    fn multiply_longs(&mut self, longs: Shape, dst: Register, left: Register, right: Operand) {
         const SWAP_HALVES: i32 = 0b10_11_00_01;
-        let (cross, other) = (XMM_TEMP.y(), XMM_SCRATCH.y());
+        let (cross, other, ints) = (XMM_TEMP.y(), XMM_SCRATCH.y(), Shape { lanes: Kind::Int, ..longs });
         self.asm.op3(VEX_Vpshufd_ymm_ymmm256_imm8, cross, right, SWAP_HALVES);
-        self.asm.op3(instruction(Binary::Mul, Kind::Int), cross, cross, left.y());
-        self.asm.op3(instruction(Binary::Ushr, Kind::Long), other, cross, 32);
-        self.asm.op3(instruction(Binary::Add, Kind::Int), cross, cross, other);
-        self.asm.op3(instruction(Binary::Shl, Kind::Long), cross, cross, 32);
-        self.asm.op3(VEX_Vpmuludq_ymm_ymm_ymmm256, dst.y(), left.y(), right);
-        self.asm.op3(instruction(Binary::Add, Kind::Long), dst.y(), dst.y(), cross);
+        self.asm.op3(ints.code(Binary::Mul), cross, cross, left);
+        self.asm.op3(longs.code(Binary::Ushr), other, cross, 32);
+        self.asm.op3(ints.code(Binary::Add), cross, cross, other);
+        self.asm.op3(longs.code(Binary::Shl), cross, cross, 32);
+        self.asm.op3(VEX_Vpmuludq_ymm_ymm_ymmm256, dst, left, right);
+        self.asm.op3(longs.code(Binary::Add), dst, dst, cross);
     }
 
     /// Combines the upper half with the lower until one lane is left.
-    pub(super) fn reduce(&mut self, op: Binary, lanes: Kind, dst: Reg, src: Xmm) {
-        let (total, upper, code) = (XMM_TEMP, XMM_SCRATCH, instruction(op, lanes));
+    fn reduce(&mut self, op: Binary, shape: Shape, dst: Reg, mut src: Xmm) {
+        let (total, upper, code) = (XMM_TEMP, XMM_SCRATCH, Shape { width: Width::Narrow, ..shape }.code(op));
+        if shape.is_wide() {
+            self.asm.op3(EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8, upper.y(), src.z(), 1);
+            self.asm.op3(code, total.y(), src.y(), upper.y());
+            src = total;
+        }
         self.asm.op3(VEX_Vextracti128_xmmm128_ymm_imm8, upper, src.y(), 1);
         self.asm.op3(code, total.y(), src.y(), upper.y());
-        for bytes in [8, 4].into_iter().filter(|&bytes| bytes >= 1 << lanes.log_size(3)) {
+        for bytes in [8, 4].into_iter().filter(|&bytes| bytes >= 1 << shape.log_lane_size()) {
             self.asm.op3(VEX_Vpsrldq_xmm_xmm_imm8, upper, total, bytes);
             self.asm.op3(code, total.y(), total.y(), upper.y());
         }
-        self.transfer(size_of(lanes.ty()), Physical::General(dst), Physical::Vector(total));
+        self.transfer(size_of(shape.lanes.ty()), Physical::General(dst), Physical::Vector(total));
     }
 
     /// Before other code runs: upper halves left in use would slow its SSE instructions down.
     pub(super) fn end_vectors(&mut self) {
-        if self.uses_vectors {
+        if self.widest_vector.is_some() {
             self.asm.vzeroupper();
         }
     }

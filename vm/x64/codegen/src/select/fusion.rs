@@ -45,7 +45,7 @@ pub(super) fn choose_deferred(graph: &Graph, uses: &[u32]) -> Vec<bool> {
 }
 
 fn is_plain_load(op: &Op) -> bool {
-    matches!(op, Op::HubOf | Op::Vector(Lanes::Load { .. }, _))
+    matches!(op, Op::HubOf | Op::Vector(Lanes::Load { .. }, ..))
         || matches!(op, Op::Load(access) if access.order == Order::Plain)
 }
 
@@ -59,7 +59,7 @@ fn may_absorb(graph: &Graph, user: Value, arg: Value) -> bool {
         (Op::Load(_) | Op::HubOf, _) => {
             is_plain_load(&node.op) && (is_test || matches!(user.op, Op::Binary(_) | Op::Unary(_)))
         }
-        (Op::Vector(Lanes::Load { element, .. }, lanes), Op::Vector(Lanes::Binary(_), _)) => {
+        (Op::Vector(Lanes::Load { element, .. }, lanes, _), Op::Vector(Lanes::Binary(_), ..)) => {
             element.log_size(0) == lanes.log_size(0)
         }
         (Op::Binary(Binary::And), _) if is_test => true,

@@ -149,7 +149,7 @@ impl Selector<'_> {
             ir::Op::FusedMultiplyAdd => self.fused_multiply_add(value),
             ir::Op::Compare { unordered } => self.sign(value, unordered),
             ir::Op::Select(cond) => self.select(value, cond),
-            ir::Op::Vector(op, lanes) => self.vector(value, op, lanes),
+            ir::Op::Vector(op, lanes, width) => self.vector(value, op, lanes, width),
             ir::Op::Load(_) | ir::Op::HubOf | ir::Op::LoadRoot => self.load(value),
             ir::Op::Store(access) => self.store(&access, args),
             ir::Op::Atomic(op, kind) => self.atomic(value, op, kind),

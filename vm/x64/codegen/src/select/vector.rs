@@ -1,50 +1,48 @@
-//! Selects operations on 256-bit vectors.
+//! Selects operations on vectors.
 
-use roya_compiler::ir::{self, Access, Binary, Kind, Lanes, Location, Value};
+use roya_compiler::ir::{self, Access, Binary, Kind, Lanes, Location, Value, Width};
 use roya_regalloc::Role;
 
 use super::Selector;
-use crate::lir::{Address, Arg, Op};
+use crate::lir::{Address, Arg, Op, VectorOp};
 
 impl Selector<'_> {
-    pub(super) fn vector(&mut self, value: Value, op: Lanes, lanes: Kind) {
+    pub(super) fn vector(&mut self, value: Value, op: Lanes, lanes: Kind, width: Width) {
         let args = &self.graph[value].args[..];
-        self.build(|s| match op {
+        let select = |s: &mut Self| match op {
             Lanes::Load { offset, element } => {
-                Op::VectorLoad { element, lanes, address: s.elements(element, offset, args), dst: s.def(value) }
+                VectorOp::Load { element, address: s.elements(element, offset, args), dst: s.def(value) }
             }
-            Lanes::Indices => Op::VectorConstant { base: None, dst: s.def(value) },
-            Lanes::Powers(base) => Op::VectorConstant { base: Some(base), dst: s.def(value) },
-            Lanes::Unary(op) => Op::VectorUnary { op, lanes, src: s.reg(args[0]), dst: s.def(value) },
+            Lanes::Indices => VectorOp::Constant { base: None, dst: s.def(value) },
+            Lanes::Powers(base) => VectorOp::Constant { base: Some(base), dst: s.def(value) },
+            Lanes::Unary(op) => VectorOp::Unary { op, src: s.reg(args[0]), dst: s.def(value) },
             Lanes::Compare(cond) => {
-                Op::VectorCompare { cond, lanes, operands: [0, 1].map(|index| s.reg(args[index])), dst: s.def(value) }
+                VectorOp::Compare { cond, operands: [0, 1].map(|index| s.reg(args[index])), dst: s.def(value) }
             }
-            Lanes::Blend => Op::VectorBlend { operands: [0, 1, 2].map(|index| s.reg(args[index])), dst: s.def(value) },
-            Lanes::Signs => Op::VectorSigns { src: s.reg(args[0]), dst: s.def(value) },
-            Lanes::Store { offset, element } => Op::VectorStore {
-                element,
-                lanes,
-                value: s.reg(args[0]),
-                address: s.elements(element, offset, &args[1..]),
-            },
-            Lanes::Broadcast => Op::Broadcast { lanes, src: s.reg(args[0]), dst: s.def(value) },
+            Lanes::Blend => VectorOp::Blend { operands: [0, 1, 2].map(|index| s.reg(args[index])), dst: s.def(value) },
+            Lanes::Signs => VectorOp::Signs { src: s.reg(args[0]), dst: s.def(value) },
+            Lanes::Store { offset, element } => {
+                VectorOp::Store { element, value: s.reg(args[0]), address: s.elements(element, offset, &args[1..]) }
+            }
+            Lanes::Broadcast => VectorOp::Broadcast { src: s.reg(args[0]), dst: s.def(value) },
             Lanes::Binary(op) => {
                 let is_choice = matches!(op, Binary::Min | Binary::Max) && lanes.ty().is_float();
                 let exchange = s.deferred[args[0].index()] && !is_choice && !matches!(op, Binary::Sub | Binary::Div);
                 let (left, right) = if exchange { (args[1], args[0]) } else { (args[0], args[1]) };
-                Op::VectorBinary { op, lanes, left: s.reg(left), right: s.vector_operand(right), dst: s.def(value) }
+                VectorOp::Binary { op, left: s.reg(left), right: s.vector_operand(right), dst: s.def(value) }
             }
             Lanes::Shift(op, count) => {
-                Op::VectorBinary { op, lanes, left: s.reg(args[0]), right: Arg::Imm(count.into()), dst: s.def(value) }
+                VectorOp::Binary { op, left: s.reg(args[0]), right: Arg::Imm(count.into()), dst: s.def(value) }
             }
-            Lanes::Reduce(op) => Op::Reduce { op, lanes, src: s.reg(args[0]), dst: s.def(value) },
-        });
+            Lanes::Reduce(op) => VectorOp::Reduce { op, src: s.reg(args[0]), dst: s.def(value) },
+        };
+        self.build(|s| Op::Vector { op: select(s), lanes, width });
     }
 
     fn vector_operand(&mut self, value: Value) -> Arg {
         let node = &self.graph[value];
         match node.op {
-            ir::Op::Vector(Lanes::Load { offset, .. }, lanes) if self.deferred[value.index()] => {
+            ir::Op::Vector(Lanes::Load { offset, .. }, lanes, _) if self.deferred[value.index()] => {
                 Arg::Memory(self.elements(lanes, offset, &node.args))
             }
             _ => Arg::Operand(self.reg(value)),
