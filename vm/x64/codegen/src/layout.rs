@@ -9,6 +9,8 @@ use crate::lir::{Lir, Op, Test};
 const COLD: f32 = 0.005;
 /// A loop that goes around this often for each entry repays the padding and the extra jumps that speed up its rounds.
 const MANY_TRIPS: f32 = 8.0;
+/// The most instructions in front of the end of a block that is copied.
+const MAX_COPIED: usize = 4;
 
 /// Blocks have the numbers of the low-level IR.
 pub(crate) struct Layout {
@@ -17,6 +19,8 @@ pub(crate) struct Layout {
     pub targets: Vec<usize>,
     /// The blocks that frequent backward jumps go to.
     pub aligned: Vec<bool>,
+    /// The blocks that mostly lead back to an aligned one, and are cheap enough to copy.
+    pub is_short_latch: Vec<bool>,
 }
 
 struct Planner<'a> {
@@ -37,7 +41,9 @@ pub(crate) fn arrange(graph: &Graph, lir: &Lir, allocation: &Allocation) -> Layo
     planner.find_cold_blocks();
     let mut order = planner.chain();
     let aligned = planner.rotate_loops(&mut order);
-    Layout { order, targets: planner.targets, aligned }
+    let is_short_latch =
+        (0..count).map(|block| graph.is_optimized && planner.is_short_latch(block, &aligned)).collect();
+    Layout { order, targets: planner.targets, aligned, is_short_latch }
 }
 
 impl Planner<'_> {
@@ -141,6 +147,26 @@ impl Planner<'_> {
             }
         }
         order
+    }
+
+    /// A rotated loop ends in two blocks: its increment, and the test that used to open it.
+    fn is_short_latch(&self, block: usize, aligned: &[bool]) -> bool {
+        let short_end = |block: usize| {
+            let (last, rest) = self.lir.insts[self.lir.blocks[block].insts.clone()].split_last()?;
+            let is_cheap = |op: Op| matches!(op, Op::Alu { .. } | Op::Lea { .. } | Op::Nothing | Op::Poll);
+            let is_plain = self.lir.blocks[block].entry_edge.is_none() && !self.lir.blocks[block].exception_in_rdx;
+            (is_plain && rest.len() <= MAX_COPIED && rest.iter().all(|inst| is_cheap(inst.op))).then_some(last.op)
+        };
+        let branches_back = |block: usize| {
+            matches!(short_end(block), Some(Op::Branch(Test::Compare { .. })))
+                && self
+                    .successors(block)
+                    .any(|(next, weight)| aligned[next] && weight > self.source(block).frequency / 2.0)
+        };
+        match short_end(block) {
+            Some(Op::Goto) => branches_back(self.targets[self.lir.blocks[block].first_edge]),
+            _ => branches_back(block),
+        }
     }
 
     /// Moves the test that opens a loop behind the jump that closes it. Returns the blocks to align.

@@ -24,6 +24,8 @@ struct Run {
 const LINEAR_RUNS: usize = 3;
 /// A jump table may have this many entries for each run that it replaces.
 const TABLE_SPARSENESS: i64 = 10;
+/// A path that brings this share of a latch's executions gets its own copy.
+const COPIED_SHARE: f32 = 0.05;
 
 impl Emitter<'_> {
     /// The block that the current one's `position`th edge really leads to.
@@ -38,6 +40,17 @@ impl Emitter<'_> {
     pub(super) fn jump_to(&mut self, block: usize) {
         if self.next_block != Some(block) {
             self.asm.jmp(self.block_labels[block]);
+        }
+    }
+
+    /// A frequent jump to a short block that closes a loop becomes a copy of it, which saves one of two taken jumps.
+    pub(super) fn go_to(&mut self, block: usize) {
+        let frequency = |block: usize| self.graph[self.lir.blocks[block].source].frequency;
+        let is_frequent = frequency(self.block) >= COPIED_SHARE * frequency(block);
+        if self.layout.is_short_latch[block] && self.next_block != Some(block) && is_frequent {
+            self.instructions(block);
+        } else {
+            self.jump_to(block);
         }
     }
 
@@ -133,7 +146,10 @@ impl Emitter<'_> {
                 && keys_per_successor[successor as usize] == 1
                 && self.successor_frequency(successor as usize) > half
         };
-        if let Some(&(case, successor)) = table.cases.iter().find(is_dominant) {
+        // Among a few comparisons, it is better off last if it can fall through.
+        let falls_through = |successor: u32| self.next_block == Some(self.successor(successor as usize));
+        let dominant = table.cases.iter().find(is_dominant);
+        if let Some(&(case, successor)) = dominant.filter(|case| runs.len() > LINEAR_RUNS || !falls_through(case.1)) {
             let target = self.block_labels[self.successor(successor as usize)];
             self.asm.cmp(D, key, case);
             self.asm.jcc(Cond::E, target);

@@ -137,7 +137,6 @@ impl<'a> Emitter<'a> {
 
     fn block(&mut self, index: usize) {
         let block = &self.lir.blocks[index];
-        self.block = index;
         if self.layout.aligned[index] {
             self.asm.align_when_relaxed(LOOP_ALIGNMENT);
         }
@@ -148,7 +147,12 @@ impl<'a> Emitter<'a> {
         if let Some(edge) = block.entry_edge {
             self.moves(self.allocation.edge_moves(edge));
         }
-        for inst in block.insts.clone() {
+        self.instructions(index);
+    }
+
+    fn instructions(&mut self, block: usize) {
+        self.block = block;
+        for inst in self.lir.blocks[block].insts.clone() {
             self.moves(self.allocation.moves_before(inst));
             self.focus(inst);
             if let Some(positions) = &mut self.positions {
@@ -254,7 +258,7 @@ impl<'a> Emitter<'a> {
             Op::Leaf { function, result } => self.leaf(function, result),
             Op::Goto => {
                 self.moves(self.allocation.edge_moves(self.lir.blocks[self.block].first_edge));
-                self.jump_to(self.successor(0));
+                self.go_to(self.successor(0));
             }
             Op::Branch(test) => self.branch(test),
             Op::Switch { key, temp, table } => self.switch(self.reg(key), self.reg(temp), table),
