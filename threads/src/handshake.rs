@@ -60,7 +60,7 @@ impl Mailbox {
         // SAFETY: only the lifetime changes, and the caller outwaits the use.
         inbox.pending.push(unsafe { mem::transmute::<Operation, Operation<'static>>(operation) });
         target.get().poll.fetch_or(HANDSHAKE, Relaxed);
-        // Pairs with the fence in `become_running`, or we could see the target as blocked after it has run past its poll.
+        // Pairs with the fence in `become_running`, or the target could seem blocked after it has run past its poll.
         fence(SeqCst);
         Some(inbox.round)
     }
