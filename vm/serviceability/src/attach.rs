@@ -47,6 +47,14 @@ pub fn is_requested() -> bool {
         && [".", "/tmp"].into_iter().any(|directory| trigger(directory).is_ok_and(|file| is_trusted(file.uid())))
 }
 
+/// A killed process may have left a socket under this id, as in a restarted container. Tools that found it would not
+/// ask for a listener.
+pub fn remove_stale_socket() {
+    if is_enabled() && !LISTENING.load(Relaxed) {
+        let _ = fs::remove_file(socket_path());
+    }
+}
+
 /// Starts a listener, unless there is one whose socket is still in place.
 pub fn listen(t: &Thread) -> Res<()> {
     if !is_enabled() || LISTENING.load(Relaxed) && socket_path().exists() {

@@ -39,6 +39,7 @@ impl roya_jdk::Services for Tools {
         if options.service.use_perf_data && !options.service.perf_disable_shared_mem {
             counters::start();
         }
+        attach::remove_stale_socket();
         // With no SIGQUIT to ask for it, the listener has to be there already.
         if options.runtime.reduce_signal_usage {
             attach::listen(t)?;
