@@ -81,6 +81,12 @@ pub fn poll() {
     running().inspect(|thread| thread.poll());
 }
 
+/// Whether a safepoint or a handshake waits for the calling thread. Long work that cannot poll gives up when one does.
+#[inline]
+pub fn is_awaited() -> bool {
+    running().is_some_and(ThreadControl::should_poll)
+}
+
 /// [`ThreadControl::blocked`] for any thread in any state.
 pub fn blocked<R>(wait: impl FnOnce() -> R) -> R {
     match running() {

@@ -17,8 +17,8 @@ mod safepoint;
 
 pub use control::{ThreadControl, ThreadState};
 pub use global::{
-    attach, blocked, current, detach, for_each_thread, handshake, handshake_all, locks, poll, registry, run_attached,
-    safepoint, safepoint_if,
+    attach, blocked, current, detach, for_each_thread, handshake, handshake_all, is_awaited, locks, poll, registry,
+    run_attached, safepoint, safepoint_if,
 };
 pub use mutex::{Condvar, Mutex, MutexGuard};
 pub use os::{OsThread, StackBounds, set_os_name};

@@ -3,7 +3,7 @@
 //! Other threads may write an array while a leaf runs. A leaf then computes from some mix of old and new elements,
 //! as the Java method would; no address is ever derived from an element.
 
-use std::arch::x86_64::{__m128i, __m256i, __m512i};
+use std::arch::x86_64::*;
 use std::marker::PhantomData;
 
 const LENGTH_OFFSET: usize = 8;
@@ -89,6 +89,13 @@ impl<T: Copy> Span<T> {
         Span { start: self.start.wrapping_add(count), len: self.len.checked_sub(count).expect("within the span") }
     }
 
+    /// The first `count` elements.
+    #[inline(always)]
+    pub fn take(self, count: usize) -> Span<T> {
+        assert!(count <= self.len);
+        Span { start: self.start, len: count }
+    }
+
     #[inline(always)]
     pub fn overlaps<U: Copy>(self, other: Span<U>) -> bool {
         self.address() < other.address() + other.size() && other.address() < self.address() + self.size()
@@ -129,6 +136,40 @@ impl<T: Copy> Span<T> {
         self.check::<V>(index, 0);
         // SAFETY: callers keep to the bounds above, which debug builds check.
         unsafe { self.start.wrapping_offset(index).cast::<V>().write_unaligned(value) }
+    }
+
+    /// Reads the 64 bytes that start at element `index`, taking from `padding` those that lie outside the span.
+    #[inline]
+    #[target_feature(enable = "avx512bw,bmi2")]
+    pub fn load_padded(self, index: isize, padding: __m512i) -> __m512i {
+        // SAFETY: the mask leaves out every byte that is not the span's.
+        unsafe { _mm512_mask_loadu_epi8(padding, self.bytes_from(index), self.start.wrapping_offset(index).cast()) }
+    }
+
+    /// Writes as much of a vector at element `index` as lies within the span.
+    #[inline]
+    #[target_feature(enable = "avx512bw,bmi2")]
+    pub fn store_clipped(self, index: isize, value: __m512i) {
+        // SAFETY: the mask leaves out every byte that is not the span's.
+        unsafe { _mm512_mask_storeu_epi8(self.start.wrapping_offset(index).cast(), self.bytes_from(index), value) }
+    }
+
+    /// Writes the first `count` elements of a vector, which must lie within the span, at `index`.
+    #[inline]
+    #[target_feature(enable = "avx512bw,bmi2")]
+    pub fn store_first(self, index: usize, count: usize, value: __m512i) {
+        debug_assert!(index + count <= self.len && count * size_of::<T>() <= 64);
+        let bytes = _bzhi_u64(u64::MAX, (count * size_of::<T>()) as u32);
+        // SAFETY: callers keep to the bounds above, which debug builds check.
+        unsafe { _mm512_mask_storeu_epi8(self.start.wrapping_add(index).cast(), bytes, value) }
+    }
+
+    /// Which of the 64 bytes from element `index` on are the span's.
+    #[inline]
+    #[target_feature(enable = "bmi2")]
+    fn bytes_from(self, index: isize) -> u64 {
+        let before = |end: isize| _bzhi_u64(u64::MAX, ((end - index) * size_of::<T>() as isize).clamp(0, 64) as u32);
+        before(self.len as isize) & !before(0)
     }
 
     #[inline(always)]

@@ -69,18 +69,21 @@ struct Job {
     to: Span<u8>,
 }
 
-/// Runs a method of a job, which takes an offset and gives the next, at the widest size that fits each part.
-macro_rules! widest_first {
+/// Runs a method of a job, which takes an offset and gives the next, on groups of the widest vectors and then on single ones.
+macro_rules! widest {
     ($job:expr, $method:ident, $start:expr) => {{
-        #[target_feature(enable = "avx512bw,vaes")]
-        fn wide(job: &Job, at: usize) -> usize {
+        #[target_feature(enable = "avx512bw,vaes,bmi2")]
+        fn wide(job: &Job, at: usize) {
             // SAFETY: this function has the features.
-            unsafe { job.$method::<__m512i, 1>(job.$method::<__m512i, 4>(at)) }
+            unsafe { job.$method::<__m512i, 1>(job.$method::<__m512i, 4>(job.$method::<__m512i, 8>(at))) };
         }
         // SAFETY: the features are checked, or are the caller's.
         unsafe {
-            let at = if has_wide() { wide($job, $start) } else { $job.$method::<__m128i, 8>($start) };
-            $job.$method::<__m128i, 1>(at)
+            if has_wide() {
+                wide($job, $start)
+            } else {
+                _ = $job.$method::<__m128i, 1>($job.$method::<__m128i, 8>($start))
+            }
         }
     }};
 }
@@ -101,12 +104,30 @@ impl Job {
         Self::new(&fields, from, to).filter(|_| from.len() > 0)
     }
 
+    /// Whether `N` more vectors are left. A single one may reach past the end.
+    #[inline(always)]
+    fn has_group<V, const N: usize>(&self, at: usize) -> bool {
+        at + if N == 1 { BLOCK } else { N * size_of::<V>() } <= self.from.len()
+    }
+
+    #[inline(always)]
+    unsafe fn read<V: Blocks, const N: usize>(&self, at: usize) -> V {
+        // SAFETY: the caller has the features.
+        if N == 1 { unsafe { V::load_rest(self.from, at) } } else { self.from.load(at as isize) }
+    }
+
+    #[inline(always)]
+    unsafe fn write<V: Blocks, const N: usize>(&self, at: usize, blocks: V) {
+        // SAFETY: the caller has the features.
+        if N == 1 { unsafe { blocks.store_rest(self.to, at) } } else { self.to.store(at as isize, blocks) }
+    }
+
     /// Counter mode. It declines if the counter's low half would overflow.
     #[inline]
     #[target_feature(enable = "aes,sse4.1")]
     fn count(&self) -> Option<()> {
         let end = self.state.load::<u64>(8).swap_bytes().checked_add((self.from.len() / BLOCK) as u64)?;
-        widest_first!(self, count_from, 0);
+        widest!(self, count_from, 0);
         self.state.store(8, end.swap_bytes());
         Some(())
     }
@@ -119,13 +140,13 @@ impl Job {
             let blocks = |count: usize| _mm_cvtsi64_si128(count as i64);
             let first = self.state.load::<__m128i>(0).reverse_bytes().add_halves(blocks(at / BLOCK));
             let (mut counter, step) = (V::repeat(first).add_halves(V::positions()), V::repeat(blocks(V::COUNT)));
-            while at + N * size_of::<V>() <= self.from.len() {
+            while self.has_group::<V, N>(at) {
                 let mut values = [counter; N];
                 for value in &mut values {
                     (*value, counter) = (counter.reverse_bytes(), counter.add_halves(step));
                 }
                 for stream in self.keys.encrypt(values) {
-                    self.to.store(at as isize, stream.xor(self.from.load(at as isize)));
+                    self.write::<V, N>(at, stream.xor(self.read::<V, N>(at)));
                     at += size_of::<V>();
                 }
             }
@@ -151,21 +172,21 @@ impl Job {
     fn unchain(&self) {
         // SAFETY: this function has the features.
         self.to.store(0, unsafe { self.keys.decrypt::<__m128i, 1>([self.from.load(0)])[0].xor(self.state.load(0)) });
-        let end = widest_first!(self, unchain_from, BLOCK);
-        self.state.store::<__m128i>(0, self.from.load((end - BLOCK) as isize));
+        widest!(self, unchain_from, BLOCK);
+        self.state.store::<__m128i>(0, self.from.load((self.from.len() - BLOCK) as isize));
     }
 
     #[inline(always)]
     unsafe fn unchain_from<V: Blocks, const N: usize>(&self, mut at: usize) -> usize {
-        while at + N * size_of::<V>() <= self.from.len() {
-            let mut values = [self.from.load::<V>(at as isize); N];
-            for (index, value) in values.iter_mut().enumerate() {
-                *value = self.from.load((at + index * size_of::<V>()) as isize);
-            }
+        while self.has_group::<V, N>(at) {
             // SAFETY: the caller has the features.
             unsafe {
+                let mut values = [self.read::<V, N>(at); N];
+                for (index, value) in values.iter_mut().enumerate() {
+                    *value = self.read::<V, N>(at + index * size_of::<V>());
+                }
                 for plain in self.keys.decrypt(values) {
-                    self.to.store(at as isize, plain.xor(self.from.load((at - BLOCK) as isize)));
+                    self.write::<V, N>(at, plain.xor(self.read::<V, N>(at - BLOCK)));
                     at += size_of::<V>();
                 }
             }

@@ -1,6 +1,9 @@
 //! The description of a leaf, and the macro that turns a Rust function into one.
 
-use crate::{base64, bignum, bits, chacha, checksum, cipher, digest, ghash, math, memory, sort, string, transcode};
+use crate::{
+    base64, bignum, bits, chacha, checksum, cipher, digest, ghash, math, memory, montgomery, p256, poly1305, sort,
+    string, transcode,
+};
 
 /// What a leaf that [may decline](Leaf::may_decline) returns when it has done nothing.
 pub const DECLINED: i64 = i64::MIN;
@@ -80,8 +83,11 @@ pub(crate) const TABLES: &[&[Leaf]] = &[
     cipher::LEAVES,
     ghash::LEAVES,
     bignum::LEAVES,
+    montgomery::LEAVES,
+    p256::LEAVES,
     base64::LEAVES,
     chacha::LEAVES,
+    poly1305::LEAVES,
     bits::LEAVES,
     sort::LEAVES,
 ];

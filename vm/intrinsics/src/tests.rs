@@ -1,9 +1,11 @@
 //! Every leaf, called as generated code calls it, against a plain version on seeded random input.
 
+mod cryptography;
+mod sorting;
+
 use fastrand::Rng;
 
-use crate::array::HEADER;
-use crate::sort::{MAX_LENGTH, QUICKSORT};
+use crate::array::{Array, HEADER, Span};
 use crate::string::{ARRAYS, CODING, LATIN1, SUPPORT, UTF16};
 use crate::{DECLINED, find};
 
@@ -22,6 +24,11 @@ impl Java {
 
     fn at(&self) -> i64 {
         self.0.as_ptr() as i64
+    }
+
+    fn span<T: Copy>(&self) -> Span<T> {
+        // SAFETY: callers name the type that the array was made with.
+        unsafe { Array::at(self.at() as usize) }.all().unwrap()
     }
 
     fn elements<T>(&self) -> &[T] {
@@ -227,69 +234,6 @@ fn checksums_give_their_check_values() {
 }
 
 #[test]
-fn digests_give_the_published_hashes_of_abc() {
-    let mut block = [0u8; 64];
-    block[..4].copy_from_slice(b"abc\x80");
-    block[63] = 24;
-    let check = |class, first: &[u32], expected: &str| {
-        trials(class, "implCompress0", "([BI)V", |call, _| {
-            let state = Java::new(first);
-            assert_eq!(call(&[state.at(), Java::new(&block).at(), 0]), 0);
-            assert_eq!(state.elements::<u32>().iter().map(|word| format!("{word:08x}")).collect::<String>(), expected);
-        })
-    };
-    let sha1 = [0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0];
-    check("sun/security/provider/SHA", &sha1, "a9993e364706816aba3e25717850c26c9cd0d89d");
-    let sha256 = [2u128, 3, 5, 7, 11, 13, 17, 19].map(|prime| (prime << 64).isqrt() as u32);
-    check("sun/security/provider/SHA2", &sha256, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
-}
-
-#[test]
-fn ghash_matches_bitwise_multiplication() {
-    let multiply = |x: u128, mut v: u128| {
-        (0..128).rev().fold(0, |sum, bit| {
-            let term = if x >> bit & 1 != 0 { v } else { 0 };
-            v = v >> 1 ^ if v & 1 != 0 { 0xe1 << 120 } else { 0 };
-            sum ^ term
-        })
-    };
-    let halves = |bits: u128| [(bits >> 64) as u64, bits as u64];
-    trials("com/sun/crypto/provider/GHASH", "processBlocks", "([BII[J[J)V", |call, rng| {
-        let (first, key) = (rng.u128(..), rng.u128(..));
-        let blocks: Vec<u128> = (0..rng.usize(..100) >> rng.u32(..3)).map(|_| rng.u128(..)).collect();
-        let data = Java::new(&blocks.iter().flat_map(|block| block.to_be_bytes()).collect::<Vec<_>>());
-        let state = Java::new(&halves(first));
-        assert_eq!(call(&[data.at(), 0, blocks.len() as i64, state.at(), Java::new(&halves(key)).at()]), 0);
-        assert_eq!(
-            state.elements::<u64>(),
-            halves(blocks.iter().fold(first, |hash, block| multiply(hash ^ block, key)))
-        );
-    });
-}
-
-#[test]
-fn big_products_match_wide_arithmetic() {
-    let words = |bits: u64| [(bits >> 32) as u32, bits as u32];
-    trials("java/math/BigInteger", "implMontgomeryMultiply", "([I[I[IIJ[I)[I", |call, rng| {
-        let modulus = rng.u64(..) | 1;
-        let (a, b) = (rng.u64(..modulus), rng.u64(..modulus));
-        let inverse = (0..6).fold(1u64, |x, _| x.wrapping_mul(2u64.wrapping_sub(modulus.wrapping_mul(x))));
-        let [x, y, n, product] = [a, b, modulus, 0].map(|number| Java::new(&words(number)));
-        assert_eq!(call(&[x.at(), y.at(), n.at(), 2, inverse.wrapping_neg() as i64, product.at()]), 0);
-        let product = product.elements::<u32>().iter().fold(0, |sum, &word| sum << 32 | u128::from(word));
-        assert_eq!((product << 64) % u128::from(modulus), u128::from(a) * u128::from(b) % u128::from(modulus));
-    });
-    trials("java/math/BigInteger", "multiplyToLen", "([II[II[I)[I", |call, rng| {
-        const PRIME: u128 = (1 << 61) - 1;
-        let residue = |words: &[u32]| words.iter().fold(0, |sum, &word| (sum << 32 | u128::from(word)) % PRIME);
-        let [x, y] = [(); 2].map(|()| (0..rng.usize(1..80)).map(|_| rng.u32(..)).collect::<Vec<_>>());
-        let product = Java::new(&vec![0u32; x.len() + y.len()]);
-        assert_eq!(call(&[Java::new(&x).at(), x.len() as i64, Java::new(&y).at(), y.len() as i64, product.at()]), 0);
-        assert_eq!(residue(product.elements()), residue(&x) * residue(&y) % PRIME);
-    });
-}
-
-#[test]
 fn bits_are_gathered_and_scattered() {
     let positions = |mask: i64| (0..64).filter(move |bit| mask >> bit & 1 != 0).enumerate();
     for (class, descriptor, unused) in [("java/lang/Long", "(JJ)J", 0), ("java/lang/Integer", "(II)I", 32)] {
@@ -303,25 +247,6 @@ fn bits_are_gathered_and_scattered() {
             });
         }
     }
-}
-
-#[test]
-fn sorting_orders_a_part_and_leaves_the_rest() {
-    let descriptor = |letter| format!("(Ljava/util/DualPivotQuicksort$Sorter;[{letter}III)V");
-    trials(QUICKSORT, "sort", &descriptor('D'), |call, rng| {
-        let mut numbers: Vec<f64> = (0..rng.usize(..100)).map(|_| f64::from(rng.i8(..)) / 3.0).collect();
-        let ordered = rng.usize(..=numbers.len());
-        numbers[..ordered].sort_by(f64::total_cmp);
-        let (array, from) = (Java::new(&numbers), rng.usize(..=numbers.len()));
-        let to = rng.usize(from..=numbers.len());
-        assert_eq!(call(&[array.at(), from as i64, to as i64]), 0);
-        numbers[from..to].sort_by(f64::total_cmp);
-        assert_eq!(array.elements::<f64>(), numbers);
-    });
-    let long = Java::new(&[0i32; MAX_LENGTH + 1]);
-    trials(QUICKSORT, "sort", &descriptor('I'), |call, rng| {
-        assert_eq!(call(&[long.at(), 0, rng.i64(1..3) + MAX_LENGTH as i64]), DECLINED);
-    });
 }
 
 #[test]
