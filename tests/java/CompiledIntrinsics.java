@@ -3,7 +3,10 @@
 import java.lang.reflect.Array;
 import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
 import java.security.MessageDigest;
+import java.security.Signature;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -22,6 +25,10 @@ import javax.crypto.spec.SecretKeySpec;
 /** The leaves that compiled code calls give what the JDK's own code gave in the first, mostly interpreted, round. */
 public class CompiledIntrinsics {
     static final byte[] NEAR_CARRY = BigInteger.valueOf(-3).shiftLeft(120).subtract(BigInteger.TWO).toByteArray();
+    static final double[] ROUNDED = {
+        0, 0.5, 2.5, Math.nextDown(0.5), Math.nextUp(0.5), Math.nextDown(0.5f), 0x1p23 + 1, 0x1p31, 0x1p52 + 1, 0x1p52 - 0.5, 0x1p63,
+        Double.MIN_VALUE, Float.MIN_VALUE, Double.MAX_VALUE, Float.MAX_VALUE, Double.NaN
+    };
 
     static Object[] results(byte[] bytes) throws Exception {
         List<Object> results = new ArrayList<>();
@@ -56,6 +63,11 @@ public class CompiledIntrinsics {
                 results.addAll(List.of(chained.update(bytes), chained.update(bytes, 3, 16), chained.doFinal(bytes, 1, 112)));
             }
             results.addAll(List.of(gcm.doFinal(bytes), plain.doFinal(bytes)));
+            for (int length = keyBytes; length < 700; length += 48) {
+                chained.init(Cipher.DECRYPT_MODE, key, new IvParameterSpec(NEAR_CARRY));
+                gcm.init(Cipher.ENCRYPT_MODE, key, new GCMParameterSpec(128, bytes, length, 12));
+                results.addAll(List.of(chained.doFinal(bytes, 0, length & -16), gcm.doFinal(bytes, 0, length)));
+            }
         }
         results.add(sealed(bytes, bytes));
         // Bits that are all set make Poly1305 carry most.
@@ -67,6 +79,9 @@ public class CompiledIntrinsics {
         results.add(stream.doFinal(bytes));
         BigInteger big = new BigInteger(1, bytes, 0, 160).setBit(0);
         results.addAll(List.of(big.pow(2), big.multiply(big.shiftRight(700)), big.shiftRight(9).modPow(BigInteger.valueOf(0x1234_5678_9abcL), big)));
+        for (double number : ROUNDED) {
+            results.addAll(List.of(Math.round(number), Math.round(-number), Math.round((float) number), Math.round((float) -number)));
+        }
         results.addAll(List.of(Math.sin(bytes[0]), Math.pow(1.1, bytes[1]), Math.log(bytes[2] + 200)));
         return results.toArray();
     }
@@ -96,6 +111,35 @@ public class CompiledIntrinsics {
         Check.equal(expected, Arrays.stream(arrays).map(CompiledIntrinsics::boxes).toArray(Object[][]::new));
     }
 
+    /** A long sort gives way to each safepoint, and is taken up again. */
+    static void sortAmongSafepoints(Random random) throws Exception {
+        int[] ints = random.ints(1_000_000).toArray();
+        long sum = Arrays.stream(ints).asLongStream().sum();
+        Thread sorter = Threads.start(() -> Arrays.sort(ints));
+        while (sorter.isAlive()) {
+            Thread.getAllStackTraces();
+            Thread.sleep(1);
+        }
+        Check.equal(sum, Arrays.stream(ints).asLongStream().sum());
+        Check.that(IntStream.range(1, ints.length).allMatch(i -> ints[i - 1] <= ints[i]), "the order");
+    }
+
+    /** A wrong product would take a point off the curve. */
+    static void sign(byte[] bytes) throws Exception {
+        KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
+        generator.initialize(256);
+        KeyPair keys = generator.generateKeyPair();
+        Signature signature = Signature.getInstance("SHA256withECDSA");
+        for (int round = 0; round < 10; round++) {
+            signature.initSign(keys.getPrivate());
+            signature.update(bytes);
+            byte[] signed = signature.sign();
+            signature.initVerify(keys.getPublic());
+            signature.update(bytes);
+            Check.that(signature.verify(signed), "the signature");
+        }
+    }
+
     static Object[] boxes(Object array) {
         return IntStream.range(0, Array.getLength(array)).mapToObj(index -> Array.get(array, index)).toArray();
     }
@@ -104,8 +148,10 @@ public class CompiledIntrinsics {
         Random random = new Random(6);
         for (int length = 0; length < 200; length += 3) sort(random, length);
         sort(random, 20_000);
+        sortAmongSafepoints(random);
         byte[] bytes = new byte[1200];
         new Random(5).nextBytes(bytes);
+        sign(bytes);
         Object[] first = results(bytes);
         for (int round = 0; round < 40; round++) Check.equal(first, results(bytes));
         for (int i = 0; i < 500; i++) {

@@ -7,7 +7,7 @@ import java.util.Random;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 39;
+    static final int KERNELS = 53;
     /** Long enough for the widest vectors of bytes. */
     static final int LENGTH = 1100;
 
@@ -103,6 +103,20 @@ public class VectorLoops {
                 for (int i = from; i < to; i++) a[i] ^= k;
             }
             case 37 -> { for (int i = from; i < to; i++) longs[i] = bytes[i] == k ? -longs[i] : longs[i] + chars[i]; }
+            case 38 -> { for (int i = from; i < to; i++) a[i] = (int) (floats[i] * a[i] * 3); }
+            case 39 -> { for (int i = from; i < to; i++) a[i] = (int) (doubles[i] * a[i] * 3); }
+            case 40 -> { for (int i = from; i < to; i++) longs[i] = (long) (doubles[i] * longs[i] * 3); }
+            case 41 -> { for (int i = from; i < to; i++) doubles[i] = (bytes[i] & 255) * 0.5 + (a[i] - k) + (short) a[i]; }
+            case 42 -> { for (int i = from; i < to; i++) total += Long.bitCount(longs[i] ^ longs[i + 1]); }
+            case 43 -> { for (int i = from; i < to; i++) total ^= Integer.bitCount(a[i]) * k; }
+            case 44 -> { for (int i = from; i < to; i++) longs[i] = Math.round(doubles[i] * k * 8) + Long.bitCount(longs[i]); }
+            case 45 -> { for (int i = from; i < to; i++) bytes[i] = (byte) Math.round(floats[i] * k); }
+            case 46 -> { for (int i = from; i < to; i++) doubles[i] = Math.floor(doubles[i] * k) + Math.ceil(doubles[i] * 9) * Math.rint(a[i] / 4.0); }
+            case 47 -> { for (int i = from; i < to; i++) floats[i] = Math.fma(floats[i], k, floats[i + 1]); }
+            case 48 -> { for (int i = from; i < to; i++) doubles[i] = Math.fma(doubles[i], doubles[i], k); }
+            case 49 -> { for (int i = from; i < to; i++) { bytes[i] = (byte) (longs[i] >> 9); chars[i] = (char) (longs[i] + k); } }
+            case 50 -> { for (int i = from; i < to; i++) a[i] = (int) (((a[i] & 0xffffffffL) * k + (a[i] * 3 - k)) >> 7); }
+            case 51 -> { for (int i = from; i < to; i++) b[i + k] = (int) (a[i] * 0.75) + (int) (long) b[100]; }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;
@@ -110,12 +124,12 @@ public class VectorLoops {
     }
 
     public static void main(String[] args) {
-        for (int seed = 0; seed < 2400; seed++) {
+        for (int seed = 0; seed < 3200; seed++) {
             checkText(new Random(seed));
             Data whole = new Data(seed);
             run(seed % KERNELS, whole, 10 + seed % 7, end(seed));
             // Only late, so that the compiler's profile has long loops.
-            if (seed >= 1800) {
+            if (seed >= 2400) {
                 Data stepped = new Data(seed);
                 for (int i = 10 + seed % 7; i < end(seed) && stepped.stop == 0; i++) {
                     int step = seed % KERNELS == 11 ? end(seed) + 9 + seed % 7 - i : i;

@@ -79,7 +79,7 @@ impl Builder<'_> {
         }
     }
 
-    fn float_constant(&mut self, ty: Type, value: f64) -> Value {
+    pub fn float_constant(&mut self, ty: Type, value: f64) -> Value {
         self.bits(ty, if ty == Type::Float { (value as f32).to_bits().into() } else { value.to_bits() as i64 })
     }
 

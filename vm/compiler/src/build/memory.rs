@@ -63,7 +63,7 @@ impl Writes {
 }
 
 /// The `holder` of an access to a `byte[]` at some other kind or alignment.
-const BYTE_VIEW: u32 = 1;
+pub const BYTE_VIEW: u32 = 1;
 
 fn array_kind(access: Access) -> Kind {
     if access.holder == BYTE_VIEW { Kind::Byte } else { access.kind }

@@ -15,7 +15,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 pub use facts::Fact;
-pub use memory::{Slot, Writes, may_overlap};
+pub use memory::{BYTE_VIEW, Slot, Writes, may_overlap};
 
 use crate::host::{Constant, Host, Layout, ObjectId};
 use crate::ir::*;

@@ -1,6 +1,6 @@
 //! Operations on vectors.
 
-use super::{Binary, Cond, Kind, Unary};
+use super::{Binary, Cond, Kind, Type, Unary};
 
 /// The size of a vector.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -23,7 +23,7 @@ pub enum Lanes {
     /// `[array, index]`: consecutive elements from `array + (index << log_size(element)) + offset`, at any alignment,
     /// each extended to a lane. The index is a non-negative `Int`, and the array may be a `Long` address.
     Load { offset: i32, element: Kind },
-    /// `[vector, array, index]`, each lane cut to an element. Only `Short` and `Int` lanes are ever cut.
+    /// `[vector, array, index]`, each lane cut to an element.
     Store { offset: i32, element: Kind },
     /// `[scalar]`
     Broadcast,
@@ -35,8 +35,13 @@ pub enum Lanes {
     Binary(Binary),
     /// `[a]`, by a constant count, where [`Lanes::has_binary`] allows it.
     Shift(Binary, u8),
-    /// `[a]`: `Neg`; `Sqrt` and `Abs` of floats; or `Convert` from `Int` to `Float`.
+    /// `[a]`: `Neg`, `ZeroExtend`; `Sqrt`, `Abs` and rounding of floats; or `BitCount`, if the back end has wide vectors.
     Unary(Unary),
+    /// `[a]`, as [`Unary::Convert`] does it. In lanes of eight bytes an `Int` is the low half, and a `Float` does not
+    /// occur. Between `Long` and `Double` the back end must have wide vectors.
+    Convert { from: Type, to: Type },
+    /// `[a, b, c]`
+    FusedMultiplyAdd,
     /// `[a, b]`: a mask, with all bits set in the lanes where the condition holds. Integers take only `Eq` and `Gt`.
     Compare(Cond),
     /// `[mask, x, y]`: `x` where the mask is set, and elsewhere `y`.

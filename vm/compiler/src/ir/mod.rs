@@ -189,6 +189,13 @@ impl Graph {
         Value(self.nodes.len() as u32 - 1)
     }
 
+    /// Makes a constant, which may equal an earlier one.
+    pub(crate) fn add_constant(&mut self, ty: Type, bits: i64) -> Value {
+        let constant = self.add_node(Op::Const(bits), ty, &[], None);
+        self.facts[constant.index()] = Fact::range(bits, bits);
+        constant
+    }
+
     /// Makes a node the last phi, the last node or the terminator of a block, as its operation requires.
     pub fn append(&mut self, block: BlockId, op: Op, ty: Type, args: &[Value], state: Option<StateId>) -> Value {
         let value = self.add_node(op, ty, args, state);
@@ -288,6 +295,25 @@ impl Graph {
             self.state_values(frame).iter().filter(|&&value| value != Value::NONE).for_each(|&value| visit(value));
         }
         self.virtual_objects(state).iter().flat_map(|object| &object.fields).for_each(|field| visit(field.value));
+    }
+
+    /// How often each value is used. A use by a state counts as many, because it needs a location.
+    pub fn count_uses(&self) -> Vec<u32> {
+        let mut uses = vec![0u32; self.nodes.len()];
+        let mut visited = vec![false; self.states.len()];
+        for &block in &self.order {
+            for value in self.values(block) {
+                let node = &self[value];
+                node.args.iter().for_each(|arg| uses[arg.index()] += 1);
+                let Some(state) = node.state else { continue };
+                let frames =
+                    self.frames(state).take_while(|frame| !std::mem::replace(&mut visited[frame.index()], true));
+                let slots = frames.flat_map(|frame| self.state_values(frame)).filter(|&&slot| slot != Value::NONE);
+                let fields = self.virtual_objects(state).iter().flat_map(|object| &object.fields);
+                slots.chain(fields.map(|field| &field.value)).for_each(|used| uses[used.index()] |= 2);
+            }
+        }
+        uses
     }
 
     /// The phis, nodes and terminator of a block.

@@ -103,7 +103,7 @@ pub enum Unary {
     /// Floats only.
     Abs,
     Sqrt,
-    /// Rounding of a `Double`.
+    /// Rounding of a float to a whole number.
     Floor,
     Ceil,
     Rint,

@@ -2,10 +2,8 @@
 //!
 //! Each function here gives `None` to let the method be called after all, and [`Value::NONE`] for a `void` result.
 
-use roya_intrinsics::{Arg, DECLINED, Effect, Leaf, Output};
-
 use super::objects::field_access;
-use super::{Arguments, Outcomes, Parser, kind_of, return_type, type_of};
+use super::{Outcomes, Parser};
 use crate::build::{Fact, Flow, Slot, Test};
 use crate::host::{Helper, MethodId, MethodInfo};
 use crate::ir::*;
@@ -95,10 +93,7 @@ impl Parser<'_> {
             (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean", &[result, _]) => Some(result),
             _ => None,
         };
-        match result.is_none().then(|| roya_intrinsics::find(class, info.name, info.descriptor)).flatten() {
-            Some(leaf) => self.call_leaf(leaf, method, info, arguments),
-            None => Ok(result),
-        }
+        if result.is_some() { Ok(result) } else { self.call_leaf(method, info, arguments) }
     }
 
     pub(super) fn effect(&mut self, op: Op, arguments: &[Value]) -> Option<Value> {
@@ -142,6 +137,14 @@ impl Parser<'_> {
             (b"floor", &[a]) if is_modern => self.b.unary(Unary::Floor, ty, a),
             (b"ceil", &[a]) if is_modern => self.b.unary(Unary::Ceil, ty, a),
             (b"rint", &[a]) if is_modern => self.b.unary(Unary::Rint, ty, a),
+            // Every step is exact, which adding a half would not be.
+            (b"round", &[a]) if is_modern => {
+                let (twice, half) = (self.b.binary(Binary::Add, a, a), self.b.float_constant(ty, 0.5));
+                let halves = self.b.unary(Unary::Floor, ty, twice);
+                let lowered = self.b.binary(Binary::Mul, halves, half);
+                let rounded = self.b.unary(Unary::Ceil, ty, lowered);
+                self.b.convert(if ty == Type::Float { Type::Int } else { Type::Long }, rounded)
+            }
             (b"fma", _) if is_modern => self.b.emit(Op::FusedMultiplyAdd, ty, arguments, None),
             _ => return None,
         })
@@ -275,59 +278,5 @@ impl Parser<'_> {
         self.guard(Test(Cond::Ge, length, zero), Reason::Intrinsic)?;
         self.guard(Test(Cond::Below, index, length), Reason::Intrinsic)?;
         Ok(Some(index))
-    }
-
-    fn call_leaf(
-        &mut self,
-        leaf: &Leaf,
-        method: MethodId,
-        info: &MethodInfo,
-        arguments: &[Value],
-    ) -> Flow<Option<Value>> {
-        let mut operands = Arguments::new();
-        for &argument in leaf.args {
-            operands.push(match argument {
-                Arg::Param(position) => arguments[usize::from(position)],
-                Arg::NewInts(first, second) => {
-                    let sum = self.b.binary(Binary::Add, arguments[usize::from(first)], arguments[usize::from(second)]);
-                    let length = self.b.binary_with(Binary::Max, sum, 0);
-                    let hub = self.b.hub(self.host.known_class(crate::host::KnownClass::Array(Kind::Int)));
-                    self.new_array(Kind::Int, hub, length)
-                }
-                Arg::Field(position, name, _) => {
-                    let object = arguments[usize::from(position)];
-                    let field = self.host.field_named(info.holder, name.as_bytes());
-                    let Some(field) = field.filter(|_| self.b.fact(object).low > 0) else { return Ok(None) };
-                    self.load_field(&field, object, false)
-                }
-            });
-        }
-        let effect = match leaf.effect {
-            Effect::Pure => LeafEffect::Pure,
-            Effect::ReadsArrays => LeafEffect::Reads,
-            Effect::WritesArrays => LeafEffect::WritesArrays,
-        };
-        let returned = return_type(info);
-        let ty = type_of(returned);
-        let raw = self.b.leaf(leaf.address(), effect, if ty.is_float() { ty } else { Type::Long }, &operands);
-        let mut outcomes = Outcomes::new();
-        let mut accepted = Ok(());
-        if leaf.may_decline {
-            let test = Test(Cond::Ne, raw, self.b.long(DECLINED));
-            accepted = match self.has_trapped(Reason::Intrinsic) {
-                true => self.or_call(test, method, arguments, &mut outcomes),
-                false => self.guard(test, Reason::Intrinsic),
-            };
-        }
-        let result = accepted.map(|()| match (leaf.result, ty) {
-            (Output::Arg(position), _) => operands[usize::from(position)],
-            (_, Type::Void) => Value::NONE,
-            (_, Type::Int) => {
-                let (kind, value) = (kind_of(returned.basic()).unwrap_or(Kind::Int), self.b.convert(Type::Int, raw));
-                self.b.refine_result(value, if kind == Kind::Boolean { Fact::range(0, 1) } else { Fact::of_kind(kind) })
-            }
-            _ => raw,
-        });
-        self.join_fast_path(result, outcomes).map(Some)
     }
 }

@@ -16,6 +16,7 @@ mod frame;
 mod inlining;
 mod intrinsics;
 mod invoke;
+mod leaves;
 mod objects;
 mod peeling;
 mod profiling;
@@ -259,6 +260,9 @@ impl Parser<'_> {
         if self.callers.is_empty() {
             let state = self.state();
             self.b.append(Op::Poll, Type::Void, &[], Some(state));
+            if self.try_own_leaf(arguments).is_err() {
+                return;
+            }
         }
         self.queue(0, self.scope.frame.clone());
     }

@@ -25,8 +25,7 @@ fn fix_meeting_point(graph: &mut Graph, found: &Loop) -> Option<()> {
         Cond::Lt | Cond::Ge => (Binary::Or, Binary::Sub),
         _ => (Binary::And, Binary::Add),
     };
-    let (one, before) = (graph.add_node(Op::Const(1), Type::Int, &[], None), graph[found.header].predecessors[0]);
-    graph.facts[one.index()] = Fact::range(1, 1);
+    let (one, before) = (graph.add_constant(Type::Int, 1), graph[found.header].predecessors[0]);
     let mut compute = |op, operands: [Value; 2]| graph.append(before, Op::Binary(op), ty, &operands, None);
     let (common, different) = (compute(common, firsts), compute(Binary::Xor, firsts));
     let half = compute(Binary::Shr, [different, one]);

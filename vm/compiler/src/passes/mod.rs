@@ -1,5 +1,6 @@
 //! The passes, and the order in which each tier runs them.
 
+mod adjacent_checks;
 mod collapse;
 mod converge;
 mod copy;
@@ -15,6 +16,7 @@ mod iteration;
 mod locks;
 mod loops;
 mod order;
+mod packed_bytes;
 mod promote;
 mod range_checks;
 mod selects;
@@ -82,6 +84,13 @@ impl Pipeline<'_> {
         fences::remove_fences(&mut self.compiled.graph);
         if filled_arrays::skip_zeroing(self.host, &mut self.compiled.graph) {
             self.finish("filled arrays");
+        }
+        if adjacent_checks::merge_checks(&mut self.compiled.graph) {
+            dead_stores::remove_dead_stores(&mut self.compiled.graph);
+            self.finish("adjacent checks");
+        }
+        if packed_bytes::merge_accesses(&mut self.compiled.graph) {
+            self.finish("packed bytes");
         }
     }
 

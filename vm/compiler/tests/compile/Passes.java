@@ -32,6 +32,32 @@ final class Passes {
         return sum;
     }
 
+    // all 2 BoundsCheck; all 1 Store; all 1 ReverseBytes
+    static void packsBytes(byte[] bytes, int at, int value) {
+        bytes[at] = (byte) (value >>> 24);
+        bytes[at + 1] = (byte) (value >>> 16);
+        bytes[at + 2] = (byte) (value >>> 8);
+        bytes[at + 3] = (byte) value;
+    }
+
+    // all 1 BoundsCheck; all 0 Or; all 0 ReverseBytes
+    static int unpacksBytes(byte[] bytes) {
+        return bytes[4] & 255 | (bytes[5] & 255) << 8 | (bytes[6] & 255) << 16 | bytes[7] << 24;
+    }
+
+    // all 1 Or
+    static int readsAByteOnce(byte[] bytes) {
+        int first = bytes[0];
+        return (first & 255 | (bytes[1] & 255) << 8) * first;
+    }
+
+    // all 3 BoundsCheck
+    static int keepsChecksBehindACall(int[] numbers, int at) {
+        int sum = numbers[at] + numbers[at + 1];
+        opaque(null);
+        return sum + numbers[at + 2];
+    }
+
     // all 0 Mul; all 1 Return 42
     static int foldsConstants() {
         int six = 6;

@@ -369,6 +369,16 @@ pub(crate) enum VectorOp {
         dst: Id,
         operands: [Id; 2],
     },
+    Convert {
+        from: ir::Type,
+        to: ir::Type,
+        dst: Id,
+        src: Id,
+    },
+    FusedMultiplyAdd {
+        dst: Id,
+        operands: [Id; 3],
+    },
     Blend {
         dst: Id,
         operands: [Id; 3],

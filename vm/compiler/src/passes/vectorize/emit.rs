@@ -156,18 +156,31 @@ impl Copier<'_> {
             }
             Op::Unary(op) => {
                 let operand = self.lanes(plan, value, 0);
-                match op {
-                    Unary::ToByte | Unary::ToShort | Unary::ToChar if kind == Kind::Int => {
+                let source = &self.old[node.args[0]];
+                let lanes = match (op, source.ty, node.ty) {
+                    (Unary::ToByte | Unary::ToShort | Unary::ToChar, ..) if plan.log_lane_size >= 2 => {
                         let count = if op == Unary::ToByte { 24 } else { 16 };
-                        let high = self.vector(plan, Lanes::Shift(Binary::Shl, count), kind, &[operand]);
+                        let high = self.vector(plan, Lanes::Shift(Binary::Shl, count), Kind::Int, &[operand]);
                         let back = if op == Unary::ToChar { Binary::Ushr } else { Binary::Shr };
-                        self.vector(plan, Lanes::Shift(back, count), kind, &[high])
+                        return self.vector(plan, Lanes::Shift(back, count), Kind::Int, &[high]);
                     }
-                    _ if op == Unary::Neg || node.ty.is_float() && op != Unary::Reinterpret => {
-                        self.vector(plan, Lanes::Unary(op), kind, &[operand])
+                    (Unary::ToByte | Unary::ToShort | Unary::ToChar | Unary::Reinterpret, ..)
+                    | (Unary::Convert, Type::Long, Type::Int) => return operand,
+                    // These fill their lanes.
+                    (Unary::Convert, Type::Int, Type::Long)
+                        if plan.roles.contains_key(&node.args[0])
+                            && matches!(source.op, Op::Load(_) | Op::Unary(Unary::BitCount)) =>
+                    {
+                        return operand;
                     }
-                    _ => operand,
-                }
+                    (Unary::Convert, from, to) => Lanes::Convert { from, to },
+                    _ => Lanes::Unary(op),
+                };
+                self.vector(plan, lanes, kind, &[operand])
+            }
+            Op::FusedMultiplyAdd => {
+                let operands = [0, 1, 2].map(|operand| self.lanes(plan, value, operand));
+                self.vector(plan, Lanes::FusedMultiplyAdd, kind, &operands)
             }
             Op::Select(cond) => {
                 let (mask, is_negated) = self.mask(plan, value, cond);
@@ -234,7 +247,8 @@ impl Copier<'_> {
             let reduce = |op| Op::Vector(Lanes::Reduce(op), plan.kind(ty), plan.width);
             match plan.roles[phi] {
                 Role::Total(op) => {
-                    let total = self.b.append(reduce(op), ty, &[last], None);
+                    let whole = self.b.append(reduce(op), plan.kind(ty).ty(), &[last], None);
+                    let total = if plan.is_exact(ty) { whole } else { self.b.convert(ty, whole) };
                     self.b.binary(op, first, total)
                 }
                 Role::Polynomial(factor) => {

@@ -1,7 +1,7 @@
 //! Decides whether the rounds of a simple loop can run side by side in the lanes of vectors.
 //!
 //! All lanes of a loop have one size. Narrower elements are extended as they are loaded, and cut as they are stored.
-//! `Int` arithmetic may run in narrower lanes as long as no high bit can reach a low one.
+//! `Int` arithmetic may run in narrower or wider lanes as long as no high bit can reach a low one.
 //!
 //! The loop may have further exits and guards in front of its stores. If any lane would take one, the original loop
 //! does the rest.
@@ -150,7 +150,7 @@ impl Copier<'_> {
             let wide = (is_long && widest_vector == Width::Wide).then(|| plan(Width::Wide));
             wide.flatten().or_else(|| plan(Width::Narrow))
         };
-        plan(widest).or_else(|| if widest < 2 { plan(2) } else { None })
+        std::iter::once(widest).chain(2.max(widest + 1)..=3).find_map(plan)
     }
 
     /// Which of a block's successors is in the loop, if just one is.
@@ -293,7 +293,8 @@ impl Copier<'_> {
             current = next;
         }
         // Sums of floats must be made in order.
-        role.filter(|_| plan.is_exact(old[phi].ty) && !old[phi].ty.is_float())
+        let has_room = |role| plan.is_exact(old[phi].ty) || plan.log_lane_size == 3 && matches!(role, Role::Total(_));
+        role.filter(|&role| has_room(role) && !old[phi].ty.is_float())
     }
 
     /// The role of a node that is computed only for the first of the rounds.
@@ -326,7 +327,8 @@ impl Copier<'_> {
             role => role != Some(Role::Address),
         };
         let (is_exact, kind) = (plan.is_exact(node.ty), plan.kind(node.ty));
-        let is_cut = node.ty == Type::Int && plan.log_lane_size < 2;
+        let is_cut = node.ty == Type::Int && !is_exact;
+        let has_wide_vectors = self.b.layout.widest_vector == Some(Width::Wide);
         let can_compare = |cond: Cond| {
             let are_within = |kind| (0..2).all(|i| self.old.facts[node.args[i].index()].is_within(Fact::of_kind(kind)));
             let is_possible = match plan.log_lane_size {
@@ -356,8 +358,7 @@ impl Copier<'_> {
                     && !plan.roles.contains_key(&array)
                     && plan.roles.get(&index) == Some(&role)
                     && (!is_outside || self.slope(found, index) == Some(plan.step << place.log_size()))
-                    && (place.log_size() == plan.log_lane_size
-                        || !(access.kind.ty().is_float() || is_store && plan.log_lane_size == 3))
+                    && (place.log_size() == plan.log_lane_size || !access.kind.ty().is_float())
                     && (!is_store || has_lanes(0))
             }
             (Op::Binary(op), _) => match op {
@@ -372,16 +373,20 @@ impl Copier<'_> {
             (Op::Unary(op), _) => {
                 has_lanes(0)
                     && match op {
-                        Unary::ToByte => is_exact || plan.log_lane_size == 0,
-                        Unary::ToChar | Unary::ToShort => is_exact || is_cut,
+                        Unary::ToByte => plan.log_lane_size != 1,
+                        Unary::ToChar | Unary::ToShort => true,
                         Unary::Sqrt | Unary::Abs | Unary::Neg | Unary::Reinterpret => is_exact,
-                        // In lanes of eight bytes an `Int` can only be a load, which has been extended.
-                        Unary::Convert => {
-                            is_exact && type_of(0) == Type::Int && node.ty != Type::Double && role_of(0).is_some()
-                        }
+                        Unary::Floor | Unary::Ceil | Unary::Rint => is_exact,
+                        Unary::BitCount => plan.is_exact(type_of(0)) && has_wide_vectors,
+                        Unary::Convert | Unary::ZeroExtend => match (type_of(0), node.ty) {
+                            (Type::Int, other) | (other, Type::Int) => plan.is_exact(other),
+                            (Type::Float, _) | (_, Type::Float) => false,
+                            _ => is_exact && has_wide_vectors,
+                        },
                         _ => false,
                     }
             }
+            (Op::FusedMultiplyAdd, _) => is_exact,
             (Op::Select(cond), _) => (is_exact || is_cut) && can_compare(cond) && has_lanes(2) && has_lanes(3),
             _ => false,
         };

@@ -23,6 +23,12 @@ fn by_precision<T>(double: bool, single_form: T, double_form: T) -> T {
     if double { double_form } else { single_form }
 }
 
+/// The immediate of a rounding instruction.
+pub(super) fn rounding_mode(op: Unary) -> i32 {
+    const QUIETLY: i32 = 8;
+    QUIETLY + i32::from(op == Unary::Floor) + 2 * i32::from(op == Unary::Ceil)
+}
+
 impl Emitter<'_> {
     /// An instruction that has the same two operands in both encodings.
     fn simple(&mut self, forms: Forms, first: impl Into<Operand>, second: impl Into<Operand>) {
@@ -128,9 +134,8 @@ impl Emitter<'_> {
                 self.combine(forms, dst, src, |_| src.into());
             }
             Unary::Rint | Unary::Floor | Unary::Ceil => {
-                const QUIETLY: i32 = 8;
-                let mode = QUIETLY + i32::from(op == Unary::Floor) + 2 * i32::from(op == Unary::Ceil);
-                self.asm.emit(VEX_Vroundsd_xmm_xmm_xmmm64_imm8, &[dst.into(), src.into(), src.into(), mode.into()]);
+                let code = by_precision(double, VEX_Vroundss_xmm_xmm_xmmm32_imm8, VEX_Vroundsd_xmm_xmm_xmmm64_imm8);
+                self.asm.emit(code, &[dst.into(), src.into(), src.into(), rounding_mode(op).into()]);
             }
             _ => unreachable!("{op:?} is not an operation on one float"),
         }

@@ -9,6 +9,7 @@ mod heap;
 mod integer;
 mod moves;
 mod vector;
+mod vector_math;
 
 use std::collections::BTreeMap;
 

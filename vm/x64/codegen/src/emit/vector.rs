@@ -1,6 +1,6 @@
 //! Operations on vectors: AVX2 for 256 bits, and AVX-512 for 512.
 
-use roya_compiler::ir::{Binary, Cond, Kind, Unary, Width};
+use roya_compiler::ir::{Binary, Cond, Kind, Width};
 use roya_masm::Code::{self, *};
 use roya_masm::{Assembler, D, Mem, Operand, Q, Reg, Register, Xmm};
 
@@ -10,7 +10,7 @@ use crate::machine::{Physical, XMM_SCRATCH, XMM_TEMP};
 use crate::select::size_of;
 
 /// An instruction for each [`Width`].
-type Forms = [Code; 2];
+pub(super) type Forms = [Code; 2];
 
 const LOAD: Forms = [VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512];
 const STORE: Forms = [VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm];
@@ -132,11 +132,11 @@ impl Shape {
         self.lanes.log_size(3).into()
     }
 
-    fn form(self, forms: Forms) -> Code {
+    pub(super) fn form(self, forms: Forms) -> Code {
         forms[usize::from(self.is_wide())]
     }
 
-    fn code(self, op: Binary) -> Code {
+    pub(super) fn code(self, op: Binary) -> Code {
         self.form(binary_forms(op, self.lanes))
     }
 
@@ -180,6 +180,12 @@ impl Emitter<'_> {
                 self.vector_binary(op, shape, self.xmm(dst), self.xmm(left), right)
             }
             VectorOp::Unary { op, dst, src } => self.vector_unary(op, shape, self.xmm(dst), self.xmm(src)),
+            VectorOp::Convert { from, to, dst, src } => {
+                self.vector_convert((from, to), shape, self.xmm(dst), self.xmm(src))
+            }
+            VectorOp::FusedMultiplyAdd { dst, operands } => {
+                self.vector_multiply_add(shape, self.xmm(dst), operands.map(|id| self.xmm(id)))
+            }
             VectorOp::Compare { cond, dst, operands } => {
                 self.vector_compare(cond, shape, self.xmm(dst), operands.map(|id| self.xmm(id)))
             }
@@ -189,32 +195,11 @@ impl Emitter<'_> {
         }
     }
 
-    fn repeated_constant(&mut self, shape: Shape, bits: u64) -> Mem {
+    pub(super) fn repeated_constant(&mut self, shape: Shape, bits: u64) -> Mem {
         self.constant(&bits.to_le_bytes().repeat(shape.width.bytes() as usize / 8))
     }
 
-    fn vector_unary(&mut self, op: Unary, shape: Shape, dst: Xmm, src: Xmm) {
-        let [dst, src, temp] = [dst, src, XMM_TEMP].map(|xmm| shape.register(xmm));
-        let forms = match (op, shape.lanes) {
-            (Unary::Neg, Kind::Int | Kind::Long) => {
-                self.zero_float(XMM_TEMP);
-                return self.asm.op3(shape.code(Binary::Sub), dst, temp, src);
-            }
-            (Unary::Neg | Unary::Abs, _) => {
-                let signs: u64 = if shape.lanes == Kind::Float { 1 << 63 | 1 << 31 } else { 1 << 63 };
-                let (op, mask) = if op == Unary::Neg { (Binary::Xor, signs) } else { (Binary::And, !signs) };
-                let mask = self.repeated_constant(shape, mask);
-                return self.asm.op3(shape.code(op), dst, src, mask);
-            }
-            (Unary::Sqrt, Kind::Float) => [VEX_Vsqrtps_ymm_ymmm256, EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er],
-            (Unary::Sqrt, Kind::Double) => [VEX_Vsqrtpd_ymm_ymmm256, EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er],
-            (Unary::Convert, Kind::Float) => [VEX_Vcvtdq2ps_ymm_ymmm256, EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er],
-            (_, lanes) => unreachable!("no {op:?} on lanes of {lanes:?}"),
-        };
-        self.asm.op2(shape.form(forms), dst, src);
-    }
-
-    fn vector_compare(&mut self, cond: Cond, shape: Shape, dst: Xmm, operands: [Xmm; 2]) {
+    pub(super) fn vector_compare(&mut self, cond: Cond, shape: Shape, dst: Xmm, operands: [Xmm; 2]) {
         let ([a, b], size) = (operands.map(|xmm| shape.register(xmm)), shape.log_lane_size());
         let result = if shape.is_wide() { MASK } else { dst.y() };
         if shape.lanes.ty().is_float() {
@@ -260,8 +245,11 @@ impl Emitter<'_> {
         if shape.is_wide() {
             let code = match (wide, narrow) {
                 (2, _) => EVEX_Vpmovwb_ymmm256_k1z_zmm,
-                (_, 1) => EVEX_Vpmovdb_xmmm128_k1z_zmm,
-                _ => EVEX_Vpmovdw_ymmm256_k1z_zmm,
+                (4, 1) => EVEX_Vpmovdb_xmmm128_k1z_zmm,
+                (4, _) => EVEX_Vpmovdw_ymmm256_k1z_zmm,
+                (_, 1) => EVEX_Vpmovqb_xmmm64_k1z_zmm,
+                (_, 2) => EVEX_Vpmovqw_xmmm128_k1z_zmm,
+                _ => EVEX_Vpmovqd_ymmm256_k1z_zmm,
             };
             return self.asm.op2(code, place, value.z());
         }
@@ -276,7 +264,11 @@ impl Emitter<'_> {
         self.asm.op3(VEX_Vpshufb_ymm_ymm_ymmm256, XMM_TEMP.y(), value.y(), order);
         self.asm.op3(VEX_Vextracti128_xmmm128_ymm_imm8, XMM_SCRATCH, XMM_TEMP.y(), 1);
         self.asm.op3(VEX_Vpor_xmm_xmm_xmmm128, XMM_TEMP, XMM_TEMP, XMM_SCRATCH);
-        if from_each == 8 { self.store_16_bytes(place, XMM_TEMP) } else { self.store_float(true, place, XMM_TEMP) }
+        if from_each == 8 {
+            self.store_16_bytes(place, XMM_TEMP)
+        } else {
+            self.store_float(from_each == 4, place, XMM_TEMP)
+        }
     }
 
     fn vector_binary(&mut self, op: Binary, shape: Shape, dst: Xmm, left: Xmm, right: Arg) {

@@ -2,24 +2,6 @@
 
 use roya_compiler::ir::{Binary, Graph, Lanes, Op, Order, Type, Value};
 
-/// How often each value is used. A use by a state counts as many, because it needs a location.
-pub(super) fn count_uses(graph: &Graph) -> Vec<u32> {
-    let mut uses = vec![0u32; graph.nodes.len()];
-    let mut visited = vec![false; graph.states.len()];
-    for &block in &graph.order {
-        for value in graph.values(block) {
-            let node = &graph[value];
-            node.args.iter().for_each(|arg| uses[arg.index()] += 1);
-            let Some(state) = node.state else { continue };
-            let frames = graph.frames(state).take_while(|frame| !std::mem::replace(&mut visited[frame.index()], true));
-            let slots = frames.flat_map(|frame| graph.state_values(frame)).filter(|&&slot| slot != Value::NONE);
-            let fields = graph.virtual_objects(state).iter().flat_map(|object| &object.fields);
-            slots.chain(fields.map(|field| &field.value)).for_each(|used| uses[used.index()] |= 2);
-        }
-    }
-    uses
-}
-
 /// A node is deferred only to a user in the same *stretch*: a run of nodes that neither write memory nor leave
 /// the block, so that a load reads the same value there.
 pub(super) fn choose_deferred(graph: &Graph, uses: &[u32]) -> Vec<bool> {

@@ -58,7 +58,7 @@ pub(crate) fn select(graph: &Graph, environment: &Environment) -> Lir {
     for (number, block) in graph.order.iter().enumerate() {
         block_numbers[block.index()] = number as u32;
     }
-    let uses = fusion::count_uses(graph);
+    let uses = graph.count_uses();
     let mut selector = Selector {
         graph,
         environment,

@@ -16,6 +16,10 @@ impl Selector<'_> {
             Lanes::Indices => VectorOp::Constant { base: None, dst: s.def(value) },
             Lanes::Powers(base) => VectorOp::Constant { base: Some(base), dst: s.def(value) },
             Lanes::Unary(op) => VectorOp::Unary { op, src: s.reg(args[0]), dst: s.def(value) },
+            Lanes::Convert { from, to } => VectorOp::Convert { from, to, src: s.reg(args[0]), dst: s.def(value) },
+            Lanes::FusedMultiplyAdd => {
+                VectorOp::FusedMultiplyAdd { operands: [0, 1, 2].map(|index| s.reg(args[index])), dst: s.def(value) }
+            }
             Lanes::Compare(cond) => {
                 VectorOp::Compare { cond, operands: [0, 1].map(|index| s.reg(args[index])), dst: s.def(value) }
             }

@@ -197,7 +197,7 @@ impl Generator<'_> {
         });
         match ty {
             Type::Int if self.modern => choices.extend([LeadingZeros, TrailingZeros, BitCount].map(|op| (op, integer))),
-            Type::Double if self.modern => choices.extend([Floor, Ceil, Rint].map(|op| (op, ty))),
+            Type::Float | Type::Double if self.modern => choices.extend([Floor, Ceil, Rint].map(|op| (op, ty))),
             _ => {}
         }
         let (op, from) = self.pick(&choices);
