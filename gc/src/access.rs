@@ -165,15 +165,56 @@ impl Heap {
         self.copy_fields(mutator, from, to, len);
     }
 
+    /// Copies between two reference arrays, up to the first element whose class is not accepted. Returns whether all were.
+    #[inline]
+    pub fn copy_accepted_elements(
+        &self,
+        mutator: &Mutator,
+        (from, from_index): (Obj, usize),
+        (to, to_index): (Obj, usize),
+        len: usize,
+        accepts: impl Fn(Obj) -> bool,
+    ) -> bool {
+        debug_assert!(from != to && from_index + len <= from.length() && to_index + len <= to.length());
+        let (from, to) =
+            (from.address() + self.element_offset(from_index), to.address() + self.element_offset(to_index));
+        let (step, mut accepted) = (self.encoding().bytes(), Default::default());
+        self.overwrite_fields(mutator, to, len, |size| {
+            with_width!(self.encoding(), |width| {
+                let mut offset = 0;
+                while offset < size {
+                    let target = width.load(from + offset);
+                    if let Some(element) = Obj::nullable(target).filter(|element| element.hub() != accepted) {
+                        std::hint::cold_path();
+                        if !accepts(element) {
+                            return false;
+                        }
+                        accepted = element.hub();
+                    }
+                    width.store(to + offset, target);
+                    offset += step;
+                }
+                true
+            })
+        })
+    }
+
     #[inline]
     pub(crate) fn copy_fields(&self, mutator: &Mutator, from: usize, to: usize, count: usize) {
-        let fields = to..to + (count << self.encoding().log2_bytes());
-        if mutator.is_marking() && !self.is_young(to) {
+        // SAFETY: the caller names fields of live arrays.
+        self.overwrite_fields(mutator, to, count, |size| unsafe { roya_memory::copy(from, to, size) });
+    }
+
+    /// Puts the barriers for a run of fields around `write`, which is told their size.
+    #[inline(always)]
+    fn overwrite_fields<R>(&self, mutator: &Mutator, start: usize, count: usize, write: impl FnOnce(usize) -> R) -> R {
+        let fields = start..start + (count << self.encoding().log2_bytes());
+        if mutator.is_marking() && !self.is_young(start) {
             fields.clone().step_by(self.encoding().bytes()).for_each(|field| mutator.log_for_marking(self.read(field)));
         }
-        // SAFETY: the caller names fields of live arrays.
-        unsafe { roya_memory::copy(from, to, fields.len()) };
+        let result = write(fields.len());
         mutator.dirty_cards(fields);
+        result
     }
 
     /// The body of `Object.clone`: fills `copy`, freshly allocated with the same class and length, from `original`.

@@ -125,6 +125,38 @@ unsafe fn copy_blocks<V>(from: usize, to: usize, size: usize) {
     }
 }
 
+/// As [`copy`], reversing the bytes of each element. `width` is 2, 4 or 8, and divides `size`.
+///
+/// # Safety
+/// Both ranges are valid.
+pub unsafe fn copy_swapped(mut from: usize, to: usize, size: usize, width: usize) {
+    /// Returns how many bytes it has done.
+    #[target_feature(enable = "avx2")]
+    unsafe fn wide(from: usize, to: usize, size: usize, width: usize) -> usize {
+        let places = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+        let order = _mm256_xor_si256(places, _mm256_set1_epi8(width as i8 - 1));
+        for at in (0..size / 32).map(|block| 32 * block) {
+            // SAFETY: the block lies within the caller's ranges.
+            unsafe { write(to + at, _mm256_shuffle_epi8(read(from + at), order)) }
+        }
+        size & !31
+    }
+    // SAFETY: every access lies within the caller's ranges, and AVX2 is used only once detected.
+    unsafe {
+        if to.wrapping_sub(from) < size {
+            copy(from, to, size);
+            from = to;
+        }
+        let done = if is_x86_feature_detected!("avx2") { wide(from, to, size, width) } else { 0 };
+        let rest = (done..size).step_by(width);
+        match width {
+            2 => rest.for_each(|at| write(to + at, read::<u16>(from + at).swap_bytes())),
+            4 => rest.for_each(|at| write(to + at, read::<u32>(from + at).swap_bytes())),
+            _ => rest.for_each(|at| write(to + at, read::<u64>(from + at).swap_bytes())),
+        }
+    }
+}
+
 /// Fills `size` bytes with copies of an element, of which `pattern` holds as many as fit. Tears none.
 ///
 /// # Safety
@@ -168,15 +200,26 @@ unsafe fn fill_blocks<V: Copy>(to: usize, size: usize, block: V) {
 #[inline]
 #[target_feature(enable = "avx2")]
 pub unsafe fn mismatch(a: usize, b: usize, size: usize) -> Option<usize> {
-    let offsets = |step: usize| (0..size - step).step_by(step).chain([size - step]);
     // SAFETY: every access ends within the caller's ranges.
     unsafe {
         match size {
-            32.. => offsets(32).find_map(|at| {
-                let different = !_mm256_movemask_epi8(_mm256_cmpeq_epi8(read(a + at), read(b + at)));
-                (different != 0).then(|| at + different.trailing_zeros() as usize)
-            }),
-            8.. => offsets(8).find_map(|at| {
+            32.. => {
+                let same = |at: usize| _mm256_cmpeq_epi8(read(a + at), read(b + at));
+                let both = |at: usize| _mm256_and_si256(same(at), same(at + 32));
+                let mut at = 0;
+                while at + 128 < size && _mm256_movemask_epi8(_mm256_and_si256(both(at), both(at + 64))) == -1 {
+                    at += 128;
+                }
+                loop {
+                    at = at.min(size - 32);
+                    match !_mm256_movemask_epi8(same(at)) {
+                        0 if at == size - 32 => return None,
+                        0 => at += 32,
+                        different => return Some(at + different.trailing_zeros() as usize),
+                    }
+                }
+            }
+            8.. => (0..size - 8).step_by(8).chain([size - 8]).find_map(|at| {
                 let different = read::<u64>(a + at) ^ read::<u64>(b + at);
                 (different != 0).then(|| at + different.trailing_zeros() as usize / 8)
             }),
@@ -194,10 +237,18 @@ mod tests {
             let mut bytes: Vec<u8> = (0..1200).map(|_| rng.u8(..)).collect();
             let mut expected = bytes.clone();
             let (from, to, size) = (rng.usize(..200), rng.usize(..200), rng.usize(..1000) >> rng.u32(..6));
+            let width = 1 << rng.u32(..4);
+            let size = size / width * width;
             expected.copy_within(from..from + size, to);
+            expected[to..to + size].chunks_mut(width).for_each(<[u8]>::reverse);
             let base = bytes.as_mut_ptr() as usize;
             // SAFETY: both ranges lie within `bytes`.
-            unsafe { super::copy(base + from, base + to, size) };
+            unsafe {
+                match width {
+                    1 => super::copy(base + from, base + to, size),
+                    _ => super::copy_swapped(base + from, base + to, size, width),
+                }
+            };
             assert_eq!(bytes, expected);
         }
     }

@@ -35,6 +35,7 @@ public class CompiledIntrinsics {
         String latin = new String(bytes, StandardCharsets.ISO_8859_1), wide = latin + '\u20ac';
         results.addAll(List.of(latin.hashCode(), wide.hashCode(), Arrays.hashCode(bytes), latin.toCharArray()));
         results.addAll(List.of(latin.indexOf(latin.substring(40, 45)), wide.indexOf('\u20ac'), latin.compareTo(wide)));
+        results.addAll(List.of(wide.indexOf(latin.substring(900, 903)), wide.indexOf(wide.substring(1190)), wide.indexOf("\u20ac!", 7)));
         for (int length = 0; length <= 18; length++) {
             String start = latin.substring(0, length);
             for (int i = 0; i <= 18; i++) results.add(start.indexOf(latin.charAt(i)));
@@ -43,9 +44,15 @@ public class CompiledIntrinsics {
         for (Class<?> type : List.of(int.class, int[].class, List.class, Object.class, Thread.State.class, ArrayList.class)) {
             results.addAll(Arrays.asList(type.getModifiers(), type.getSuperclass()));
         }
+        Object[] mixed = latin.chars().mapToObj(c -> c % 9 == 0 ? null : c % 2 == 0 ? (Object) c : (Object) (long) c).toArray();
+        Number[] numbers = new Number[mixed.length];
+        mixed[700] = latin;
+        Check.raises(ArrayStoreException.class, () -> System.arraycopy(mixed, 5, numbers, 0, 900));
+        Check.equal(Arrays.copyOf(Arrays.copyOfRange(mixed, 5, 700), mixed.length), numbers);
         results.add(wide.getBytes(StandardCharsets.ISO_8859_1));
         for (Checksum sum : List.of(new CRC32(), new CRC32C(), new Adler32())) {
             sum.update(bytes, 3, 100);
+            sum.update(bytes, 1, 1150);
             results.add(sum.getValue());
         }
         for (String algorithm : List.of("MD5", "SHA-1", "SHA-224", "SHA-256", "SHA-384", "SHA-512", "SHA3-256")) results.add(MessageDigest.getInstance(algorithm).digest(bytes));
@@ -57,6 +64,11 @@ public class CompiledIntrinsics {
             Cipher counter = Cipher.getInstance("AES/CTR/NoPadding");
             counter.init(Cipher.ENCRYPT_MODE, key, new IvParameterSpec(NEAR_CARRY));
             results.addAll(List.of(counter.update(bytes), counter.update(bytes, 0, 8), counter.doFinal(bytes, 1, 32)));
+            counter.init(Cipher.ENCRYPT_MODE, key, new IvParameterSpec(bytes, 0, 16));
+            for (int length = 0; length < 600; length += 1 + length / 3) results.add(counter.update(bytes, 5, length));
+            byte[] inPlace = bytes.clone();
+            counter.doFinal(inPlace, 9, 777, inPlace, 2);
+            results.add(inPlace);
             Cipher chained = Cipher.getInstance("AES/CBC/NoPadding");
             for (int direction : new int[] {Cipher.ENCRYPT_MODE, Cipher.DECRYPT_MODE}) {
                 chained.init(direction, key, new IvParameterSpec(NEAR_CARRY));
@@ -66,6 +78,8 @@ public class CompiledIntrinsics {
             for (int length = keyBytes; length < 700; length += 48) {
                 chained.init(Cipher.DECRYPT_MODE, key, new IvParameterSpec(NEAR_CARRY));
                 gcm.init(Cipher.ENCRYPT_MODE, key, new GCMParameterSpec(128, bytes, length, 12));
+                plain.init(length / 48 % 2 == 0 ? Cipher.ENCRYPT_MODE : Cipher.DECRYPT_MODE, key);
+                results.add(plain.doFinal(bytes, 3, length & -16));
                 results.addAll(List.of(chained.doFinal(bytes, 0, length & -16), gcm.doFinal(bytes, 0, length)));
             }
         }
@@ -81,9 +95,19 @@ public class CompiledIntrinsics {
         results.addAll(List.of(big.pow(2), big.multiply(big.shiftRight(700)), big.shiftRight(9).modPow(BigInteger.valueOf(0x1234_5678_9abcL), big)));
         for (double number : ROUNDED) {
             results.addAll(List.of(Math.round(number), Math.round(-number), Math.round((float) number), Math.round((float) -number)));
+            for (double other : ROUNDED) {
+                for (int signs = 0; signs < 4; signs++) checkExtremes(signs % 2 == 0 ? number : -number, signs < 2 ? other : -other);
+            }
         }
         results.addAll(List.of(Math.sin(bytes[0]), Math.pow(1.1, bytes[1]), Math.log(bytes[2] + 200)));
         return results.toArray();
+    }
+
+    static void checkExtremes(double a, double b) {
+        boolean isOrdered = a == a && b == b, isLess = Double.compare(a, b) < 0;
+        double least = !isOrdered ? Double.NaN : isLess ? a : b, most = !isOrdered ? Double.NaN : isLess ? b : a;
+        Check.equal(List.of(least, most), List.of(Math.min(a, b), Math.max(a, b)));
+        Check.equal(List.of((float) least, (float) most), List.of(Math.min((float) a, (float) b), Math.max((float) a, (float) b)));
     }
 
     static byte[] sealed(byte[] header, byte[] text) throws Exception {

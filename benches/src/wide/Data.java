@@ -56,6 +56,21 @@ final class Data {
         ByteBuffer heap = ByteBuffer.allocate(1 << 16);
         ByteBuffer direct = ByteBuffer.allocateDirect(1 << 16);
         all.put("buffers", rng -> fill(heap, rng) + fill(direct, rng) + direct.clear().put(heap.clear()).position());
+        int[] ints = new int[4096], sameInts = ints.clone();
+        long[] longs = new long[2048];
+        all.put("buffer-views", times(50, rng -> {
+            int length = rng.below(longs.length >> rng.below(6));
+            direct.clear().asLongBuffer().put(longs, 0, length);
+            return direct.asIntBuffer().get(ints, 0, length).position();
+        }));
+        all.put("array-equality", times(200, rng -> {
+            int length = rng.below(ints.length >> rng.below(6));
+            return Arrays.equals(ints, 0, length, sameInts, 0, length) ? length : 0;
+        }));
+        Object[] mixed = Arrays.copyOf(new Rng(1).words(1000), 1000, Object[].class);
+        all.put("typed-copies", times(50, rng -> Arrays.copyOf(mixed, rng.below(mixed.length), String[].class).length));
+        String page = "\u20ac " + String.join(" ", new Rng(1).words(500)) + " \u00e9t\u00e9 \u0436\u0443\u043a";
+        all.put("wide-search", times(100, rng -> page.indexOf(rng.below(2) == 0 ? "\u00e9t" : "\u0443\u043a", rng.below(page.length()))));
         all.put("serialization", rng -> {
             ByteArrayOutputStream bytes = new ByteArrayOutputStream();
             try (ObjectOutputStream out = new ObjectOutputStream(bytes)) {

@@ -1,6 +1,6 @@
 //! CRC-32, CRC-32C and Adler-32 over arrays and direct buffers.
 
-use std::arch::x86_64::{_mm_crc32_u8, _mm_crc32_u64};
+use crc_fast::{CrcAlgorithm, Digest};
 
 use crate::Leaf;
 use crate::leaf::leaf;
@@ -17,9 +17,9 @@ pub(crate) const LEAVES: &[Leaf] = &[
         |crc: i32, bytes: Bytes, at: i32, len: i32| Some(crc32(crc, bytes.range(at, len)?.as_slice()))),
     leaf!(CRC32, "updateByteBuffer0", "(IJII)I", ReadsArrays, [],
         |crc: i32, buffer: Buffer, at: i32, len: i32| Some(crc32(crc, buffer.range(at, len)?))),
-    leaf!(CRC32C, "updateBytes", "(I[BII)I", ReadsArrays, ["sse4.2"],
+    leaf!(CRC32C, "updateBytes", "(I[BII)I", ReadsArrays, [],
         |crc: i32, bytes: Bytes, at: i32, end: i32| Some(crc32c(crc, bytes.all()?.between(at, end)?.as_slice()))),
-    leaf!(CRC32C, "updateDirectByteBuffer", "(IJII)I", ReadsArrays, ["sse4.2"],
+    leaf!(CRC32C, "updateDirectByteBuffer", "(IJII)I", ReadsArrays, [],
         |crc: i32, buffer: Buffer, at: i32, end: i32| Some(crc32c(crc, buffer.range(at, end.wrapping_sub(at))?))),
     leaf!(ADLER32, "updateBytes", "(I[BII)I", ReadsArrays, [],
         |sum: i32, bytes: Bytes, at: i32, len: i32| Some(adler32(sum, bytes.range(at, len)?.as_slice()))),
@@ -46,11 +46,10 @@ fn crc32(crc: i32, bytes: &[u8]) -> i32 {
 }
 
 /// The JDK inverts the value itself.
-#[target_feature(enable = "sse4.2")]
 fn crc32c(crc: i32, bytes: &[u8]) -> i32 {
-    let (words, rest) = bytes.as_chunks();
-    let crc = words.iter().fold(u64::from(crc as u32), |crc, word| _mm_crc32_u64(crc, u64::from_le_bytes(*word)));
-    rest.iter().fold(crc as u32, |crc, &byte| _mm_crc32_u8(crc, byte)) as i32
+    let mut digest = Digest::new_with_init_state(CrcAlgorithm::Crc32Iscsi, (crc as u32).into());
+    digest.update(bytes);
+    digest.get_state() as i32
 }
 
 fn adler32(sum: i32, bytes: &[u8]) -> i32 {

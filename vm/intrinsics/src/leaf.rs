@@ -28,12 +28,14 @@ pub enum Output {
     Arg(u8),
 }
 
-/// The memory that a leaf touches, all of which is primitive array elements or outside the heap.
+/// The memory that a leaf touches. Memory outside the heap counts as arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Pure,
     ReadsArrays,
     WritesArrays,
+    /// Primitive fields as well.
+    WritesFields,
 }
 
 /// A System V function that does the work of a JDK method.

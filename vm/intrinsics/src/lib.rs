@@ -1,6 +1,6 @@
 //! Leaf functions that stand in for JDK methods, and the table that says which method each replaces.
 //!
-//! A leaf reaches no safepoint and throws nothing. It writes only primitive arrays and raw memory, and when its
+//! A leaf reaches no safepoint and throws nothing. It writes no reference, and when its
 //! arguments would make the Java method throw, it declines and leaves the call to that method. So this crate knows
 //! the layout of objects and nothing else about the VM, and a caller needs no code for any particular leaf.
 

@@ -82,7 +82,7 @@ fn store_reduced(sum: &mut [u64], mut top: u64, modulus: Span<u32>, product: Spa
         for (total, limb) in sum.iter_mut().zip(modulus.clone()) {
             (*total, borrow) = total.borrowing_sub(limb, borrow);
         }
-        top -= u64::from(borrow);
+        top = top.checked_sub(borrow.into())?;
         is_reduced(sum, top).then_some(())?;
     }
     for (at, limb) in sum.iter().enumerate() {

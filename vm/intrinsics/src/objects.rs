@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use crate::array::Array;
 use crate::{cipher, digest};
 
-const MAX_FIELDS: usize = 3;
+const MAX_FIELDS: usize = 4;
 
 /// A class of the boot loader and some of its instance fields. Leaves decline until the VM has described it.
 pub(crate) struct Described {
@@ -66,6 +66,14 @@ impl Fields {
     pub unsafe fn int(&self, field: usize) -> i32 {
         // SAFETY: the offset is that of a field of the object's class.
         unsafe { *((self.object + self.layout.offsets[field]) as *const i32) }
+    }
+
+    /// # Safety
+    /// The field is an `int`.
+    #[inline]
+    pub unsafe fn set_int(&self, field: usize, value: i32) {
+        // SAFETY: the offset is that of a field of the object's class.
+        unsafe { *((self.object + self.layout.offsets[field]) as *mut i32) = value }
     }
 
     /// # Safety

@@ -68,7 +68,7 @@ fn repeat<T: Element>(bits: i64) -> __m512i {
 
 #[inline]
 pub(crate) fn is_supported() -> bool {
-    is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("bmi2")
+    is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("popcnt")
 }
 
 const NETWORK_VECTORS: usize = 16;

@@ -22,6 +22,13 @@ fn first<T>(len: usize, test16: impl Fn(isize) -> __m128i, test32: impl Fn(isize
         return hit(0, mask16(0) | mask16(len - lanes) << ((len - lanes) as usize * size_of::<T>()));
     }
     let (mut at, last) = (0, len - 2 * lanes);
+    // Four vectors for one branch, once the first has shown that this is no short search.
+    if len > 16 * lanes && mask32(0) == 0 {
+        let pair = |at| _mm256_or_si256(test32(at), test32(at + 2 * lanes));
+        while at + 6 * lanes <= last && _mm256_movemask_epi8(_mm256_or_si256(pair(at), pair(at + 4 * lanes))) == 0 {
+            at += 8 * lanes;
+        }
+    }
     while at < last {
         if let Some(index) = hit(at, mask32(at)) {
             return Some(index);
@@ -112,4 +119,28 @@ fn candidate(haystack: Span<u8>, needle: Span<u8>) -> Option<usize> {
             _mm256_and_si256(heads, _mm256_cmpeq_epi8(haystack.load(ends(at)), _mm256_set1_epi8(tail)))
         },
     )
+}
+
+/// Where the non-empty `needle`, of bytes or characters, first occurs among characters.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(crate) fn wide_substring<T: Copy + Into<u16>>(haystack: Span<u16>, needle: Span<T>) -> Option<usize> {
+    let reach = needle.len() - 1;
+    let [head, tail] = [0, reach].map(|at| _mm256_set1_epi16(needle.get(at).into() as i16));
+    let mut from = 0;
+    loop {
+        let (starts, ends) = (haystack.skip(from), haystack.between((from + reach) as i32, haystack.len() as i32)?);
+        from += first::<u16>(
+            ends.len(),
+            |at| {
+                let heads = _mm_cmpeq_epi16(starts.load(at), _mm256_castsi256_si128(head));
+                _mm_and_si128(heads, _mm_cmpeq_epi16(ends.load(at), _mm256_castsi256_si128(tail)))
+            },
+            |at| _mm256_and_si256(_mm256_cmpeq_epi16(starts.load(at), head), _mm256_cmpeq_epi16(ends.load(at), tail)),
+        )?;
+        if (1..reach).all(|at| haystack.get(from + at) == needle.get(at).into()) {
+            return Some(from);
+        }
+        from += 1;
+    }
 }

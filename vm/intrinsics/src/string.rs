@@ -1,6 +1,7 @@
 //! Comparing, searching and hashing strings and arrays.
 
 use std::arch::x86_64::*;
+use std::ops::Range;
 
 use crate::array::{Array, Span};
 use crate::leaf::leaf;
@@ -53,6 +54,14 @@ pub(crate) const LEAVES: &[Leaf] = &[
             let needle = needle.range(0, needle_len).filter(|needle| needle.len() > 0)?;
             Some(position(from, scan::substring(text.range(0, len)?.between(from.min(len), len)?, needle)))
         }),
+    leaf!(UTF16, "indexOfUnsafe", "([BI[BII)I", ReadsArrays, ["avx2"],
+        |text: Bytes, len: i32, needle: Bytes, needle_len: i32, from: i32| {
+            search_wide(text, from..len, needle.all()?.chars().range(0, needle_len)?)
+        }),
+    leaf!(UTF16, "indexOfLatin1Unsafe", "([BI[BII)I", ReadsArrays, ["avx2"],
+        |text: Bytes, len: i32, needle: Bytes, needle_len: i32, from: i32| {
+            search_wide(text, from..len, needle.range(0, needle_len)?)
+        }),
     leaf!(CODING, "hasNegatives", "([BII)Z", ReadsArrays, ["avx2"],
         |bytes: Bytes, offset: i32, len: i32| Some(scan::negative(bytes.range(offset, len)?).is_some())),
     leaf!(CODING, "countPositives", "([BII)I", ReadsArrays, ["avx2"],
@@ -76,6 +85,13 @@ pub(crate) const LEAVES: &[Leaf] = &[
 
 fn position(from: i32, found: Option<usize>) -> i32 {
     found.map_or(-1, |index| from + index as i32)
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn search_wide<T: Copy + Into<u16>>(text: Bytes, within: Range<i32>, needle: Span<T>) -> Option<i32> {
+    let text = text.all()?.chars().between(within.start.min(within.end), within.end)?;
+    (needle.len() > 0).then(|| position(within.start, scan::wide_substring(text, needle)))
 }
 
 #[inline]

@@ -108,6 +108,18 @@ fn strings_are_searched() {
         let found = call(&[text.at(), haystack.len() as i64, wanted.at(), needle.len() as i64, from as i64]);
         assert_eq!(found, expected.map_or(-1, |at| at as i64));
     });
+    for (name, is_latin1) in [("indexOfUnsafe", false), ("indexOfLatin1Unsafe", true)] {
+        trials(UTF16, name, "([BI[BII)I", |call, rng| {
+            let haystack = text(rng, CHARS);
+            let needle: Vec<_> = (0..rng.usize(1..20)).map(|_| CHARS[usize::from(rng.u8(..8) == 0)]).collect();
+            let from = rng.usize(..haystack.len() + 3);
+            let expected = (from..haystack.len()).find(|&at| haystack[at..].starts_with(&needle));
+            let bytes: Vec<_> = needle.iter().map(|&char| char as u8).collect();
+            let (text, wanted) = (utf16(&haystack), if is_latin1 { Java::new(&bytes) } else { utf16(&needle) });
+            let found = call(&[text.at(), haystack.len() as i64, wanted.at(), needle.len() as i64, from as i64]);
+            assert_eq!(found, expected.map_or(-1, |at| at as i64));
+        });
+    }
     trials(UTF16, "indexOfChar", "([BIII)I", |call, rng| {
         let chars = text(rng, CHARS);
         let from = rng.usize(..=chars.len());

@@ -10,6 +10,8 @@ use crate::ir::*;
 
 /// The longest copy that becomes loads and stores.
 const MAX_UNROLLED_COPY: i64 = 8;
+/// The longest copy that checks its elements inline. The native method runs the barriers once for all of them.
+const MAX_CHECKED_COPY: i32 = 48;
 
 /// The trips expected of a loop that stands for one instruction.
 const SHORT_LOOP: f32 = 6.0;
@@ -158,7 +160,9 @@ impl Parser<'_> {
             let [unchecked, checked] = self.b.branch(test, 0.95);
             if self.go_on_in(checked).is_ok() {
                 let copied = if self.is_optimizing() {
-                    self.copy_with_checks([from, from_start, to, to_start, count])
+                    let is_short = Test(Cond::Le, count, self.b.int(MAX_CHECKED_COPY));
+                    self.or_call(is_short, method, arguments, &mut outcomes)
+                        .and_then(|()| self.copy_with_checks([from, from_start, to, to_start, count]))
                 } else {
                     self.call(Target::Direct(method), Type::Void, arguments);
                     Ok(())

@@ -75,6 +75,7 @@ impl Parser<'_> {
             Effect::Pure => LeafEffect::Pure,
             Effect::ReadsArrays => LeafEffect::Reads,
             Effect::WritesArrays => LeafEffect::WritesArrays,
+            Effect::WritesFields => LeafEffect::Writes,
         };
         let ty = type_of(return_type(info));
         let raw = self.b.leaf(leaf.address(), effect, if ty.is_float() { ty } else { Type::Long }, &operands);

@@ -57,6 +57,16 @@ fn big_products_match_wide_arithmetic() {
         assert_eq!(call(&[Java::new(&x).at(), x.len() as i64, Java::new(&y).at(), y.len() as i64, product.at()]), 0);
         assert_eq!(residue(product.elements()), residue(&x) * residue(&y) % PRIME);
     });
+    trials("java/math/BigInteger", "implSquareToLen", "([II[II)[I", |call, rng| {
+        let len = rng.usize(1..140);
+        let x = number(rng, 32 * len);
+        let mut words = x.to_u32_digits();
+        words.resize(len, 0);
+        words.reverse();
+        let square = Java::new(&vec![7u32; 2 * len]);
+        assert_eq!(call(&[Java::new(&words).at(), len as i64, square.at(), 2 * len as i64]), 0);
+        assert_eq!(BigUint::new(square.elements::<u32>().iter().rev().copied().collect()), &x * &x);
+    });
 }
 
 /// Runs of set and clear bits make the longest carries.

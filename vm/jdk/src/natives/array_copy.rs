@@ -88,12 +88,9 @@ fn copy_piece(
     } else if source.is_subtype_of(target) {
         heap.copy_elements(&t.block.mutator, from, from_index, to, to_index, length);
     } else {
-        for offset in 0..length {
-            let element = heap.load_element(from, from_index + offset);
-            if element.is_some_and(|element| !Class::of(element).is_subtype_of(target)) {
-                return Err(element_mismatch(t, source, target));
-            }
-            heap.store_element(&t.block.mutator, to, to_index + offset, element);
+        let fits = |element| Class::of(element).is_subtype_of(target);
+        if !heap.copy_accepted_elements(&t.block.mutator, (from, from_index), (to, to_index), length, fits) {
+            return Err(element_mismatch(t, source, target));
         }
     }
     Ok(())

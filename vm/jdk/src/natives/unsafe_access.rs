@@ -126,17 +126,16 @@ fn in_pieces(t: &Thread, size: usize, is_backward: bool, work: impl Fn(usize, us
     })
 }
 
-/// `copyMemory0`, which then reverses each element of `width` bytes.
+/// `copyMemory0`, reversing each element of `width` bytes.
 fn copy(t: &Thread, args: Args, width: usize) -> Res<()> {
     in_pieces(t, args.long(7) as usize, address(args, 1) < address(args, 4), |start, length| {
-        // SAFETY: Java code vouches for both ranges.
-        let copied = unsafe {
-            let to = address(args, 4) + start;
-            roya_memory::copy(address(args, 1) + start, to, length);
-            std::slice::from_raw_parts_mut(to as *mut u8, length)
-        };
-        if width > 1 {
-            copied.chunks_exact_mut(width).for_each(<[u8]>::reverse);
+        let [from, to] = [1, 4].map(|base| address(args, base) + start);
+        // SAFETY: Java code vouches for both ranges, and has checked the width.
+        unsafe {
+            match width {
+                1 => roya_memory::copy(from, to, length),
+                _ => roya_memory::copy_swapped(from, to, length, width),
+            }
         }
     })
 }
