@@ -22,6 +22,10 @@ pub fn remove_dead_stores(graph: &mut Graph) {
                     if later.contains(&place) {
                         return false;
                     }
+                    // It may publish an object whose final fields lead to what has been stored so far.
+                    if access.kind == Kind::Ref && !nodes[node.args[0].index()].op.is_floating() {
+                        later.clear();
+                    }
                     later.truncate(WINDOW - 1);
                     later.insert(0, place);
                 }

@@ -44,6 +44,8 @@ fn size_of(ty: Type) -> usize {
 fn is_unrelated(node: &Node) -> bool {
     let bytes = Access::new(Kind::Byte, Location::Element, 0);
     match node.op {
+        // It may publish an object whose final field leads to the bytes.
+        Op::Store(access) if access.kind == Kind::Ref => false,
         Op::Load(access) | Op::Store(access) => access.order == Order::Plain && !may_overlap(access, bytes),
         op => op.is_pure(),
     }
