@@ -59,6 +59,40 @@ public class LoopChecks {
         }
     }
 
+    static int quads(int[] values, int from, int to) {
+        int i = from;
+        for (; i + 3 < to; i += 4) {
+            values[i]++;
+            values[i + 3]++;
+        }
+        return i;
+    }
+
+    static int atLeastOnce(int[] values, int from, int to) {
+        int i = from;
+        do {
+            values[i] = -i;
+        } while (++i < to);
+        return i;
+    }
+
+    /** The sum in the test wraps around near the largest number. */
+    static int ahead(int from, int to) {
+        int count = 0;
+        for (int i = from; i + 5 <= to && count < 1000; i += 2) {
+            count++;
+        }
+        return count;
+    }
+
+    static long product(long a, long b) {
+        try {
+            return Math.multiplyExact(a, b);
+        } catch (ArithmeticException e) {
+            return 1;
+        }
+    }
+
     public static void main(String[] args) {
         int[] ints = new int[100];
         long[] longs = new long[100];
@@ -75,7 +109,23 @@ public class LoopChecks {
             Check.equal(n * (n - 1L) / 2, span(0, n));
             Check.equal((n + 10) / 11 * 289L + n, idle(n));
             shift(ints, new int[100]);
+            Check.equal(n / 4 * 4, quads(ints, 0, n));
+            Check.equal(n, atLeastOnce(ints, 0, n));
+            Check.equal(1 - n, ints[n - 1]);
+            Check.equal((n - 3) / 2, ahead(0, n));
+            Check.equal(-(n * 3L << 40), product((long) n << 40, -3));
         }
+        Check.equal(8, atLeastOnce(ints, 7, 2));
+        Check.equal(-7, ints[7]);
+        Check.raises(ArrayIndexOutOfBoundsException.class, () -> atLeastOnce(ints, 0, 101));
+        Check.equal(-99, ints[99]);
+        Check.raises(ArrayIndexOutOfBoundsException.class, () -> atLeastOnce(ints, 100, 0));
+        Check.equal(0, quads(ints, 0, Integer.MIN_VALUE + 1));
+        Check.equal(1000, ahead(Integer.MAX_VALUE - 2, 0));
+        Check.equal(1000, ahead(Integer.MAX_VALUE - 20, Integer.MAX_VALUE));
+        Check.equal(Long.MIN_VALUE, product(1L << 62, -2));
+        Check.equal(1L, product(Long.MIN_VALUE, -1));
+        Check.equal(1L, product(1L << 32, 1L << 31));
         Check.equal(9L * Integer.MAX_VALUE - 45, span(Integer.MAX_VALUE - 9, Integer.MAX_VALUE));
         Check.equal(2L * Integer.MIN_VALUE + 1, span(Integer.MIN_VALUE, Integer.MIN_VALUE + 2));
         Check.equal(1000, count(Integer.MAX_VALUE - 10, Integer.MAX_VALUE - 1));

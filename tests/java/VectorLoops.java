@@ -7,7 +7,7 @@ import java.util.Random;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 53;
+    static final int KERNELS = 73;
     /** Long enough for the widest vectors of bytes. */
     static final int LENGTH = 1100;
 
@@ -19,6 +19,9 @@ public class VectorLoops {
         float[] floats = new float[LENGTH];
         byte[] bytes = new byte[LENGTH];
         char[] chars = new char[LENGTH];
+        char[] pairs = new char[2 * LENGTH];
+        int[] wideInts;
+        byte[] quads = new byte[4 * LENGTH];
         long[] scratch;
         int shift;
         int total;
@@ -29,6 +32,9 @@ public class VectorLoops {
         Data(int seed) {
             Random random = new Random(seed);
             random.nextBytes(bytes);
+            random.nextBytes(quads);
+            wideInts = random.ints(2 * LENGTH).toArray();
+            for (int i = 0; i < pairs.length; i++) pairs[i] = (char) wideInts[i];
             for (int i = 0; i < ints.length; i++) {
                 chars[i] = (char) (ints[i] = (int) (longs[i] = random.nextLong()));
                 doubles[i] = floats[i] = random.nextFloat();
@@ -45,7 +51,8 @@ public class VectorLoops {
         int[] digest() {
             return new int[] {
                 Arrays.hashCode(ints), Arrays.hashCode(others), Arrays.hashCode(longs), Arrays.hashCode(doubles),
-                Arrays.hashCode(floats), Arrays.hashCode(bytes), Arrays.hashCode(chars), total, Long.hashCode(wideTotal), stop
+                Arrays.hashCode(floats), Arrays.hashCode(bytes), Arrays.hashCode(chars), total, Long.hashCode(wideTotal), stop,
+                Arrays.hashCode(pairs), Arrays.hashCode(wideInts), Arrays.hashCode(quads)
             };
         }
     }
@@ -55,8 +62,9 @@ public class VectorLoops {
         long[] longs = data.longs;
         double[] doubles = data.doubles;
         float[] floats = data.floats;
-        byte[] bytes = data.bytes;
-        char[] chars = data.chars;
+        byte[] bytes = data.bytes, q = data.quads;
+        char[] chars = data.chars, p = data.pairs;
+        int[] w = data.wideInts;
         int k = data.shift, total = data.total;
         long wide = data.wideTotal;
         switch (kernel) {
@@ -117,6 +125,26 @@ public class VectorLoops {
             case 49 -> { for (int i = from; i < to; i++) { bytes[i] = (byte) (longs[i] >> 9); chars[i] = (char) (longs[i] + k); } }
             case 50 -> { for (int i = from; i < to; i++) a[i] = (int) (((a[i] & 0xffffffffL) * k + (a[i] * 3 - k)) >> 7); }
             case 51 -> { for (int i = from; i < to; i++) b[i + k] = (int) (a[i] * 0.75) + (int) (long) b[100]; }
+            case 52 -> { for (int i = from; i < to; i++) floats[i] = (float) Math.sqrt(floats[i]) + (float) Math.floor(floats[i] * k) + (float) (floats[i] / 3.0); }
+            case 53 -> { for (int i = from; i < to; i++) floats[i] = Math.min(floats[i] * k, -floats[i + 1] * k); }
+            case 54 -> { for (int i = from; i < to; i++) doubles[i] = Math.max(doubles[i] * k, -doubles[i + 1] * k); }
+            case 55 -> { for (int i = from; i < to; i++) { floats[i] = (float) (floats[i] * 0.3 + doubles[i]) - a[i]; a[i] = (int) (floats[i] * 2); } }
+            case 56 -> { for (int i = from; i < to; i++) { longs[i] += Float.floatToRawIntBits(floats[i]); floats[i] = doubles[i] < 0.5 ? -floats[i] : 3; } }
+            case 57 -> { for (int i = from; i < to; i++) wide = Math.max(wide, Math.min(longs[i], longs[i + 1])); }
+            case 58 -> { for (int i = from; i < to; i++) a[i] = a[i] << k ^ a[i] >> b[i + 1] ^ k >>> i ^ Integer.rotateRight(a[i], 5); }
+            case 59 -> { for (int i = from; i < to; i++) longs[i] = longs[i] >>> k ^ longs[i] << a[i] ^ Long.rotateLeft(longs[i], 41); }
+            case 60 -> { for (int i = from; i < to; i++) longs[i] = longs[i] >> (int) longs[i + 1] + k; }
+            case 61 -> { for (int i = from; i < to; i++) longs[i] += Math.min(a[i] * 3, k); }
+            case 62 -> { int i = from; if (i < to) do a[i] = b[i + k] * 3 + 1; while (++i < to); }
+            case 63 -> { for (int i = from; i + 5 <= to + 4; i++) total += a[i + 5]; }
+            case 64 -> { for (int i = from; i < to; i++) a[i] += p[2 * i] * p[2 * i + 1] + q[4 * i - 40] - q[2 * i]; }
+            case 65 -> { for (int i = from; i < to; i++) longs[i] += p[2 * i + 1] + (long) q[4 * i + 3] + w[2 * i]; }
+            case 66 -> { for (int i = to - 1; i >= from; i--) total ^= p[2 * i + k] * q[4 * i]; }
+            case 67 -> { for (int i = 2 * from; i + 1 < 2 * to; i += 2) { w[i] = w[i + k] + i; w[i + 1] = w[i + k + 1] + (i + 1); } }
+            case 68 -> { for (int i = 4 * from; i < 4 * to; i += 4) { q[i] ^= k; q[i + 1] ^= k; q[i + 2] ^= k; q[i + 3] ^= k; } }
+            case 69 -> { for (int i = 2 * from; i < 2 * to; i += 2) { total = 31 * total + p[i]; total = 31 * total + p[i + 1]; } }
+            case 70 -> { for (int i = 2 * from; i < 2 * to; i += 2) { p[i] += 3; p[i + 1] += 4; } }
+            case 71 -> { for (int i = 2 * from; i < 2 * to; i += 2) { w[i] += wide; w[i + 1] += wide++; } }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;
@@ -124,12 +152,12 @@ public class VectorLoops {
     }
 
     public static void main(String[] args) {
-        for (int seed = 0; seed < 3200; seed++) {
+        for (int seed = 0; seed < 4400; seed++) {
             checkText(new Random(seed));
             Data whole = new Data(seed);
             run(seed % KERNELS, whole, 10 + seed % 7, end(seed));
             // Only late, so that the compiler's profile has long loops.
-            if (seed >= 2400) {
+            if (seed >= 3300) {
                 Data stepped = new Data(seed);
                 for (int i = 10 + seed % 7; i < end(seed) && stepped.stop == 0; i++) {
                     int step = seed % KERNELS == 11 ? end(seed) + 9 + seed % 7 - i : i;

@@ -13,6 +13,7 @@ public final class Idioms {
         Map<String, Kernel> all = new LinkedHashMap<>();
         Loops.addTo(all);
         Grids.addTo(all);
+        Signals.addTo(all);
         Algorithms.addTo(all);
         Languages.addTo(all);
         Library.addTo(all);

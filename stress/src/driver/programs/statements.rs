@@ -69,9 +69,14 @@ const KERNELS: &[&str] = &[
     "if (ints[#] < %[#]) ints[#] = @; else ints[#] = ^^++;", "^^ += word(bytes, #);", "^^ += ints[# * (@ & 1)];",
     "if (ints[#] < @) ^^ += 2; else if (ints[#] > @) ^^ ^= #; else break;", "^^ = halve(^^ + #);",
     "doubles[#] = ints[#] * 0.5;", "ints[#] = Math.abs(%[#]);", "^^ += cell.bump(#);",
+    "%[#] = ints[#] << @ ^ @ >> ints[#];", "longs[#] = Long.rotateLeft(longs[#], $k) >> %[#];", "sl = Math.min(sl, longs[#]);",
+    "floats[#] = Math.max(floats[#], floats[# + 1]);", "floats[#] = (float) Math.sqrt(floats[#]);",
+    "floats[#] = (float) (floats[#] * 0.3 + doubles[#]);", "doubles[#] = Math.min(doubles[#], floats[#]);",
+    "%[#] += shorts[2 * #] * chars[2 * # + 1];", "^^ += bytes[2 * # + 1];", "longs[#] ^= ints[2 * #];",
+    "sl = Math.multiplyExact(longs[#] >> 20, (long) @);",
 ];
 
-/// The openings of those loops, where `~` is the limit.
+/// The openings of those loops, where `~` is the limit. `*` and a number ask for the body unrolled by hand.
 #[rustfmt::skip]
 const KERNEL_LOOPS: &[&str] = &[
     "for (int # = $k; # < ~; #++) { ", "for (int # = $k; # < ~; #++) { ", "for (int # = 0; # <= ~; #++) { ",
@@ -80,6 +85,8 @@ const KERNEL_LOOPS: &[&str] = &[
     "for (long $n = 0; $m < ~ + 1L; $m += 2) { int # = (int) (java.util.Objects.checkIndex($m * 4, 256L) >> 2); ",
     "for (cursor.at = $k; cursor.at < ~; cursor.at++) { int # = cursor.at; ",
     "cursor.at = 0; while (cursor.at < ~) { int # = cursor.at++; if (alias.at == 77) alias.at++; ",
+    "for (int # = 0; # + 3 < ~; # += 4) { *4", "for (int # = $k; # + 2 <= ~; # += 2) { *2", "for (int # = 0; # < ~ / 2; #++) { ",
+    "for (int # = ~; # - 2 >= 0; #--) { ", "for (int # = $k; # + 1 < ~; #++) { ", "for (int # = 0; # < ~; # += 2) { ",
 ];
 
 struct Variable {
@@ -297,8 +304,17 @@ impl Writer {
         let start = self
             .fill(&format!("int {invariant} = $I, {total} = $I, {end} = $R ? 99 : 61 - $k; int[] {array} = $A;"), 1);
         let body: String = (0..self.random.u8(1..3)).map(|_| self.pick(KERNELS)).collect();
-        let text = self.pick(KERNEL_LOOPS).replace('~', &end) + &body + " }";
-        let text = self.fill(&text, 0);
+        let body = self.fill(&body, 0);
+        let opening = self.pick(KERNEL_LOOPS);
+        let text = match opening.rsplit_once("{ *") {
+            _ if self.random.u8(..12) == 0 => format!("int # = $k; do {{ {body} }} while (++# < ~);"),
+            Some((header, copies)) => {
+                let copy = |ahead: u8| body.replace('#', &format!("(# + {ahead})"));
+                format!("{header}{{ {} }}", (0..copies.parse().expect("a count")).map(copy).collect::<String>())
+            }
+            None => format!("{opening}{body} }}"),
+        };
+        let text = self.fill(&text, 0).replace('~', &end);
         let text = text.replace("^^", &total).replace('#', &counter).replace('@', &invariant).replace('%', &array);
         format!("{{ {start}\n{text}\nmix({total} + {array}[9]); }}")
     }

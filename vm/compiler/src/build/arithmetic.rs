@@ -246,6 +246,24 @@ impl Builder<'_> {
         }
     }
 
+    /// `Math.max` or `Math.min` of floats, with no branch. Taken both ways round, the comparisons differ only for two
+    /// zeros or a NaN, and a NaN stays one whatever bits are set in it.
+    pub fn extreme(&mut self, is_max: bool, a: Value, b: Value) -> Value {
+        let (ty, op) = (self.ty(a), if is_max { Binary::Max } else { Binary::Min });
+        let integer = if ty == Type::Float { Type::Int } else { Type::Long };
+        let [x, y] = [(a, b), (b, a)].map(|(a, b)| {
+            let choice = self.binary(op, a, b);
+            self.unary(Unary::Reinterpret, integer, choice)
+        });
+        let mut bits = self.binary(Binary::Or, x, y);
+        if is_max {
+            let different = self.binary(Binary::Xor, x, y);
+            let stray_sign = self.binary_with(Binary::And, different, Fact::of(integer).low);
+            bits = self.binary(Binary::Xor, bits, stray_sign);
+        }
+        self.unary(Unary::Reinterpret, ty, bits)
+    }
+
     /// The `Int` that a `Long` is the `i2l` of.
     pub(super) fn widened_from(&self, value: Value) -> Option<Value> {
         let node = &self.graph[value];
@@ -274,6 +292,11 @@ impl Builder<'_> {
             return folded;
         }
         let (from, fact) = (self.ty(a), self.fact(a));
+        if (op, from, ty) == (Convert, Type::Double, Type::Float)
+            && let Some(single) = self.in_single_precision(a)
+        {
+            return single;
+        }
         let range = match op {
             ToByte => Fact::of_kind(Kind::Byte),
             ToShort => Fact::of_kind(Kind::Short),
@@ -301,6 +324,28 @@ impl Builder<'_> {
         }
         let value = self.numbered(Op::Unary(op), ty, &[a]);
         self.refine_result(value, range)
+    }
+
+    /// The `Float` that a `Double` is sure to equal.
+    fn as_single(&mut self, value: Value) -> Option<Value> {
+        match self.graph[value] {
+            Node { op: Op::Unary(Unary::Convert), ref args, .. } if self.ty(args[0]) == Type::Float => Some(args[0]),
+            _ => self.float(value).filter(|&x| f64::from(x as f32) == x).map(|x| self.float_constant(Type::Float, x)),
+        }
+    }
+
+    /// Rounds a `Double` that is at most one operation away from floats. It has more than twice their precision, so
+    /// the operation's own rounding makes no difference.
+    fn in_single_precision(&mut self, value: Value) -> Option<Value> {
+        use {Binary::*, Unary::*};
+        let Node { op, ref args, .. } = self.graph[value];
+        match op {
+            Op::Unary(Sqrt | Floor | Ceil | Rint | Abs | Neg) | Op::Binary(Add | Sub | Mul | Div) => {
+                let args: Args = args.clone().into_iter().map(|arg| self.as_single(arg)).collect::<Option<_>>()?;
+                Some(self.emit(op, Type::Float, &args, None))
+            }
+            _ => self.as_single(value),
+        }
     }
 
     fn fold_unary(&mut self, op: Unary, ty: Type, a: Value) -> Option<Value> {

@@ -20,10 +20,10 @@ impl Width {
 /// An operation on the lanes of a vector. A lane is a `Byte`, `Short`, `Int`, `Long`, `Float` or `Double`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Lanes {
-    /// `[array, index]`: consecutive elements from `array + (index << log_size(element)) + offset`, at any alignment,
+    /// `[array, index]`: consecutive elements from `array + (index << scale) + offset`, at any alignment,
     /// each extended to a lane. The index is a non-negative `Int`, and the array may be a `Long` address.
-    Load { offset: i32, element: Kind },
-    /// `[vector, array, index]`, each lane cut to an element.
+    Load { offset: i32, scale: u8, element: Kind },
+    /// `[vector, array, index]`, each lane cut to an element. The index counts elements.
     Store { offset: i32, element: Kind },
     /// `[scalar]`
     Broadcast,
@@ -31,14 +31,15 @@ pub enum Lanes {
     Indices,
     /// `[]`: the powers of this number in `Int` lanes, descending to 1 in the last.
     Powers(i32),
-    /// `[a, b]`, where [`Lanes::has_binary`] allows it.
+    /// `[a, b]`, where [`Lanes::has_binary`] allows it. A shift takes lanes of `Int` or `Long`, and counts below their
+    /// width. On `Long`s, `Min`, `Max` and `Shr` need a back end with wide vectors.
     Binary(Binary),
     /// `[a]`, by a constant count, where [`Lanes::has_binary`] allows it.
     Shift(Binary, u8),
     /// `[a]`: `Neg`, `ZeroExtend`; `Sqrt`, `Abs` and rounding of floats; or `BitCount`, if the back end has wide vectors.
     Unary(Unary),
-    /// `[a]`, as [`Unary::Convert`] does it. In lanes of eight bytes an `Int` is the low half, and a `Float` does not
-    /// occur. Between `Long` and `Double` the back end must have wide vectors.
+    /// `[a]`, as [`Unary::Convert`] does it. In lanes of eight bytes an `Int` or a `Float` is the low half.
+    /// Between `Long` and `Double` the back end must have wide vectors.
     Convert { from: Type, to: Type },
     /// `[a, b, c]`
     FusedMultiplyAdd,
@@ -59,7 +60,7 @@ impl Lanes {
             Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor => true,
             Binary::Mul | Binary::Shl => lanes != Kind::Byte,
             Binary::Div => lanes.ty().is_float(),
-            Binary::Min | Binary::Max => matches!(lanes, Kind::Int | Kind::Float | Kind::Double),
+            Binary::Min | Binary::Max => matches!(lanes, Kind::Int | Kind::Long | Kind::Float | Kind::Double),
             Binary::Shr | Binary::Ushr => matches!(lanes, Kind::Int | Kind::Long),
             _ => false,
         }

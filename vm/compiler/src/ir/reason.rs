@@ -37,5 +37,7 @@ listed! {
         Intrinsic,
         /// As `Hoisted`, for a check that the loop might well have skipped.
         HoistedEagerly,
+        /// One of a run of indices is out of bounds, perhaps not this bytecode's.
+        MergedBoundsCheck,
     }
 }

@@ -21,6 +21,10 @@ impl Parser<'_> {
         let result = match (class, info.name, arguments) {
             (b"jdk/internal/misc/Unsafe", ..) => self.unsafe_method(info, arguments),
             (b"java/lang/Math", b"pow", &[base, exponent]) => self.power(base, exponent, outcomes)?,
+            (b"java/lang/Math", b"multiplyExact", &[a, b]) if info.descriptor == b"(JJ)J" => {
+                self.exact_product(a, b, outcomes)?;
+                None
+            }
             (b"java/lang/Math" | b"java/lang/StrictMath", name, _) => self.math(name, arguments),
             (b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Character", b"valueOf", &[content]) => {
                 self.boxed(method, info, content)?
@@ -167,8 +171,28 @@ impl Parser<'_> {
         Ok(None)
     }
 
+    /// Goes on only where the product overflows, which the method finds out by dividing. With a constant factor that is
+    /// no division, and its first test can leave a loop.
+    fn exact_product(&mut self, a: Value, b: Value, outcomes: &mut Outcomes) -> Flow {
+        if [a, b].iter().any(|&factor| self.b.graph.constant(factor).is_some()) {
+            return Ok(());
+        }
+        let (low, high) = (self.b.binary(Binary::Mul, a, b), self.b.binary(Binary::MulHigh, a, b));
+        let fits = Test(Cond::Eq, high, self.b.binary_with(Binary::Shr, low, 63));
+        if self.is_optimizing() && !self.has_trapped(Reason::Intrinsic) {
+            self.guard(fits, Reason::Intrinsic)?;
+        }
+        let [exact, overflown] = self.b.branch(fits, 0.5);
+        outcomes.extend(exact.map(|block| (block, [low])));
+        self.go_on_in(overflown)
+    }
+
     /// `Math.max` or `Math.min` of floats, which order the two zeros and hand on a NaN.
     fn float_extreme(&mut self, is_max: bool, a: Value, b: Value) -> Option<Value> {
+        // A running extreme seldom changes, so branches spare each round the wait for the last.
+        if [a, b].iter().all(|&operand| self.b.graph[operand].op != Op::Phi) {
+            return Some(self.b.extreme(is_max, a, b));
+        }
         let (ty, mut outcomes) = (self.b.ty(a), Outcomes::new());
         let beats = if is_max { Cond::Gt } else { Cond::Lt };
         let cases = [

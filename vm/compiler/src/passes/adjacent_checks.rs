@@ -3,6 +3,7 @@
 
 use hashbrown::HashMap;
 
+use crate::Host;
 use crate::ir::*;
 
 /// Indices this near each other cannot lie on both sides of a wrap-around and be in bounds.
@@ -17,14 +18,15 @@ struct Run {
 }
 
 /// Returns whether it changed anything.
-pub fn merge_checks(graph: &mut Graph) -> bool {
+pub fn merge_checks(host: &dyn Host, graph: &mut Graph) -> bool {
     let mut changed = false;
     for block in graph.order.clone() {
         let mut replacements = HashMap::new();
         for run in runs(graph, block) {
             let (base, _) = split(graph, graph[run.first].args[index_position(&graph[run.first])]);
             let ends = if base.is_some() { &[run.lowest, run.highest][..] } else { &[run.highest] };
-            if run.later.len() >= ends.len() {
+            let site = &graph[graph[run.first].state.expect("a guard has a state")];
+            if run.later.len() >= ends.len() && !host.has_trapped(site.method, site.bci, Reason::MergedBoundsCheck) {
                 replacements.insert(run.first, (base, ends.to_vec()));
                 replacements.extend(run.later.iter().map(|&check| (check, (base, Vec::new()))));
             }
@@ -47,7 +49,8 @@ pub fn merge_checks(graph: &mut Graph) -> bool {
                 };
                 let position = index_position(&check);
                 check.args[position] = index;
-                graph.append(block, check.op, Type::Void, &check.args, check.state);
+                let op = Op::Guard([Cond::Below, Cond::Above][position], Reason::MergedBoundsCheck);
+                graph.append(block, op, Type::Void, &check.args, check.state);
             }
         }
     }
@@ -73,10 +76,15 @@ fn runs(graph: &Graph, block: BlockId) -> Vec<Run> {
             Op::Guard(Cond::Below | Cond::Above, Reason::BoundsCheck) => {
                 let position = index_position(node);
                 let (base, constant) = split(graph, node.args[position]);
+                // The builder may have put another test in the place of an index's.
+                let length = node.args[1 - position];
+                if graph[length].ty != Type::Int || graph.facts[length.index()].low < 0 {
+                    continue;
+                }
                 if !(if base.is_some() { -MAX_DISTANCE } else { 0 }..MAX_DISTANCE).contains(&constant) {
                     continue;
                 }
-                let number = *open.entry((base, node.args[1 - position])).or_insert(runs.len());
+                let number = *open.entry((base, length)).or_insert(runs.len());
                 match runs.get_mut(number) {
                     Some(run) => {
                         (run.lowest, run.highest) = (run.lowest.min(constant), run.highest.max(constant));

@@ -2,7 +2,6 @@
 
 use super::copy::{Copier, Row};
 use super::loops::{Counter, Loop, Loops, step_of};
-use crate::build::Test;
 use crate::ir::*;
 
 /// The counter of a loop that only counts, and is sure to end.
@@ -25,10 +24,7 @@ impl Copier<'_> {
     /// Binds the phis of an idle loop to their last values, and returns the block that it leaves for.
     pub(super) fn collapse(&mut self, found: &Loop, row: &Row) -> Option<BlockId> {
         let (old, counter) = (self.old, idle_counter(self.old, self.loops, found)?);
-        let (first, limit) = (self.value(counter.phi), self.value(counter.limit));
-        let steps = self.steps_to_last_iteration(counter);
-        let (trips, none) = (self.b.binary_with(Binary::Add, steps, 1), self.b.long(0));
-        let trips = self.b.select(Test(counter.cond, first, limit), trips, none);
+        let trips = self.trips(counter);
         let mut last = row.clone();
         for (value, &phi) in last.iter_mut().zip(&old[found.header].phis) {
             let growth = self.b.binary_with(Binary::Mul, trips, step_of(old, found, phi).expect("the loop is idle"));

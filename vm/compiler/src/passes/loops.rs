@@ -19,6 +19,18 @@ pub struct Counter {
 }
 
 impl Counter {
+    pub fn ordered(graph: &Graph, found: &Loop, test: Value, Test(cond, phi, limit): Test) -> Option<Counter> {
+        let step = step_of(graph, found, phi)?;
+        let approaches = cond != Cond::Ne && (step > 0) == matches!(cond, Cond::Lt | Cond::Le);
+        approaches.then_some(Counter { phi, step, cond, limit, test })
+    }
+
+    fn unequal(graph: &Graph, found: &Loop, test: Value, Test(cond, phi, limit): Test) -> Option<Counter> {
+        let step = step_of(graph, found, phi)
+            .filter(|step| step.abs() == 1 && cond == Cond::Ne && graph[test].state.is_none())?;
+        Some(Counter { phi, step, cond: if step > 0 { Cond::Lt } else { Cond::Gt }, limit, test })
+    }
+
     /// The condition of the counter not being beyond the limit.
     pub fn not_past(&self) -> Cond {
         if self.step > 0 { Cond::Le } else { Cond::Ge }
@@ -94,7 +106,8 @@ impl Loops {
             let found = &loops.all[index];
             let edges = graph.order[found.ranks.clone()].iter().flat_map(|&block| &graph[block].successors);
             let exits = edges.filter(|&&to| !loops.holds(found, to)).count();
-            let [counter, unequal] = [false, true].map(|is_unequal| loops.find_counter(graph, found, is_unequal));
+            let [counter, unequal] = [Counter::ordered, Counter::unequal]
+                .map(|kind| loops.tests(graph, found).find_map(|(node, test)| kind(graph, found, node, test)));
             let found = &mut loops.all[index];
             (found.counter, found.unequal_counter, found.exits) = (counter, unequal, exits);
         }
@@ -127,41 +140,25 @@ impl Loops {
         graph[found.header].predecessors[1..].iter().all(|&latch| self.dominates(block, latch))
     }
 
-    fn find_counter(&self, graph: &Graph, found: &Loop, is_unequal: bool) -> Option<Counter> {
+    /// The tests that every complete iteration passes, each with its operands both ways round.
+    pub fn tests(&self, graph: &Graph, found: &Loop) -> impl Iterator<Item = (Value, Test)> {
         let blocks = graph.order[found.ranks.clone()]
             .iter()
             .filter(|&&block| graph[block].loop_header == found.header && self.always_runs(graph, found, block));
-        blocks.flat_map(|&block| graph.values(block)).find_map(|test| {
+        let passed = |test: Value| {
             let node = &graph[test];
             let stays = |way: usize| self.holds(found, graph[node.block].successors[way]);
             let cond = match node.op {
                 Op::Guard(cond, Reason::Untaken) => cond,
-                Op::If(cond) if stays(0) != stays(1) => {
-                    if stays(0) {
-                        cond
-                    } else {
-                        cond.negated(Type::Int)
-                    }
-                }
+                Op::If(cond) if stays(0) && !stays(1) => cond,
+                Op::If(cond) if !stays(0) && stays(1) => cond.negated(Type::Int),
                 _ => return None,
             };
             let (a, b) = (node.args[0], node.args[1]);
-            if is_unequal {
-                return [(a, b), (b, a)].into_iter().find_map(|(phi, limit)| {
-                    let step = step_of(graph, found, phi)
-                        .filter(|step| step.abs() == 1 && cond == Cond::Ne && node.state.is_none())?;
-                    Some(Counter { phi, step, cond: if step > 0 { Cond::Lt } else { Cond::Gt }, limit, test })
-                });
-            }
-            if !matches!(cond, Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge) {
-                return None;
-            }
-            [(cond, a, b), (cond.swapped(), b, a)].into_iter().find_map(|(cond, phi, limit)| {
-                let step =
-                    step_of(graph, found, phi).filter(|&step| (step > 0) == matches!(cond, Cond::Lt | Cond::Le))?;
-                Some(Counter { phi, step, cond, limit, test })
-            })
-        })
+            matches!(cond, Cond::Ne | Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge)
+                .then(|| [(test, Test(cond, a, b)), (test, Test(cond.swapped(), b, a))])
+        };
+        blocks.flat_map(|&block| graph.values(block)).filter_map(passed).flatten()
     }
 }
 

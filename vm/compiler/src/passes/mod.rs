@@ -15,6 +15,7 @@ mod initialization;
 mod iteration;
 mod locks;
 mod loops;
+mod offset_tests;
 mod order;
 mod packed_bytes;
 mod promote;
@@ -85,7 +86,7 @@ impl Pipeline<'_> {
         if filled_arrays::skip_zeroing(self.host, &mut self.compiled.graph) {
             self.finish("filled arrays");
         }
-        if adjacent_checks::merge_checks(&mut self.compiled.graph) {
+        if adjacent_checks::merge_checks(self.host, &mut self.compiled.graph) {
             dead_stores::remove_dead_stores(&mut self.compiled.graph);
             self.finish("adjacent checks");
         }
@@ -94,7 +95,8 @@ impl Pipeline<'_> {
         }
     }
 
-    /// A field that has become a phi may turn out to be its loop's counter, which a second round makes use of.
+    /// A field that has become a phi may turn out to be its loop's counter, and a limit may turn out to be invariant.
+    /// A second round makes use of that.
     fn hoist(&mut self) {
         let mut has_promoted = false;
         self.rewrite("hoisting", |host, graph, loops| {
@@ -105,7 +107,11 @@ impl Pipeline<'_> {
                 copier.b.graph
             })
         });
-        if has_promoted {
+        let has_new_counters = offset_tests::move_offsets(self.host, &mut self.compiled.graph);
+        if has_new_counters {
+            self.finish("offset tests");
+        }
+        if has_promoted || has_new_counters {
             self.rewrite("hoisting", |host, graph, loops| Some(copy(host, graph, loops, Pass::Hoist)));
         }
     }

@@ -33,7 +33,9 @@ impl Copier<'_> {
         let old = self.old;
         let Some(counter) = self.establish_counter(found, state)? else { return Ok(()) };
         let (first, limit) = (self.value(counter.phi), self.value(counter.limit));
-        checks.retain(|&(check, _)| self.is_range_check(found, counter, check));
+        checks.retain(|&(check, _)| self.demand(found, &old[check]).is_some());
+        let early: Vec<Check> = checks.extract_if(.., |check| !self.is_after_test(counter, check.0)).collect();
+        self.hoist_early_checks(found, counter, &early, state)?;
         let is_counter = |check: Value| {
             old[check].args[0] == counter.phi && old[check].op == Op::Guard(Cond::Below, Reason::BoundsCheck)
         };
@@ -57,12 +59,28 @@ impl Copier<'_> {
         let mut edges: Vec<_> = skipped.map(|block| (block, [Value::NONE])).into_iter().collect();
         if let Some(entered) = entered {
             self.b.switch_to(entered);
-            if self.test_extremes(found, counter, &checks, state).is_ok() {
+            if self.test_iterations(found, counter, &checks, state).is_ok() {
                 edges.push((self.b.block(), [Value::NONE]));
             }
         }
         checks.iter().for_each(|check| self.is_moved[check.0.index()] = true);
         self.b.merge_values(&edges).map(drop)
+    }
+
+    /// Checks in front of the loop's test also see the value that fails it. Another exit may be there to prevent that.
+    fn hoist_early_checks(&mut self, found: &Loop, counter: Counter, checks: &[Check], state: StateId) -> Flow {
+        let FrameState { method, bci, .. } = self.b.graph[state];
+        let is_wanted = !checks.is_empty() && found.trips >= MIN_TRIPS && self.old[counter.phi].ty == Type::Int;
+        if !is_wanted || self.b.host.has_trapped(method, bci, Reason::HoistedEagerly) {
+            return Ok(());
+        }
+        let steps = self.trips(counter);
+        self.b.refine(steps, Fact::range(0, u32::MAX.into()));
+        for &(check, _) in checks {
+            self.test_extremes(found, (counter, steps), (check, Reason::HoistedEagerly), state)?;
+            self.is_moved[check.index()] = true;
+        }
+        Ok(())
     }
 
     /// Returns whether the test holds from here on.
@@ -93,14 +111,12 @@ impl Copier<'_> {
         Ok(is_safe.then_some(counter))
     }
 
-    /// Whether a guard tests a linear function of the counter, once the loop's test has passed.
-    fn is_range_check(&self, found: &Loop, counter: Counter, check: Value) -> bool {
+    fn is_after_test(&self, counter: Counter, check: Value) -> bool {
         let (node, test) = (&self.old[check], &self.old[counter.test]);
-        let is_after_test = match node.block == test.block {
+        match node.block == test.block {
             true => self.old.values(node.block).find(|value| [check, counter.test].contains(value)) != Some(check),
             false => self.loops.dominates(test.block, node.block),
-        };
-        is_after_test && self.demand(found, node).is_some()
+        }
     }
 
     /// The linear function that a guard tests, and how.
@@ -181,13 +197,17 @@ impl Copier<'_> {
         self.b.binary_with(Binary::Add, span, -i64::from(matches!(counter.cond, Cond::Lt | Cond::Gt)))
     }
 
-    /// How many steps an `Int` counter takes from the first iteration to the last, as a `Long`.
-    pub(super) fn steps_to_last_iteration(&mut self, counter: Counter) -> Value {
-        let span = self.span(counter);
-        self.b.binary_with(Binary::Div, span, counter.step.abs())
+    /// How often an `Int` counter passes its test, as a `Long`.
+    pub(super) fn trips(&mut self, counter: Counter) -> Value {
+        let (span, entered) =
+            (self.span(counter), Test(counter.cond, self.value(counter.phi), self.value(counter.limit)));
+        let steps = self.b.binary_with(Binary::Div, span, counter.step.abs());
+        let (trips, none) = (self.b.binary_with(Binary::Add, steps, 1), self.b.long(0));
+        self.b.select(entered, trips, none)
     }
 
-    fn test_extremes(&mut self, found: &Loop, counter: Counter, checks: &[Check], state: StateId) -> Flow {
+    /// Replaces the checks of a loop that is entered.
+    fn test_iterations(&mut self, found: &Loop, counter: Counter, checks: &[Check], state: StateId) -> Flow {
         let span = self.span(counter);
         if self.old[counter.phi].ty == Type::Long {
             let is_short = Test(Cond::Below, span, self.b.long(MAX_SPAN));
@@ -197,32 +217,32 @@ impl Copier<'_> {
             self.b.refine(span, Fact::range(0, u32::MAX.into()));
         }
         let steps = self.b.binary_with(Binary::Div, span, counter.step.abs());
-        for &(check, reason) in checks {
-            let Some((index, demand)) = self.demand(found, &self.old[check]) else { continue };
-            let mut tests = Vec::new();
-            let (lowest, highest) = self.extremes(found, (counter, steps), index, &mut tests);
-            let zero = self.b.long(0);
-            let mut bound = |old| {
-                let bound = self.value(old);
-                self.as_long(bound)
-            };
-            match demand {
-                Demand::Compares(Cond::Below, limit) => {
-                    tests.extend([Test(Cond::Ge, lowest, zero), Test(Cond::Lt, highest, bound(limit))]);
-                }
-                Demand::Compares(cond @ (Cond::Lt | Cond::Le), limit) => tests.push(Test(cond, highest, bound(limit))),
-                Demand::Compares(cond, limit) => tests.push(Test(cond, lowest, bound(limit))),
-                Demand::FitsIn(bits) => {
-                    tests.extend([Test(Cond::Ge, lowest, zero), Test(Cond::Lt, highest, self.b.long(1 << bits))]);
-                }
-                Demand::Aligned(mask) => {
-                    tests.push(Test(Cond::Eq, self.b.binary_with(Binary::And, lowest, mask), zero))
-                }
+        checks.iter().try_for_each(|&check| self.test_extremes(found, (counter, steps), check, state))
+    }
+
+    /// Replaces a check that is made on the counter's first value, and after each of so many steps.
+    fn test_extremes(&mut self, found: &Loop, run: (Counter, Value), (check, reason): Check, state: StateId) -> Flow {
+        let Some((index, demand)) = self.demand(found, &self.old[check]) else { return Ok(()) };
+        let mut tests = Vec::new();
+        let (lowest, highest) = self.extremes(found, run, index, &mut tests);
+        let zero = self.b.long(0);
+        let mut bound = |old| {
+            let bound = self.value(old);
+            self.as_long(bound)
+        };
+        match demand {
+            Demand::Compares(Cond::Below, limit) => {
+                tests.extend([Test(Cond::Ge, lowest, zero), Test(Cond::Lt, highest, bound(limit))]);
             }
-            // The check itself often shows that nothing wraps around.
-            tests.into_iter().rev().try_for_each(|test| self.b.guard(test, reason, |_| state))?;
+            Demand::Compares(cond @ (Cond::Lt | Cond::Le), limit) => tests.push(Test(cond, highest, bound(limit))),
+            Demand::Compares(cond, limit) => tests.push(Test(cond, lowest, bound(limit))),
+            Demand::FitsIn(bits) => {
+                tests.extend([Test(Cond::Ge, lowest, zero), Test(Cond::Lt, highest, self.b.long(1 << bits))]);
+            }
+            Demand::Aligned(mask) => tests.push(Test(Cond::Eq, self.b.binary_with(Binary::And, lowest, mask), zero)),
         }
-        Ok(())
+        // The check itself often shows that nothing wraps around.
+        tests.into_iter().rev().try_for_each(|test| self.b.guard(test, reason, |_| state))
     }
 
     /// The least and the greatest value of a linear function as `Long`s, provided that the `tests` it adds hold.

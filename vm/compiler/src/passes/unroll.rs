@@ -21,6 +21,8 @@ const MIN_TRIPS: f32 = 12.0;
 /// Loops that run less often than this, for each entry to the method, are not worth the code.
 const MIN_FREQUENCY: f32 = 4.0;
 const MAX_COST: usize = 34;
+/// A loop without branches may be this large, for the sake of vectors.
+const MAX_STRAIGHT_COST: usize = 100;
 /// The most nodes that a loop may grow to if nothing of it is left.
 const MAX_COMPLETE_COST: usize = 80;
 const MAX_COMPLETE_TRIPS: i64 = 8;
@@ -48,7 +50,8 @@ pub(super) fn candidate(graph: &Graph, loops: &Loops, found: &Loop) -> Option<Ca
     let is_tiny = |&trips: &i64| trips <= MAX_COMPLETE_TRIPS && trips as usize * cost <= MAX_COMPLETE_COST;
     let complete =
         most_trips(graph, counter).filter(is_tiny).filter(|_| is_known && found.exits == 1 && frequency >= 1.0);
-    let is_worthwhile = found.trips >= MIN_TRIPS && frequency >= MIN_FREQUENCY && cost <= MAX_COST;
+    let affordable = if found.ranks.len() <= 2 { MAX_STRAIGHT_COST } else { MAX_COST };
+    let is_worthwhile = found.trips >= MIN_TRIPS && frequency >= MIN_FREQUENCY && cost <= affordable;
     (complete.is_some() || is_worthwhile).then_some(Candidate { counter, poll, cost, complete })
 }
 
@@ -83,7 +86,7 @@ struct Round<'p> {
 
 impl Round<'_> {
     fn iterations(self) -> i64 {
-        self.copies * self.plan.map_or(1, Plan::lanes)
+        self.copies * self.plan.map_or(1, Plan::iterations)
     }
 }
 
@@ -104,10 +107,20 @@ impl Copier<'_> {
             return Ok(1.0);
         }
         let plan = self.plan_vectors(found, counter);
-        let most = if cost <= MAX_COST / 2 { 4 } else { 2 };
+        let most = if cost <= MAX_COST / 2 {
+            4
+        } else if cost <= MAX_COST {
+            2
+        } else {
+            1
+        };
+        if most == 1 && plan.is_none() {
+            return Ok(found.trips);
+        }
         // The remainder, which runs one iteration at a time, should stay a small part of the whole.
-        let copies =
-            plan.as_ref().map_or(most, |plan| 1 << (found.trips as i64 / (6 * plan.lanes())).clamp(1, most).ilog2());
+        let copies = plan
+            .as_ref()
+            .map_or(most, |plan| 1 << (found.trips as i64 / (6 * plan.iterations())).clamp(1, most).ilog2());
         let round = Round { copies, plan: plan.as_ref() };
         let narrow = round.plan.map(Plan::narrowed);
         let tail = narrow.as_ref().map(|plan| Round { copies: 1, plan: Some(plan) });

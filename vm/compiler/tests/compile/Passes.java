@@ -40,6 +40,45 @@ final class Passes {
         bytes[at + 3] = (byte) value;
     }
 
+    // all 3 Store
+    static void keepsBytesBeforeAPublication(byte[] bytes, Object holder) {
+        bytes[1] = 1;
+        sink = holder;
+        bytes[0] = 2;
+    }
+
+    // all 3 Store
+    void keepsAStoreBeforeAPublication(Object holder) {
+        plain = 1;
+        sink = holder;
+        plain = 2;
+    }
+
+    // loop 0 BoundsCheck
+    static void countsWithAnOffset(int[] numbers, int count) {
+        for (int i = 0; i + 1 < count; i += 2) {
+            numbers[i] = numbers[i + 1];
+        }
+    }
+
+    // loop 0 BoundsCheck
+    static void countsAtTheBottom(int[] numbers, int count) {
+        int i = 0;
+        do {
+            numbers[i] = i;
+        } while (++i < count);
+    }
+
+    // all 0 Convert
+    static float staysInSinglePrecision(float x) {
+        return (float) (x * 0.5);
+    }
+
+    // all 2 Convert
+    static float needsDoublePrecision(float x) {
+        return (float) (x * 0.1);
+    }
+
     // all 1 BoundsCheck; all 0 Or; all 0 ReverseBytes
     static int unpacksBytes(byte[] bytes) {
         return bytes[4] & 255 | (bytes[5] & 255) << 8 | (bytes[6] & 255) << 16 | bytes[7] << 24;

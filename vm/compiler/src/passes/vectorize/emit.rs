@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Place, Plan, Role, place_of};
+use super::{INTEGERS, Place, Plan, Role, place_of};
 use crate::build::{Ended, Fact, Flow, Test};
 use crate::ir::*;
 use crate::passes::copy::{Copier, Row};
@@ -55,11 +55,17 @@ impl Copier<'_> {
             let args = self.real_arguments(&old[load]);
             self.map[load.index()] = self.b.emit(old[load].op, old[load].ty, &args, None);
         }
-        for &value in &plan.body {
+        for &value in &plan.body.nodes {
             let operands = match old[value].op {
                 _ if !matches!(plan.roles[&value], Role::Lanes | Role::Exit(_)) => &[][..],
                 Op::Load(_) | Op::KeepAlive => &[],
-                Op::Store(_) | Op::Binary(Binary::Shl | Binary::Shr | Binary::Ushr) => &old[value].args[..1],
+                Op::Binary(Binary::Shl | Binary::Shr | Binary::Ushr) if old.constant(old[value].args[1]).is_none() => {
+                    self.fixed_count(plan, value);
+                    &old[value].args[..1]
+                }
+                Op::Store(_) | Op::Binary(Binary::Shl | Binary::Shr | Binary::Ushr | Binary::RotateLeft) => {
+                    &old[value].args[..1]
+                }
                 _ => &old[value].args,
             };
             for &operand in operands {
@@ -134,6 +140,34 @@ impl Copier<'_> {
         Ok(())
     }
 
+    /// What does not change of a shift's count: the count itself, within the width, or else the mask for it.
+    fn fixed_count(&mut self, plan: &Plan, shift: Value) -> Value {
+        let (ty, count) = (self.old[shift].ty, self.old[shift].args[1]);
+        let count = if plan.roles.contains_key(&count) { self.b.int(-1) } else { self.value(count) };
+        let count = self.b.binary_with(Binary::And, count, 32 * ty.slots() as i64 - 1);
+        let count = if ty == Type::Long { self.b.convert(ty, count) } else { count };
+        self.broadcast(plan, count)
+    }
+
+    fn shift(&mut self, plan: &Plan, op: Binary, value: Value) -> Value {
+        let node = &self.old[value];
+        let (kind, bits, shifted) = (plan.kind(node.ty), 32 * node.ty.slots() as u8, self.lanes(plan, value, 0));
+        let Some(count) = self.old.constant(node.args[1]) else {
+            let mut counts = self.fixed_count(plan, value);
+            if plan.roles.contains_key(&node.args[1]) {
+                let operands = [self.lanes(plan, value, 1), counts];
+                counts = self.vector(plan, Lanes::Binary(Binary::And), kind, &operands);
+            }
+            return self.vector(plan, Lanes::Binary(op), kind, &[shifted, counts]);
+        };
+        let mut by = |op, count: i64| self.vector(plan, Lanes::Shift(op, count as u8 & (bits - 1)), kind, &[shifted]);
+        if op != Binary::RotateLeft {
+            return by(op, count);
+        }
+        let halves = [by(Binary::Shl, count), by(Binary::Ushr, -count)];
+        self.vector(plan, Lanes::Binary(Binary::Or), kind, &halves)
+    }
+
     fn compute(&mut self, plan: &Plan, value: Value) -> Value {
         let node = &self.old[value];
         let kind = plan.kind(node.ty);
@@ -145,10 +179,8 @@ impl Copier<'_> {
                 let object = self.value(node.args[0]);
                 self.b.emit(Op::KeepAlive, Type::Void, &[object], None)
             }
-            Op::Binary(op @ (Binary::Shl | Binary::Shr | Binary::Ushr)) => {
-                let count = self.old.constant(node.args[1]).expect("the plan checked");
-                let shifted = self.lanes(plan, value, 0);
-                self.vector(plan, Lanes::Shift(op, count as u8 & (32 * node.ty.slots() as u8 - 1)), kind, &[shifted])
+            Op::Binary(op @ (Binary::Shl | Binary::Shr | Binary::Ushr | Binary::RotateLeft)) => {
+                self.shift(plan, op, value)
             }
             Op::Binary(op) => {
                 let operands = [0, 1].map(|operand| self.lanes(plan, value, operand));
@@ -195,48 +227,54 @@ impl Copier<'_> {
     /// `exits` the blocks in which the rounds have been given up with nothing done.
     pub(in crate::passes) fn vector_round(&mut self, plan: &Plan, exits: &mut Vec<BlockId>) -> Flow<Row> {
         let old = self.old;
-        for &value in &plan.body {
+        for &value in &plan.body.nodes {
             match plan.roles[&value] {
                 Role::Lanes => self.map[value.index()] = self.compute(plan, value),
                 Role::Exit(cond) => self.pass_exit(plan, value, cond, exits)?,
                 _ => {}
             }
         }
-        let next = |&phi: &Value| match plan.roles[&phi] {
+        let next = |(&phi, &next): (&Value, &Value)| match plan.roles[&phi] {
             Role::Position | Role::Address => {
-                let (_, step) = old.split_constant(old[phi].args[1]);
-                self.b.binary_with(Binary::Add, self.map[phi.index()], step * plan.lanes())
+                let (_, step) = old.split_constant(next);
+                self.b.binary_with(Binary::Add, self.map[phi.index()], step * plan.iterations())
             }
-            _ => self.value(old[phi].args[1]),
+            _ => self.value(next),
         };
-        Ok(old[plan.header].phis.iter().map(next).collect())
+        Ok(old[plan.header].phis.iter().zip(&plan.body.next).map(next).collect())
     }
 
     fn vector_access(&mut self, plan: &Plan, value: Value, place: Place) -> Value {
         let (array, index) = (self.value(place.array), self.position(plan, place.index));
         let (access, index) = self.b.fold_index(place.access, Some(index));
-        let back = if plan.step > 0 { 0 } else { (plan.lanes() as i32 - 1) << place.log_size() };
-        let (offset, element, kind) = (access.offset - back, access.kind, plan.kind(access.kind.ty()));
+        let (scale, stride) = (place.log_size(), plan.strides.get(&value).copied());
+        let back = if plan.step > 0 { 0 } else { (plan.lanes() as i32 - 1) << stride.unwrap_or(scale) };
+        let element = if access.kind == Kind::Float && !plan.is_exact(Type::Float) { Kind::Int } else { access.kind };
+        let (offset, kind) = (access.offset - back, plan.kind(element.ty()));
         let (array, index) = match place.is_outside {
             true => (index.unwrap_or_else(|| self.b.long(0)), self.b.int(0)),
             false => (array, index.unwrap_or_else(|| self.b.int(0))),
         };
         if place.is_store {
-            let stored = self.lanes(plan, value, 0);
-            self.b.append(
-                Op::Vector(Lanes::Store { offset, element }, kind, plan.width),
-                Type::Void,
-                &[stored, array, index],
-                None,
-            )
-        } else {
-            self.b.append(
-                Op::Vector(Lanes::Load { offset, element }, kind, plan.width),
-                Type::Vector,
-                &[array, index],
-                None,
-            )
+            let (op, stored) =
+                (Op::Vector(Lanes::Store { offset, element }, kind, plan.width), self.lanes(plan, value, 0));
+            return self.b.append(op, Type::Void, &[stored, array, index], None);
         }
+        let mut load = |offset, element| {
+            let op = Op::Vector(Lanes::Load { offset, scale, element }, kind, plan.width);
+            self.b.append(op, Type::Vector, &[array, index], None)
+        };
+        let Some(stride) = stride else { return load(offset, element) };
+        // Each lane ends with its element. The first may start in the array's header, and none goes past the end.
+        let [size, span, lane] = [scale, stride, plan.log_lane_size].map(|log| 8u8 << log);
+        let mut lanes = load(offset - i32::from(span - size) / 8, INTEGERS[usize::from(stride)]);
+        if element != Kind::Char {
+            return self.vector(plan, Lanes::Shift(Binary::Shr, span - size), kind, &[lanes]);
+        }
+        if span < lane {
+            lanes = self.vector(plan, Lanes::Shift(Binary::Shl, lane - span), kind, &[lanes]);
+        }
+        self.vector(plan, Lanes::Shift(Binary::Ushr, lane - size), kind, &[lanes])
     }
 
     /// Behind the vector loop: turns the vectors in `last` back into totals. `first` is the row before it.

@@ -1,17 +1,20 @@
 //! Decides whether the rounds of a simple loop can run side by side in the lanes of vectors.
 //!
 //! All lanes of a loop have one size. Narrower elements are extended as they are loaded, and cut as they are stored.
-//! `Int` arithmetic may run in narrower or wider lanes as long as no high bit can reach a low one.
+//! `Int` arithmetic may run in narrower or wider lanes as long as no high bit can reach a low one, and a `Float` may
+//! take the low half of a lane. A load may skip elements, if those that it passes in one round fit a lane.
 //!
 //! The loop may have further exits and guards in front of its stores. If any lane would take one, the original loop
 //! does the rest.
 
 mod emit;
+mod reroll;
 
 use std::ops::Range;
 
 use hashbrown::HashMap;
 
+use self::reroll::Body;
 use super::copy::Copier;
 use super::loops::{Counter, Loop, step_of};
 use crate::build::{Fact, may_overlap};
@@ -21,6 +24,8 @@ use crate::ir::*;
 const LEAST_WIDE_VECTORS: f32 = 8.0;
 /// More tests for overlapping arrays than this cost a short loop too much.
 const MAX_OVERLAP_TESTS: usize = 6;
+/// By the logarithm of their size.
+const INTEGERS: [Kind; 4] = [Kind::Byte, Kind::Short, Kind::Int, Kind::Long];
 
 /// What a value that changes in the loop is to the vectoriser.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,14 +67,15 @@ impl Place {
 
 #[derive(Clone)]
 pub(super) struct Plan {
-    /// The nodes and branches after the loop's own test.
-    body: Vec<Value>,
+    body: Body,
     header: BlockId,
     /// 1, or -1 if the rounds go from the last lane to the first.
     step: i64,
     width: Width,
     log_lane_size: u8,
     roles: HashMap<Value, Role>,
+    /// The loads that skip elements, and the logarithm of the bytes that each passes in one iteration.
+    strides: HashMap<Value, u8>,
     /// The products of polynomial phis and their factors.
     products: Vec<(Value, i32)>,
     /// Accesses, in their order, that may be to one array and too near each other.
@@ -83,6 +89,16 @@ pub(super) struct Plan {
 impl Plan {
     pub fn lanes(&self) -> i64 {
         i64::from(self.width.bytes()) >> self.log_lane_size
+    }
+
+    /// How many of the loop's iterations fill the lanes.
+    pub fn iterations(&self) -> i64 {
+        self.lanes() / self.body.repeats
+    }
+
+    /// How much a position grows with each iteration.
+    fn slope(&self) -> i64 {
+        self.step * self.body.repeats
     }
 
     /// The same in narrow vectors, which is safe wherever this is.
@@ -110,7 +126,7 @@ impl Plan {
         match ty {
             Type::Float => Kind::Float,
             Type::Double => Kind::Double,
-            _ => [Kind::Byte, Kind::Short, Kind::Int, Kind::Long][usize::from(self.log_lane_size)],
+            _ => INTEGERS[usize::from(self.log_lane_size)],
         }
     }
 
@@ -134,18 +150,23 @@ impl Copier<'_> {
         let old = self.old;
         let (header, blocks) = (found.header, &old.order[found.ranks.clone()]);
         let values = blocks.iter().flat_map(|&block| old.values(block));
-        let mut values = values.filter(|&value| !matches!(old[value].op, Op::Goto | Op::Phi | Op::Poll));
+        let values =
+            values.filter(|&value| value != counter.test && !matches!(old[value].op, Op::Goto | Op::Phi | Op::Poll));
         let is_straight = blocks.iter().all(|&block| self.way_on(found, block).is_some());
         let widest_vector = self.b.layout.widest_vector?;
-        if !is_straight || values.next() != Some(counter.test) {
+        if !is_straight {
             return None;
         }
-        let body: Vec<Value> = values.collect();
-        let totals = old[header].phis.iter().filter(|&&phi| !self.is_counter(found, counter, phi));
-        let elements = body.iter().filter_map(|&value| place_of(old, &old[value])).map(Place::log_size);
+        let next = old[header].phis.iter().map(|&phi| old[phi].args[1]).collect();
+        let body = Body { nodes: values.collect(), next, repeats: 1 };
+        let body = self.reroll(found, counter, &body).unwrap_or(body);
+        let slope = counter.step.signum() * body.repeats;
+        let totals = old[header].phis.iter().filter(|&&phi| phi != counter.phi && !self.is_position(found, phi, slope));
+        let elements = body.nodes.iter().filter_map(|&value| place_of(old, &old[value])).map(Place::log_size);
         let widest = totals.map(|&phi| 1 + old[phi].ty.slots() as u8).chain(elements).max()?;
         let plan = |log_lane_size: u8| {
-            let is_long = found.trips >= LEAST_WIDE_VECTORS * (Width::Wide.bytes() >> log_lane_size) as f32;
+            let is_long =
+                found.trips * body.repeats as f32 >= LEAST_WIDE_VECTORS * (Width::Wide.bytes() >> log_lane_size) as f32;
             let plan = |width| self.plan_lanes(found, counter, &body, width, log_lane_size);
             let wide = (is_long && widest_vector == Width::Wide).then(|| plan(Width::Wide));
             wide.flatten().or_else(|| plan(Width::Narrow))
@@ -160,19 +181,15 @@ impl Copier<'_> {
         ways.next().filter(|_| ways.next().is_none())
     }
 
-    fn is_position(&self, found: &Loop, counter: Counter, phi: Value) -> bool {
-        self.old[phi].ty == Type::Int && step_of(self.old, found, phi) == Some(counter.step.signum())
-    }
-
-    fn is_counter(&self, found: &Loop, counter: Counter, phi: Value) -> bool {
-        phi == counter.phi || self.is_position(found, counter, phi)
+    fn is_position(&self, found: &Loop, phi: Value, slope: i64) -> bool {
+        self.old[phi].ty == Type::Int && step_of(self.old, found, phi) == Some(slope)
     }
 
     fn plan_lanes(
         &self,
         found: &Loop,
         counter: Counter,
-        body: &[Value],
+        whole: &Body,
         width: Width,
         log_lane_size: u8,
     ) -> Option<Plan> {
@@ -183,30 +200,33 @@ impl Copier<'_> {
             matches!(node.op, Op::Load(access) if is_element(access) && access.kind != Kind::Ref)
                 && node.args.iter().all(|&arg| !self.loops.holds(found, old[arg].block))
         };
-        let (fixed_loads, body): (Vec<Value>, Vec<Value>) = body.iter().copied().partition(is_fixed);
+        let (fixed_loads, body): (Vec<Value>, Vec<Value>) = whole.nodes.iter().copied().partition(is_fixed);
         let places: Vec<Place> = body.iter().filter_map(|&value| place_of(old, &old[value])).collect();
         let mut plan = Plan {
-            body: body.clone(),
+            body: Body { nodes: body.clone(), ..whole.clone() },
             header,
             step: counter.step.signum(),
             width,
             log_lane_size,
             roles: HashMap::new(),
+            strides: HashMap::new(),
             products: Vec::new(),
             suspects: Vec::new(),
             fixed_loads,
             distinct: Vec::new(),
         };
         for &phi in &old[header].phis {
-            let role = match self.is_counter(found, counter, phi) {
-                true if self.is_position(found, counter, phi) => Role::Position,
-                true => Role::Address,
+            let role = match self.is_position(found, phi, plan.slope()) {
+                true => Role::Position,
+                false if phi == counter.phi => Role::Address,
                 false => self.reduction(phi, &mut plan)?,
             };
             plan.roles.insert(phi, role);
         }
+        let slope = plan.slope();
+        let skips = |place: Place| !place.is_outside && self.slope(found, place.index) != Some(slope);
         let mut addresses: Vec<Value> =
-            places.iter().filter(|place| place.is_outside).map(|place| place.index).collect();
+            places.iter().filter(|&&place| place.is_outside || skips(place)).map(|place| place.index).collect();
         for &value in body.iter().rev() {
             if addresses.contains(&value) {
                 addresses.extend(&old[value].args);
@@ -216,6 +236,8 @@ impl Copier<'_> {
             let role = self.moving_role(found, counter, value, addresses.contains(&value), &plan);
             let role = role.or_else(|| self.role(found, &old[value], &plan))?;
             plan.roles.insert(value, role);
+            let stride = place_of(old, &old[value]).and_then(|place| self.log_stride(found, place, &plan));
+            plan.strides.extend(stride.map(|stride| (value, stride)));
         }
         if let Some(last) = body.iter().rposition(|value| matches!(plan.roles[value], Role::Exit(_))) {
             // Only an array's bounds show that the lanes beyond an exit can be read, and only checks keep a load safe.
@@ -231,7 +253,7 @@ impl Copier<'_> {
         }
         for (position, &first) in places.iter().enumerate() {
             for &second in places[position + 1..].iter().filter(|second| second.may_meet(first)) {
-                if first.log_size() != second.log_size() {
+                if first.log_size() != second.log_size() || skips(first) || skips(second) {
                     plan.distinct.extend((first.is_store || second.is_store).then_some((first.array, second.array)));
                     continue;
                 }
@@ -246,7 +268,8 @@ impl Copier<'_> {
         if plan.distinct.iter().any(|(a, b)| a == b) {
             return None;
         }
-        (plan.overlap_tests() <= MAX_OVERLAP_TESTS && found.trips >= 1.5 * plan.lanes() as f32).then_some(plan)
+        let fits = plan.narrowed().iterations() > 0 && found.trips >= 1.5 * plan.iterations() as f32;
+        (fits && plan.overlap_tests() <= MAX_OVERLAP_TESTS).then_some(plan)
     }
 
     /// How far the second access is from the first, in the units of the index, if that is a constant.
@@ -259,8 +282,9 @@ impl Copier<'_> {
     fn reduction(&self, phi: Value, plan: &mut Plan) -> Option<Role> {
         let old = self.old;
         let users = |value: Value| {
-            let in_loop = plan.body.iter().chain(&old[plan.header].phis);
-            in_loop.flat_map(move |&user| old[user].args.iter().filter(move |&&arg| arg == value).map(move |_| user))
+            let uses = plan.body.nodes.iter().flat_map(|user| old[*user].args.iter().map(move |arg| (user, arg)));
+            let uses = uses.chain(old[plan.header].phis.iter().zip(&plan.body.next));
+            uses.filter(move |&(_, &arg)| arg == value).map(|(&user, _)| user)
         };
         let (mut current, mut role) = (phi, None);
         loop {
@@ -313,9 +337,17 @@ impl Copier<'_> {
             {
                 None
             }
-            _ if node.ty == Type::Int && self.slope(found, value)? == plan.step => Some(Role::Position),
+            _ if node.ty == Type::Int && self.slope(found, value)? == plan.slope() => Some(Role::Position),
             _ => self.slope(found, value).map(|_| Role::Address),
         }
+    }
+
+    /// For a load of integers that skips elements, the logarithm of the bytes that it passes in one iteration.
+    fn log_stride(&self, found: &Loop, place: Place, plan: &Plan) -> Option<u8> {
+        let skips = !place.is_outside && plan.roles.get(&place.index) == Some(&Role::Address);
+        let is_possible = skips && !place.is_store && !place.access.kind.ty().is_float() && plan.log_lane_size >= 2;
+        let stride = self.slope(found, place.index).filter(|_| is_possible)? * plan.step;
+        (place.log_size() + 1..=plan.log_lane_size).find(|&log| stride << place.log_size() == 1 << log)
     }
 
     /// `None` if the node cannot be vectorised. Values that the plan does not know are invariant.
@@ -328,6 +360,7 @@ impl Copier<'_> {
         };
         let (is_exact, kind) = (plan.is_exact(node.ty), plan.kind(node.ty));
         let is_cut = node.ty == Type::Int && !is_exact;
+        let is_held = is_exact || node.ty == Type::Float && plan.log_lane_size == 3;
         let has_wide_vectors = self.b.layout.widest_vector == Some(Width::Wide);
         let can_compare = |cond: Cond| {
             let are_within = |kind| (0..2).all(|i| self.old.facts[node.args[i].index()].is_within(Fact::of_kind(kind)));
@@ -356,38 +389,42 @@ impl Copier<'_> {
                 access == Access { offset: access.offset, ..usual }
                     && access.kind != Kind::Ref
                     && !plan.roles.contains_key(&array)
-                    && plan.roles.get(&index) == Some(&role)
+                    && (plan.roles.get(&index) == Some(&role) || self.log_stride(found, place, plan).is_some())
                     && (!is_outside || self.slope(found, index) == Some(plan.step << place.log_size()))
-                    && (place.log_size() == plan.log_lane_size || !access.kind.ty().is_float())
                     && (!is_store || has_lanes(0))
             }
-            (Op::Binary(op), _) => match op {
-                Binary::Shl | Binary::Shr | Binary::Ushr => {
-                    (is_exact || is_cut && op == Binary::Shl)
-                        && has_lanes(0)
-                        && self.old.constant(node.args[1]).is_some()
-                        && Lanes::has_binary(op, kind)
-                }
-                _ => (is_exact || is_cut) && has_lanes(0) && has_lanes(1) && Lanes::has_binary(op, kind),
-            },
+            (Op::Binary(op), _) => {
+                let (is_fixed, is_long) = (self.old.constant(node.args[1]).is_some(), node.ty == Type::Long);
+                let is_possible = match op {
+                    Binary::RotateLeft => return (is_exact && is_fixed && has_lanes(0)).then_some(Role::Lanes),
+                    Binary::Shl => is_exact || is_cut && is_fixed,
+                    Binary::Shr => is_exact && (is_fixed || !is_long || has_wide_vectors),
+                    Binary::Ushr => is_exact,
+                    Binary::Min | Binary::Max => is_held && (!is_long || has_wide_vectors),
+                    _ => is_held || is_cut,
+                };
+                is_possible && has_lanes(0) && has_lanes(1) && Lanes::has_binary(op, kind)
+            }
             (Op::Unary(op), _) => {
                 has_lanes(0)
                     && match op {
                         Unary::ToByte => plan.log_lane_size != 1,
                         Unary::ToChar | Unary::ToShort => true,
-                        Unary::Sqrt | Unary::Abs | Unary::Neg | Unary::Reinterpret => is_exact,
-                        Unary::Floor | Unary::Ceil | Unary::Rint => is_exact,
+                        Unary::Sqrt | Unary::Abs | Unary::Neg | Unary::Floor | Unary::Ceil | Unary::Rint => is_held,
+                        Unary::Reinterpret => is_held || is_cut && plan.log_lane_size == 3,
                         Unary::BitCount => plan.is_exact(type_of(0)) && has_wide_vectors,
                         Unary::Convert | Unary::ZeroExtend => match (type_of(0), node.ty) {
+                            (Type::Int, Type::Float) | (Type::Float, Type::Int) => plan.log_lane_size >= 2,
                             (Type::Int, other) | (other, Type::Int) => plan.is_exact(other),
+                            (Type::Float, Type::Double) | (Type::Double, Type::Float) => plan.log_lane_size == 3,
                             (Type::Float, _) | (_, Type::Float) => false,
                             _ => is_exact && has_wide_vectors,
                         },
                         _ => false,
                     }
             }
-            (Op::FusedMultiplyAdd, _) => is_exact,
-            (Op::Select(cond), _) => (is_exact || is_cut) && can_compare(cond) && has_lanes(2) && has_lanes(3),
+            (Op::FusedMultiplyAdd, _) => is_held,
+            (Op::Select(cond), _) => (is_held || is_cut) && can_compare(cond) && has_lanes(2) && has_lanes(3),
             _ => false,
         };
         is_possible.then_some(Role::Lanes)

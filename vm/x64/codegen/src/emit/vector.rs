@@ -49,6 +49,8 @@ fn binary_forms(op: Binary, lanes: Kind) -> Forms {
         (Mul, Long) => [INVALID, EVEX_Vpmullq_zmm_k1z_zmm_zmmm512b64],
         (Min, Int) => [VEX_Vpminsd_ymm_ymm_ymmm256, EVEX_Vpminsd_zmm_k1z_zmm_zmmm512b32],
         (Max, Int) => [VEX_Vpmaxsd_ymm_ymm_ymmm256, EVEX_Vpmaxsd_zmm_k1z_zmm_zmmm512b32],
+        (Min, Long) => [EVEX_Vpminsq_ymm_k1z_ymm_ymmm256b64, EVEX_Vpminsq_zmm_k1z_zmm_zmmm512b64],
+        (Max, Long) => [EVEX_Vpmaxsq_ymm_k1z_ymm_ymmm256b64, EVEX_Vpmaxsq_zmm_k1z_zmm_zmmm512b64],
         (Shl, Short) => [VEX_Vpsllw_ymm_ymm_imm8, EVEX_Vpsllw_zmm_k1z_zmmm512_imm8],
         (Shl, Int) => [VEX_Vpslld_ymm_ymm_imm8, EVEX_Vpslld_zmm_k1z_zmmm512b32_imm8],
         (Shl, Long) => [VEX_Vpsllq_ymm_ymm_imm8, EVEX_Vpsllq_zmm_k1z_zmmm512b64_imm8],
@@ -58,6 +60,20 @@ fn binary_forms(op: Binary, lanes: Kind) -> Forms {
         (Shr, Long) => [INVALID, EVEX_Vpsraq_zmm_k1z_zmmm512b64_imm8],
         _ => unreachable!("no {op:?} on lanes of {lanes:?}"),
     }
+}
+
+/// The shifts that take a count from each lane.
+fn varying_shift_forms(op: Binary, lanes: Kind) -> Option<Forms> {
+    use {Binary::*, Kind::*};
+    Some(match (op, lanes) {
+        (Shl, Int) => [VEX_Vpsllvd_ymm_ymm_ymmm256, EVEX_Vpsllvd_zmm_k1z_zmm_zmmm512b32],
+        (Shl, Long) => [VEX_Vpsllvq_ymm_ymm_ymmm256, EVEX_Vpsllvq_zmm_k1z_zmm_zmmm512b64],
+        (Ushr, Int) => [VEX_Vpsrlvd_ymm_ymm_ymmm256, EVEX_Vpsrlvd_zmm_k1z_zmm_zmmm512b32],
+        (Ushr, Long) => [VEX_Vpsrlvq_ymm_ymm_ymmm256, EVEX_Vpsrlvq_zmm_k1z_zmm_zmmm512b64],
+        (Shr, Int) => [VEX_Vpsravd_ymm_ymm_ymmm256, EVEX_Vpsravd_zmm_k1z_zmm_zmmm512b32],
+        (Shr, Long) => [EVEX_Vpsravq_ymm_k1z_ymm_ymmm256b64, EVEX_Vpsravq_zmm_k1z_zmm_zmmm512b64],
+        _ => return None,
+    })
 }
 
 fn load_forms(element: Kind, lanes: Kind) -> Forms {
@@ -142,6 +158,10 @@ impl Shape {
 
     pub fn register(self, xmm: Xmm) -> Register {
         if self.is_wide() { xmm.z() } else { xmm.y() }
+    }
+
+    pub(super) fn half_register(self, xmm: Xmm) -> Operand {
+        if self.is_wide() { xmm.y().into() } else { xmm.into() }
     }
 
     pub fn load(self, asm: &mut Assembler, dst: Xmm, src: Operand) {
@@ -277,7 +297,8 @@ impl Emitter<'_> {
             Arg::Operand(id) => shape.register(self.xmm(id)).into(),
             _ => self.arg(right).sized(Q),
         };
-        match (shape.code(op), right) {
+        let varying = varying_shift_forms(op, shape.lanes).filter(|_| !matches!(right, Arg::Imm(_)));
+        match (varying.map_or_else(|| shape.code(op), |forms| shape.form(forms)), right) {
             (INVALID, Arg::Imm(count)) => {
                 // Flipping and subtracting the shifted sign extends it.
                 let sign = self.repeated_constant(shape, 1 << (63 - count));

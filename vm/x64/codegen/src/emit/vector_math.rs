@@ -83,6 +83,10 @@ impl Emitter<'_> {
                 self.saturate(forms, Shape { lanes: Kind::Double, ..shape }, ((1u64 << 63) as f64).to_bits(), dst, src);
             }
             (Type::Double, Type::Int) => self.doubles_to_ints(Shape { lanes: Kind::Double, ..shape }, dst, src),
+            (Type::Float, Type::Double) => self.floats_to_doubles(shape, dst, src),
+            (Type::Double, Type::Float) => {
+                self.to_low_halves([VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er], shape, dst, src)
+            }
             _ => unreachable!("no conversion of {types:?}"),
         }
     }
@@ -105,13 +109,26 @@ impl Emitter<'_> {
         let [whole, src, is_number] = [dst, src, XMM_TEMP].map(|xmm| doubles.register(xmm));
         self.asm.op3(doubles.code(Binary::And), whole, src, is_number);
         self.with_constant(Binary::Min, doubles, dst, dst, f64::from(i32::MAX).to_bits());
-        if doubles.width == Width::Wide {
-            self.asm.op2(EVEX_Vcvttpd2dq_ymm_k1z_zmmm512b64_sae, dst.y(), whole);
-            self.asm.op2(EVEX_Vpmovzxdq_zmm_k1z_ymmm256, whole, dst.y());
+        self.to_low_halves([VEX_Vcvttpd2dq_xmm_ymmm256, EVEX_Vcvttpd2dq_ymm_k1z_zmmm512b64_sae], doubles, dst, dst);
+    }
+
+    /// Runs a conversion whose results fill half a vector, and spreads them out.
+    fn to_low_halves(&mut self, convert: Forms, shape: Shape, dst: Xmm, src: Xmm) {
+        self.asm.op2(shape.form(convert), shape.half_register(dst), shape.register(src));
+        let spread = shape.form([VEX_Vpmovzxdq_ymm_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256]);
+        self.asm.op2(spread, shape.register(dst), shape.half_register(dst));
+    }
+
+    fn floats_to_doubles(&mut self, shape: Shape, dst: Xmm, src: Xmm) {
+        const EVEN_FIRST: i32 = 0b11_01_10_00;
+        if shape.width == Width::Wide {
+            self.asm.op2(EVEX_Vpmovqd_ymmm256_k1z_zmm, dst.y(), src.z());
         } else {
-            self.asm.op2(VEX_Vcvttpd2dq_xmm_ymmm256, dst, whole);
-            self.asm.op2(VEX_Vpmovzxdq_ymm_xmmm128, whole, dst);
+            self.asm.op3(VEX_Vpshufd_ymm_ymmm256_imm8, dst.y(), src.y(), EVEN_FIRST);
+            self.asm.op3(VEX_Vpermq_ymm_ymmm256_imm8, dst.y(), dst.y(), EVEN_FIRST);
         }
+        let widen = shape.form([VEX_Vcvtps2pd_ymm_xmmm128, EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae]);
+        self.asm.op2(widen, shape.register(dst), shape.half_register(dst));
     }
 
     fn apply(&mut self, forms: Forms, shape: Shape, dst: Xmm, src: Xmm) {

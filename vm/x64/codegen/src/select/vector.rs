@@ -10,8 +10,8 @@ impl Selector<'_> {
     pub(super) fn vector(&mut self, value: Value, op: Lanes, lanes: Kind, width: Width) {
         let args = &self.graph[value].args[..];
         let select = |s: &mut Self| match op {
-            Lanes::Load { offset, element } => {
-                VectorOp::Load { element, address: s.elements(element, offset, args), dst: s.def(value) }
+            Lanes::Load { offset, scale, element } => {
+                VectorOp::Load { element, address: s.elements(element, scale, offset, args), dst: s.def(value) }
             }
             Lanes::Indices => VectorOp::Constant { base: None, dst: s.def(value) },
             Lanes::Powers(base) => VectorOp::Constant { base: Some(base), dst: s.def(value) },
@@ -26,12 +26,19 @@ impl Selector<'_> {
             Lanes::Blend => VectorOp::Blend { operands: [0, 1, 2].map(|index| s.reg(args[index])), dst: s.def(value) },
             Lanes::Signs => VectorOp::Signs { src: s.reg(args[0]), dst: s.def(value) },
             Lanes::Store { offset, element } => {
-                VectorOp::Store { element, value: s.reg(args[0]), address: s.elements(element, offset, &args[1..]) }
+                let scale = element.log_size(0);
+                VectorOp::Store {
+                    element,
+                    value: s.reg(args[0]),
+                    address: s.elements(element, scale, offset, &args[1..]),
+                }
             }
             Lanes::Broadcast => VectorOp::Broadcast { src: s.reg(args[0]), dst: s.def(value) },
             Lanes::Binary(op) => {
                 let is_choice = matches!(op, Binary::Min | Binary::Max) && lanes.ty().is_float();
-                let exchange = s.deferred[args[0].index()] && !is_choice && !matches!(op, Binary::Sub | Binary::Div);
+                let exchange = s.deferred[args[0].index()]
+                    && !is_choice
+                    && !matches!(op, Binary::Sub | Binary::Div | Binary::Shl | Binary::Shr | Binary::Ushr);
                 let (left, right) = if exchange { (args[1], args[0]) } else { (args[0], args[1]) };
                 VectorOp::Binary { op, left: s.reg(left), right: s.vector_operand(right), dst: s.def(value) }
             }
@@ -46,16 +53,15 @@ impl Selector<'_> {
     fn vector_operand(&mut self, value: Value) -> Arg {
         let node = &self.graph[value];
         match node.op {
-            ir::Op::Vector(Lanes::Load { offset, .. }, lanes, _) if self.deferred[value.index()] => {
-                Arg::Memory(self.elements(lanes, offset, &node.args))
+            ir::Op::Vector(Lanes::Load { offset, scale, .. }, lanes, _) if self.deferred[value.index()] => {
+                Arg::Memory(self.elements(lanes, scale, offset, &node.args))
             }
             _ => Arg::Operand(self.reg(value)),
         }
     }
 
-    fn elements(&mut self, lanes: Kind, offset: i32, place: &[Value]) -> Address {
-        let access =
-            Access { scale: self.size_in_memory(lanes) as u8, ..Access::new(lanes, Location::Element, offset) };
+    fn elements(&mut self, lanes: Kind, scale: u8, offset: i32, place: &[Value]) -> Address {
+        let access = Access { scale, ..Access::new(lanes, Location::Element, offset) };
         self.address(&access, place, Role::Use)
     }
 }
