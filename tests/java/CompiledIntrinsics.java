@@ -106,6 +106,7 @@ public class CompiledIntrinsics {
     static void checkExtremes(double a, double b) {
         boolean isOrdered = a == a && b == b, isLess = Double.compare(a, b) < 0;
         double least = !isOrdered ? Double.NaN : isLess ? a : b, most = !isOrdered ? Double.NaN : isLess ? b : a;
+        if (!isOrdered && (a == a || b == b)) Check.equal(Double.doubleToRawLongBits(a == a ? b : a), Double.doubleToRawLongBits(Math.max(a, b)));
         Check.equal(List.of(least, most), List.of(Math.min(a, b), Math.max(a, b)));
         Check.equal(List.of((float) least, (float) most), List.of(Math.min((float) a, (float) b), Math.max((float) a, (float) b)));
     }

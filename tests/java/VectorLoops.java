@@ -7,7 +7,7 @@ import java.util.Random;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 73;
+    static final int KERNELS = 78;
     /** Long enough for the widest vectors of bytes. */
     static final int LENGTH = 1100;
 
@@ -45,7 +45,7 @@ public class VectorLoops {
             }
             others = random.nextBoolean() ? ints : ints.clone();
             shift = random.nextInt(-10, 11);
-            total = random.nextInt();
+            wideTotal = total = random.nextInt();
         }
 
         int[] digest() {
@@ -145,6 +145,11 @@ public class VectorLoops {
             case 69 -> { for (int i = 2 * from; i < 2 * to; i += 2) { total = 31 * total + p[i]; total = 31 * total + p[i + 1]; } }
             case 70 -> { for (int i = 2 * from; i < 2 * to; i += 2) { p[i] += 3; p[i + 1] += 4; } }
             case 71 -> { for (int i = 2 * from; i < 2 * to; i += 2) { w[i] += wide; w[i + 1] += wide++; } }
+            case 72 -> { for (int i = from; i < to; i++) total *= a[i] | 1; }
+            case 73 -> { for (int i = from; i < to; i++) wide *= longs[i] | 1; }
+            case 74 -> { for (int i = from; i < to; i++) chars[i] = (char) ((chars[i] >> 3) + (bytes[i] >> 2) + Math.abs(bytes[i])); }
+            case 75 -> { for (int i = from; i < to; i++) a[i] = Integer.reverseBytes(a[i]) + Integer.numberOfLeadingZeros(a[i]); }
+            case 76 -> { for (int i = from; i < to; i++) longs[i] = Long.reverseBytes(longs[i]) + Long.numberOfLeadingZeros(longs[i]); }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;

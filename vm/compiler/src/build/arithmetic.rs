@@ -1,6 +1,6 @@
 //! Constant folding, algebraic identities and ranges for arithmetic.
 
-use super::{Builder, Fact};
+use super::{Builder, Fact, Test};
 use crate::ir::*;
 
 pub(super) fn width(ty: Type) -> u32 {
@@ -197,6 +197,11 @@ impl Builder<'_> {
                 let sum = self.binary(Add, a, y);
                 self.binary_with(Add, sum, j)
             }
+            Rem => {
+                let quotient = self.find_numbered(Op::Binary(Div), ty, &[a, b])?;
+                let multiple = self.binary(Mul, quotient, b);
+                self.binary(Sub, a, multiple)
+            }
             Xor if a == b => self.bits(ty, 0),
             And | Or | Min | Max if a == b => a,
             Shl | Shr | Ushr | RotateLeft => {
@@ -261,6 +266,10 @@ impl Builder<'_> {
             let stray_sign = self.binary_with(Binary::And, different, Fact::of(integer).low);
             bits = self.binary(Binary::Xor, bits, stray_sign);
         }
+        let (result, sum) = (self.unary(Unary::Reinterpret, ty, bits), self.binary(Binary::Add, a, b));
+        // A sum hands on its NaN with the bits that it came with.
+        let nan = self.unary(Unary::Reinterpret, integer, sum);
+        let bits = self.select(Test(Cond::Ne, result, result), nan, bits);
         self.unary(Unary::Reinterpret, ty, bits)
     }
 

@@ -316,6 +316,12 @@ impl<'h> Builder<'h> {
         value
     }
 
+    /// A pure node of two operands that has been computed on the way here.
+    fn find_numbered(&mut self, op: Op, ty: Type, &[a, b]: &[Value; 2]) -> Option<Value> {
+        let head = self.numbered.get(&(op, ty, [a, b, Value::NONE, Value::NONE]))?;
+        self.numbers.find(*head, &self.on_path)
+    }
+
     /// The constant with these bits. An `Int` is cut to 32.
     pub fn bits(&mut self, ty: Type, bits: i64) -> Value {
         let bits = match ty {

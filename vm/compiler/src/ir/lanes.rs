@@ -36,7 +36,8 @@ pub enum Lanes {
     Binary(Binary),
     /// `[a]`, by a constant count, where [`Lanes::has_binary`] allows it.
     Shift(Binary, u8),
-    /// `[a]`: `Neg`, `ZeroExtend`; `Sqrt`, `Abs` and rounding of floats; or `BitCount`, if the back end has wide vectors.
+    /// `[a]`: `Neg`, `Abs` (of `Long`s only if wide), `ZeroExtend`, `ReverseBytes`; `Sqrt` and rounding of floats;
+    /// or `BitCount` and `LeadingZeros`, if the back end has wide vectors.
     Unary(Unary),
     /// `[a]`, as [`Unary::Convert`] does it. In lanes of eight bytes an `Int` or a `Float` is the low half.
     /// Between `Long` and `Double` the back end must have wide vectors.
@@ -45,11 +46,12 @@ pub enum Lanes {
     FusedMultiplyAdd,
     /// `[a, b]`: a mask, with all bits set in the lanes where the condition holds. Integers take only `Eq` and `Gt`.
     Compare(Cond),
-    /// `[mask, x, y]`: `x` where the mask is set, and elsewhere `y`.
-    Blend,
+    /// `[a, b, x, y]`: `x` where [`Lanes::Compare`] would set the mask, and elsewhere `y`. The lanes are the compared ones.
+    Select(Cond),
     /// `[mask]`: the sign of each byte, in an `Int` or, if the vector is wide, a `Long`.
     Signs,
-    /// `[a]`: the scalar that an associative `Binary` makes of `Int` or `Long` lanes.
+    /// `[a]`: the scalar that an associative `Binary` makes of `Int` or `Long` lanes. A product of `Long`s needs a
+    /// back end with wide vectors.
     Reduce(Binary),
 }
 
@@ -61,7 +63,7 @@ impl Lanes {
             Binary::Mul | Binary::Shl => lanes != Kind::Byte,
             Binary::Div => lanes.ty().is_float(),
             Binary::Min | Binary::Max => matches!(lanes, Kind::Int | Kind::Long | Kind::Float | Kind::Double),
-            Binary::Shr | Binary::Ushr => matches!(lanes, Kind::Int | Kind::Long),
+            Binary::Shr | Binary::Ushr => matches!(lanes, Kind::Short | Kind::Int | Kind::Long),
             _ => false,
         }
     }

@@ -39,5 +39,7 @@ listed! {
         HoistedEagerly,
         /// One of a run of indices is out of bounds, perhaps not this bytecode's.
         MergedBoundsCheck,
+        /// A loop's counter or limit is so near an extreme that its test might wrap around.
+        Wraparound,
     }
 }

@@ -111,7 +111,7 @@ impl Graph {
                 }
                 (Op::Binary(_), _) => types[..] == [node.ty, node.ty],
                 (Op::If(_) | Op::Guard(..) | Op::Compare { .. }, [a, b]) => a == b,
-                (Op::Select(_), &[a, b, x, y]) => a == b && x == node.ty && y == node.ty,
+                (Op::Select(_), &[a, b, x, y]) => a == b && x == node.ty && y == node.ty && !x.is_float(),
                 (Op::Store(access), [value, ..]) => *value == access.kind.ty(),
                 (Op::Load(access), _) => node.ty == access.kind.ty(),
                 (Op::HubOf | Op::MonitorEnter | Op::MonitorExit | Op::Unwind, _) => types[..] == [Type::Ref],

@@ -171,10 +171,13 @@ impl Parser<'_> {
         Ok(None)
     }
 
-    /// Goes on only where the product overflows, which the method finds out by dividing. With a constant factor that is
-    /// no division, and its first test can leave a loop.
+    /// Goes on only where the product overflows, which the method finds out by dividing. It keeps the product of a
+    /// constant and what may be a counter, since its first test of that can leave a loop.
     fn exact_product(&mut self, a: Value, b: Value, outcomes: &mut Outcomes) -> Flow {
-        if [a, b].iter().any(|&factor| self.b.graph.constant(factor).is_some()) {
+        let may_count = |factor: &Value| {
+            matches!(self.b.graph[*factor].op, Op::Const(_) | Op::Phi | Op::Binary(_) | Op::Unary(Unary::Convert))
+        };
+        if [a, b].iter().all(may_count) && [a, b].iter().any(|&factor| self.b.graph.constant(factor).is_some()) {
             return Ok(());
         }
         let (low, high) = (self.b.binary(Binary::Mul, a, b), self.b.binary(Binary::MulHigh, a, b));
@@ -190,7 +193,11 @@ impl Parser<'_> {
     /// `Math.max` or `Math.min` of floats, which order the two zeros and hand on a NaN.
     fn float_extreme(&mut self, is_max: bool, a: Value, b: Value) -> Option<Value> {
         // A running extreme seldom changes, so branches spare each round the wait for the last.
-        if [a, b].iter().all(|&operand| self.b.graph[operand].op != Op::Phi) {
+        let may_be_running = |operand: &Value| match self.b.graph[*operand].op {
+            Op::Load(access) => access.location == Location::Field,
+            op => op == Op::Phi,
+        };
+        if ![a, b].iter().any(may_be_running) {
             return Some(self.b.extreme(is_max, a, b));
         }
         let (ty, mut outcomes) = (self.b.ty(a), Outcomes::new());

@@ -47,7 +47,8 @@ impl Copier<'_> {
                     continue;
                 }
                 match node.op {
-                    Op::Guard(cond, _) if is_invariant => {
+                    Op::Guard(cond, own) if is_invariant => {
+                        let reason = if own == Reason::Wraparound { Some(own) } else { reason };
                         // An invariant branch before it is there to keep the loop from making this check.
                         let is_shielded =
                             !always_runs && self.subject(node).is_some_and(|object| tested.contains(&object));

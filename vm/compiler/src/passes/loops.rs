@@ -36,11 +36,15 @@ impl Counter {
         if self.step > 0 { Cond::Le } else { Cond::Ge }
     }
 
+    /// How far beyond the limit a step can go.
+    pub fn reach(&self) -> i64 {
+        self.step - if matches!(self.cond, Cond::Lt | Cond::Gt) { self.step.signum() } else { 0 }
+    }
+
     /// Whether passing the test is enough to keep the next step from overflowing.
     pub fn never_overflows(&self, ty: Type, limit: Fact) -> bool {
-        let reach = self.step - if matches!(self.cond, Cond::Lt | Cond::Gt) { self.step.signum() } else { 0 };
         let furthest = if self.step > 0 { limit.high } else { limit.low };
-        furthest.checked_add(reach).is_some_and(|next| !Fact::of(ty).excludes(next))
+        furthest.checked_add(self.reach()).is_some_and(|next| !Fact::of(ty).excludes(next))
     }
 }
 

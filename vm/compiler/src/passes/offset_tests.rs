@@ -18,19 +18,20 @@ pub fn move_offsets(host: &dyn Host, graph: &mut Graph) -> bool {
 
 fn move_offset(host: &dyn Host, graph: &mut Graph, loops: &Loops, found: &Loop) -> Option<()> {
     let state = graph[found.poll?].state;
-    state.filter(|&state| !host.has_trapped(graph[state].method, graph[state].bci, Reason::Hoisted))?;
+    state.filter(|&state| !host.has_trapped(graph[state].method, graph[state].bci, Reason::Wraparound))?;
     let (counter, sum, offset) = loops.tests(graph, found).find_map(|(node, Test(cond, sum, limit))| {
         let (phi, offset) = graph.split_constant(sum);
         let counter = Counter::ordered(graph, found, node, Test(cond, phi, limit))?;
         (offset.unsigned_abs() < MAX_OFFSET && !loops.holds(found, graph[limit].block))
             .then_some((counter, sum, offset))
     })?;
-    let (ty, margin) = (graph[counter.phi].ty, offset.abs() + counter.step.abs());
-    let Fact { low, high, .. } = Fact::of(ty);
-    for end in [graph[counter.phi].args[0], counter.limit] {
-        for (cond, bound) in [(Cond::Ge, low + margin), (Cond::Le, high - margin)] {
+    let (ty, Fact { low, high, .. }) = (graph[counter.phi].ty, Fact::of(graph[counter.phi].ty));
+    let (up, down, reach) = (offset.max(0), offset.min(0), counter.reach());
+    let first = (graph[counter.phi].args[0], low - down, high - up);
+    for (end, least, most) in [first, (counter.limit, low + up - reach.min(0), high + down - reach.max(0))] {
+        for (cond, bound) in [(Cond::Ge, least), (Cond::Le, most)] {
             let bound = graph.add_constant(ty, bound);
-            let guard = graph.add_node(Op::Guard(cond, Reason::Hoisted), Type::Void, &[end, bound], state);
+            let guard = graph.add_node(Op::Guard(cond, Reason::Wraparound), Type::Void, &[end, bound], state);
             graph[guard].block = found.header;
             graph[found.header].nodes.insert(1, guard);
         }

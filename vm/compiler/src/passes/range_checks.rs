@@ -33,7 +33,7 @@ impl Copier<'_> {
         let old = self.old;
         let Some(counter) = self.establish_counter(found, state)? else { return Ok(()) };
         let (first, limit) = (self.value(counter.phi), self.value(counter.limit));
-        checks.retain(|&(check, _)| self.demand(found, &old[check]).is_some());
+        checks.retain(|&(check, _)| check != counter.test && self.demand(found, &old[check]).is_some());
         let early: Vec<Check> = checks.extract_if(.., |check| !self.is_after_test(counter, check.0)).collect();
         self.hoist_early_checks(found, counter, &early, state)?;
         let is_counter = |check: Value| {

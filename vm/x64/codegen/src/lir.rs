@@ -379,9 +379,10 @@ pub(crate) enum VectorOp {
         dst: Id,
         operands: [Id; 3],
     },
-    Blend {
+    Select {
+        cond: ir::Cond,
         dst: Id,
-        operands: [Id; 3],
+        operands: [Id; 4],
     },
     Signs {
         dst: Id,

@@ -103,6 +103,11 @@ impl Assembler {
 
     /// Emits any instruction.
     pub fn emit(&mut self, code: Code, operands: &[Operand]) {
+        self.emit_masked(code, Register::None, operands);
+    }
+
+    /// As `emit`, under an AVX-512 mask register.
+    pub fn emit_masked(&mut self, code: Code, mask: Register, operands: &[Operand]) {
         use Operand::{Imm as I, Mem as M, Reg as R};
         let imm = |value: i64| {
             assert!(value == i64::from(value as i32), "{code:?}: {value:#x} is not a 32-bit immediate");
@@ -133,7 +138,11 @@ impl Assembler {
         };
         let start = self.offset();
         self.encoder.set_buffer(std::mem::take(&mut self.code));
-        if let Err(error) = instruction.and_then(|instruction| self.encoder.encode(&instruction, 0)) {
+        let encoded = instruction.and_then(|mut instruction| {
+            instruction.set_op_mask(mask);
+            self.encoder.encode(&instruction, 0)
+        });
+        if let Err(error) = encoded {
             panic!("{code:?} {operands:?}: {error}");
         }
         self.code = self.encoder.take_buffer();

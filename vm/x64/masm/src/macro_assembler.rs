@@ -21,7 +21,7 @@ impl Target {
     /// The target for this processor.
     pub fn new(barriers: Barriers) -> Target {
         use std::is_x86_feature_detected as has;
-        let has_basics = has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+        let has_basics = has!("avx512bw") && has!("avx512cd") && has!("avx512dq") && has!("avx512vl");
         Target { barriers, avx: has!("avx"), avx512: has_basics && has!("avx512vbmi2") && has!("avx512vpopcntdq") }
     }
 }

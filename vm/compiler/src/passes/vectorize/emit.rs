@@ -77,9 +77,9 @@ impl Copier<'_> {
             }
         }
         let open = |(phi, &first): (&Value, &Value)| match plan.roles[phi] {
-            Role::Total(Binary::Add | Binary::Xor) => {
-                let zero = self.b.bits(self.b.ty(first), 0);
-                self.broadcast(plan, zero)
+            Role::Total(op @ (Binary::Add | Binary::Xor | Binary::Mul)) => {
+                let neutral = self.b.bits(self.b.ty(first), (op == Binary::Mul).into());
+                self.broadcast(plan, neutral)
             }
             Role::Total(_) => self.broadcast(plan, first),
             // The last lane has the weight of what came before the loop.
@@ -87,8 +87,7 @@ impl Copier<'_> {
                 let [last, first, zero] = [self.b.int(plan.lanes() as i32 - 1), first, self.b.int(0)]
                     .map(|scalar| self.broadcast(plan, scalar));
                 let indices = self.vector(plan, Lanes::Indices, Kind::Int, &[]);
-                let is_last = self.vector(plan, Lanes::Compare(Cond::Eq), Kind::Int, &[indices, last]);
-                self.vector(plan, Lanes::Blend, Kind::Int, &[is_last, first, zero])
+                self.vector(plan, Lanes::Select(Cond::Eq), Kind::Int, &[indices, last, first, zero])
             }
             _ => first,
         };
@@ -116,21 +115,22 @@ impl Copier<'_> {
         }
     }
 
-    /// The mask of a node's test, and whether that marks the lanes in which the test fails.
-    fn mask(&mut self, plan: &Plan, value: Value, cond: Cond) -> (Value, bool) {
+    /// A node's test as lanes can make it, their kind, and whether it then holds where the node's fails.
+    fn lane_test(&mut self, plan: &Plan, value: Value, cond: Cond) -> (Test, Kind, bool) {
         let (a, b) = (self.lanes(plan, value, 0), self.lanes(plan, value, 1));
         let ty = self.old[self.old[value].args[0]].ty;
         let is_negated = !ty.is_float() && matches!(cond, Cond::Ne | Cond::Le | Cond::Ge);
-        let (cond, operands) = match if is_negated { cond.negated(ty) } else { cond } {
-            Cond::Lt => (Cond::Gt, [b, a]),
-            cond => (cond, [a, b]),
+        let test = match if is_negated { cond.negated(ty) } else { cond } {
+            Cond::Lt => Test(Cond::Gt, b, a),
+            cond => Test(cond, a, b),
         };
-        (self.vector(plan, Lanes::Compare(cond), plan.kind(ty), &operands), is_negated)
+        (test, plan.kind(ty), is_negated)
     }
 
     /// Goes on if all lanes pass a test, and adds to `exits` the block in which one does not.
     fn pass_exit(&mut self, plan: &Plan, value: Value, cond: Cond, exits: &mut Vec<BlockId>) -> Flow {
-        let (mask, is_negated) = self.mask(plan, value, cond);
+        let (Test(cond, a, b), kind, is_negated) = self.lane_test(plan, value, cond);
+        let mask = self.vector(plan, Lanes::Compare(cond), kind, &[a, b]);
         let ty = if plan.width == Width::Wide { Type::Long } else { Type::Int };
         let bits = self.b.emit(Op::Vector(Lanes::Signs, Kind::Byte, plan.width), ty, &[mask], None);
         let all_pass = Test(Cond::Eq, bits, self.b.bits(ty, if is_negated { 0 } else { -1 }));
@@ -160,12 +160,25 @@ impl Copier<'_> {
             }
             return self.vector(plan, Lanes::Binary(op), kind, &[shifted, counts]);
         };
+        let is_unsigned = self.old.facts[node.args[0].index()].low >= 0;
         let mut by = |op, count: i64| self.vector(plan, Lanes::Shift(op, count as u8 & (bits - 1)), kind, &[shifted]);
-        if op != Binary::RotateLeft {
-            return by(op, count);
+        match op {
+            Binary::RotateLeft => {}
+            // A `char` fills a short lane without being negative.
+            Binary::Shr if kind == Kind::Short && is_unsigned => return by(Binary::Ushr, count),
+            _ => return by(op, count),
         }
         let halves = [by(Binary::Shl, count), by(Binary::Ushr, -count)];
         self.vector(plan, Lanes::Binary(Binary::Or), kind, &halves)
+    }
+
+    /// Whether a select by `<` is `a < 0 ? -a : a`.
+    fn is_magnitude(&self, select: &Node) -> bool {
+        let &[a, zero, x, y] = &select.args[..] else { return false };
+        self.old.constant(zero) == Some(0)
+            && y == a
+            && self.old[x].op == Op::Unary(Unary::Neg)
+            && self.old[x].args[0] == a
     }
 
     fn compute(&mut self, plan: &Plan, value: Value) -> Value {
@@ -214,10 +227,14 @@ impl Copier<'_> {
                 let operands = [0, 1, 2].map(|operand| self.lanes(plan, value, operand));
                 self.vector(plan, Lanes::FusedMultiplyAdd, kind, &operands)
             }
+            Op::Select(Cond::Lt) if self.is_magnitude(node) && (kind != Kind::Long || plan.width == Width::Wide) => {
+                let operand = self.lanes(plan, value, 0);
+                self.vector(plan, Lanes::Unary(Unary::Abs), kind, &[operand])
+            }
             Op::Select(cond) => {
-                let (mask, is_negated) = self.mask(plan, value, cond);
+                let (Test(cond, a, b), compared, is_negated) = self.lane_test(plan, value, cond);
                 let [x, y] = if is_negated { [3, 2] } else { [2, 3] }.map(|operand| self.lanes(plan, value, operand));
-                self.vector(plan, Lanes::Blend, kind, &[mask, x, y])
+                self.vector(plan, Lanes::Select(cond), compared, &[a, b, x, y])
             }
             _ => unreachable!("the plan checked"),
         }

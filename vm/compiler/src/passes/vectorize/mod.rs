@@ -308,6 +308,11 @@ impl Copier<'_> {
                     Some(Role::Polynomial(factor as i32))
                 }
                 (Some(Role::Polynomial(_)), Binary::Add, _) => role,
+                (None, Binary::Mul, _)
+                    if plan.log_lane_size < 3 || self.b.layout.widest_vector == Some(Width::Wide) =>
+                {
+                    Some(Role::Total(op))
+                }
                 (None, Binary::Add | Binary::And | Binary::Or | Binary::Xor | Binary::Min | Binary::Max, _) => {
                     Some(Role::Total(op))
                 }
@@ -362,13 +367,16 @@ impl Copier<'_> {
         let is_cut = node.ty == Type::Int && !is_exact;
         let is_held = is_exact || node.ty == Type::Float && plan.log_lane_size == 3;
         let has_wide_vectors = self.b.layout.widest_vector == Some(Width::Wide);
+        let is_within =
+            |position: usize, kind| self.old.facts[node.args[position].index()].is_within(Fact::of_kind(kind));
         let can_compare = |cond: Cond| {
-            let are_within = |kind| (0..2).all(|i| self.old.facts[node.args[i].index()].is_within(Fact::of_kind(kind)));
+            let are_within = |kind| is_within(0, kind) && is_within(1, kind);
             let is_possible = match plan.log_lane_size {
                 _ if type_of(0).is_float() => plan.is_exact(type_of(0)),
+                0 | 1 if are_within(plan.kind(Type::Int)) => cond.is_signed(),
                 // Cutting keeps values apart that differ by less than a lane holds.
-                0 => matches!(cond, Cond::Eq | Cond::Ne) && (are_within(Kind::Byte) || are_within(Kind::Boolean)),
-                1 => matches!(cond, Cond::Eq | Cond::Ne) && (are_within(Kind::Short) || are_within(Kind::Char)),
+                0 => matches!(cond, Cond::Eq | Cond::Ne) && are_within(Kind::Boolean),
+                1 => matches!(cond, Cond::Eq | Cond::Ne) && are_within(Kind::Char),
                 _ => cond.is_signed() && plan.is_exact(type_of(0)),
             };
             is_possible && (type_of(0) == Type::Int || plan.is_exact(type_of(0))) && has_lanes(0) && has_lanes(1)
@@ -398,6 +406,9 @@ impl Copier<'_> {
                 let is_possible = match op {
                     Binary::RotateLeft => return (is_exact && is_fixed && has_lanes(0)).then_some(Role::Lanes),
                     Binary::Shl => is_exact || is_cut && is_fixed,
+                    Binary::Shr | Binary::Ushr if is_cut && kind == Kind::Short => {
+                        is_fixed && (is_within(0, Kind::Char) || op == Binary::Shr && is_within(0, Kind::Short))
+                    }
                     Binary::Shr => is_exact && (is_fixed || !is_long || has_wide_vectors),
                     Binary::Ushr => is_exact,
                     Binary::Min | Binary::Max => is_held && (!is_long || has_wide_vectors),
@@ -410,9 +421,11 @@ impl Copier<'_> {
                     && match op {
                         Unary::ToByte => plan.log_lane_size != 1,
                         Unary::ToChar | Unary::ToShort => true,
-                        Unary::Sqrt | Unary::Abs | Unary::Neg | Unary::Floor | Unary::Ceil | Unary::Rint => is_held,
+                        Unary::Neg => is_held || is_cut,
+                        Unary::ReverseBytes => is_exact,
+                        Unary::Sqrt | Unary::Abs | Unary::Floor | Unary::Ceil | Unary::Rint => is_held,
                         Unary::Reinterpret => is_held || is_cut && plan.log_lane_size == 3,
-                        Unary::BitCount => plan.is_exact(type_of(0)) && has_wide_vectors,
+                        Unary::BitCount | Unary::LeadingZeros => plan.is_exact(type_of(0)) && has_wide_vectors,
                         Unary::Convert | Unary::ZeroExtend => match (type_of(0), node.ty) {
                             (Type::Int, Type::Float) | (Type::Float, Type::Int) => plan.log_lane_size >= 2,
                             (Type::Int, other) | (other, Type::Int) => plan.is_exact(other),
@@ -424,7 +437,7 @@ impl Copier<'_> {
                     }
             }
             (Op::FusedMultiplyAdd, _) => is_held,
-            (Op::Select(cond), _) => (is_held || is_cut) && can_compare(cond) && has_lanes(2) && has_lanes(3),
+            (Op::Select(cond), _) => (is_exact || is_cut) && can_compare(cond) && has_lanes(2) && has_lanes(3),
             _ => false,
         };
         is_possible.then_some(Role::Lanes)

@@ -54,6 +54,8 @@ fn binary_forms(op: Binary, lanes: Kind) -> Forms {
         (Shl, Short) => [VEX_Vpsllw_ymm_ymm_imm8, EVEX_Vpsllw_zmm_k1z_zmmm512_imm8],
         (Shl, Int) => [VEX_Vpslld_ymm_ymm_imm8, EVEX_Vpslld_zmm_k1z_zmmm512b32_imm8],
         (Shl, Long) => [VEX_Vpsllq_ymm_ymm_imm8, EVEX_Vpsllq_zmm_k1z_zmmm512b64_imm8],
+        (Ushr, Short) => [VEX_Vpsrlw_ymm_ymm_imm8, EVEX_Vpsrlw_zmm_k1z_zmmm512_imm8],
+        (Shr, Short) => [VEX_Vpsraw_ymm_ymm_imm8, EVEX_Vpsraw_zmm_k1z_zmmm512_imm8],
         (Ushr, Int) => [VEX_Vpsrld_ymm_ymm_imm8, EVEX_Vpsrld_zmm_k1z_zmmm512b32_imm8],
         (Ushr, Long) => [VEX_Vpsrlq_ymm_ymm_imm8, EVEX_Vpsrlq_zmm_k1z_zmmm512b64_imm8],
         (Shr, Int) => [VEX_Vpsrad_ymm_ymm_imm8, EVEX_Vpsrad_zmm_k1z_zmmm512b32_imm8],
@@ -94,7 +96,7 @@ fn load_forms(element: Kind, lanes: Kind) -> Forms {
     }
 }
 
-/// By the logarithm of a lane's size, as are the next three.
+/// By the logarithm of a lane's size, as are the next four.
 const BROADCAST: [Forms; 4] = [
     [VEX_Vpbroadcastb_ymm_xmmm8, EVEX_Vpbroadcastb_zmm_k1z_xmmm8],
     [VEX_Vpbroadcastw_ymm_xmmm16, EVEX_Vpbroadcastw_zmm_k1z_xmmm16],
@@ -112,6 +114,12 @@ const GREATER: [Forms; 4] = [
     [VEX_Vpcmpgtw_ymm_ymm_ymmm256, EVEX_Vpcmpgtw_kr_k1_zmm_zmmm512],
     [VEX_Vpcmpgtd_ymm_ymm_ymmm256, EVEX_Vpcmpgtd_kr_k1_zmm_zmmm512b32],
     [VEX_Vpcmpgtq_ymm_ymm_ymmm256, EVEX_Vpcmpgtq_kr_k1_zmm_zmmm512b64],
+];
+const BLEND: [Code; 4] = [
+    EVEX_Vpblendmb_zmm_k1z_zmm_zmmm512,
+    EVEX_Vpblendmw_zmm_k1z_zmm_zmmm512,
+    EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32,
+    EVEX_Vpblendmq_zmm_k1z_zmm_zmmm512b64,
 ];
 const SPREAD_MASK: [Code; 4] = [EVEX_Vpmovm2b_zmm_kr, EVEX_Vpmovm2w_zmm_kr, EVEX_Vpmovm2d_zmm_kr, EVEX_Vpmovm2q_zmm_kr];
 
@@ -209,7 +217,9 @@ impl Emitter<'_> {
             VectorOp::Compare { cond, dst, operands } => {
                 self.vector_compare(cond, shape, self.xmm(dst), operands.map(|id| self.xmm(id)))
             }
-            VectorOp::Blend { dst, operands } => self.blend(shape, self.xmm(dst), operands.map(|id| self.xmm(id))),
+            VectorOp::Select { cond, dst, operands } => {
+                self.vector_select(cond, shape, self.xmm(dst), operands.map(|id| self.xmm(id)))
+            }
             VectorOp::Signs { dst, src } => self.signs(shape, self.reg(dst), self.xmm(src)),
             VectorOp::Reduce { op, dst, src } => self.reduce(op, shape, self.reg(dst), self.xmm(src)),
         }
@@ -220,6 +230,14 @@ impl Emitter<'_> {
     }
 
     pub(super) fn vector_compare(&mut self, cond: Cond, shape: Shape, dst: Xmm, operands: [Xmm; 2]) {
+        self.compare_lanes(cond, shape, dst, operands);
+        if shape.is_wide() {
+            self.asm.op2(SPREAD_MASK[shape.log_lane_size()], dst.z(), MASK);
+        }
+    }
+
+    /// The result is in `dst`, or for wide vectors in [`MASK`].
+    fn compare_lanes(&mut self, cond: Cond, shape: Shape, dst: Xmm, operands: [Xmm; 2]) {
         let ([a, b], size) = (operands.map(|xmm| shape.register(xmm)), shape.log_lane_size());
         let result = if shape.is_wide() { MASK } else { dst.y() };
         if shape.lanes.ty().is_float() {
@@ -231,21 +249,15 @@ impl Emitter<'_> {
         } else {
             self.asm.op3(shape.form(if cond == Cond::Eq { EQUAL } else { GREATER }[size]), result, a, b);
         }
-        if shape.is_wide() {
-            self.asm.op2(SPREAD_MASK[size], dst.z(), MASK);
-        }
     }
 
-    fn blend(&mut self, shape: Shape, dst: Xmm, [mask, x, y]: [Xmm; 3]) {
-        /// The truth table of "if the first then the second, else the third".
-        const CHOICE: i32 = 0xca;
-        if !shape.is_wide() {
-            return self.asm.emit(VEX_Vpblendvb_ymm_ymm_ymmm256_ymm, &[dst, y, x, mask].map(|xmm| xmm.y().into()));
+    fn vector_select(&mut self, cond: Cond, shape: Shape, dst: Xmm, [a, b, x, y]: [Xmm; 4]) {
+        self.compare_lanes(cond, shape, XMM_TEMP, [a, b]);
+        if shape.is_wide() {
+            self.asm.emit_masked(BLEND[shape.log_lane_size()], MASK, &[dst, y, x].map(|xmm| xmm.z().into()));
+        } else {
+            self.asm.emit(VEX_Vpblendvb_ymm_ymm_ymmm256_ymm, &[dst, y, x, XMM_TEMP].map(|xmm| xmm.y().into()));
         }
-        shape.load(&mut self.asm, XMM_TEMP, mask.z().into());
-        let operands = [XMM_TEMP.z().into(), x.z().into(), y.z().into(), CHOICE.into()];
-        self.asm.emit(EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8, &operands);
-        shape.load(&mut self.asm, dst, XMM_TEMP.z().into());
     }
 
     fn signs(&mut self, shape: Shape, dst: Reg, mask: Xmm) {
@@ -325,7 +337,11 @@ impl Emitter<'_> {
 
     /// Combines the upper half with the lower until one lane is left.
     fn reduce(&mut self, op: Binary, shape: Shape, dst: Reg, mut src: Xmm) {
-        let (total, upper, code) = (XMM_TEMP, XMM_SCRATCH, Shape { width: Width::Narrow, ..shape }.code(op));
+        let (total, upper) = (XMM_TEMP, XMM_SCRATCH);
+        let code = match (op, shape.lanes) {
+            (Binary::Mul, Kind::Long) => EVEX_Vpmullq_ymm_k1z_ymm_ymmm256b64,
+            _ => Shape { width: Width::Narrow, ..shape }.code(op),
+        };
         if shape.is_wide() {
             self.asm.op3(EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8, upper.y(), src.z(), 1);
             self.asm.op3(code, total.y(), src.y(), upper.y());

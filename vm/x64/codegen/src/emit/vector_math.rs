@@ -15,14 +15,28 @@ impl Emitter<'_> {
     pub(super) fn vector_unary(&mut self, op: Unary, shape: Shape, dst: Xmm, src: Xmm) {
         let signs: u64 = if shape.lanes == Kind::Float { 1 << 63 | 1 << 31 } else { 1 << 63 };
         let (forms, is_rounding) = match (op, shape.lanes) {
-            (Unary::Neg, Kind::Int | Kind::Long) => {
+            (Unary::Neg, Kind::Byte | Kind::Short | Kind::Int | Kind::Long) => {
                 self.zero_float(XMM_TEMP);
                 let [dst, zero, src] = [dst, XMM_TEMP, src].map(|xmm| shape.register(xmm));
                 return self.asm.op3(shape.code(Binary::Sub), dst, zero, src);
             }
             (Unary::Neg, _) => return self.with_constant(Binary::Xor, shape, dst, src, signs),
+            (Unary::Abs, Kind::Byte) => ([VEX_Vpabsb_ymm_ymmm256, EVEX_Vpabsb_zmm_k1z_zmmm512], false),
+            (Unary::Abs, Kind::Short) => ([VEX_Vpabsw_ymm_ymmm256, EVEX_Vpabsw_zmm_k1z_zmmm512], false),
+            (Unary::Abs, Kind::Int) => ([VEX_Vpabsd_ymm_ymmm256, EVEX_Vpabsd_zmm_k1z_zmmm512b32], false),
+            (Unary::Abs, Kind::Long) => ([INVALID, EVEX_Vpabsq_zmm_k1z_zmmm512b64], false),
             (Unary::Abs, _) => return self.with_constant(Binary::And, shape, dst, src, !signs),
             (Unary::ZeroExtend, _) => return self.with_constant(Binary::And, shape, dst, src, LOW_HALF),
+            (Unary::ReverseBytes, lanes) => {
+                let flipped = if lanes == Kind::Int { 3 } else { 7 };
+                let order = self.constant(&(0..shape.width.bytes() as u8).map(|at| at ^ flipped).collect::<Vec<_>>());
+                let code = shape.form([VEX_Vpshufb_ymm_ymm_ymmm256, EVEX_Vpshufb_zmm_k1z_zmm_zmmm512]);
+                return self.asm.op3(code, shape.register(dst), shape.register(src), order);
+            }
+            (Unary::LeadingZeros, Kind::Int) => {
+                ([EVEX_Vplzcntd_ymm_k1z_ymmm256b32, EVEX_Vplzcntd_zmm_k1z_zmmm512b32], false)
+            }
+            (Unary::LeadingZeros, _) => ([EVEX_Vplzcntq_ymm_k1z_ymmm256b64, EVEX_Vplzcntq_zmm_k1z_zmmm512b64], false),
             (Unary::Sqrt, Kind::Float) => ([VEX_Vsqrtps_ymm_ymmm256, EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er], false),
             (Unary::Sqrt, _) => ([VEX_Vsqrtpd_ymm_ymmm256, EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er], false),
             (Unary::BitCount, Kind::Int) => {

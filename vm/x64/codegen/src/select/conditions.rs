@@ -63,7 +63,8 @@ impl Selector<'_> {
             }
             return Test::Compare { size, cond, left, right: self.reg_or_memory(b, Role::Use) };
         };
-        if let (0, true, Some((x, y))) = (constant, is_equality, self.deferred_binary(a, Binary::And)) {
+        let tells_bits = is_equality || matches!(cond, Cond::L | Cond::GE);
+        if let (0, true, Some((x, y))) = (constant, tells_bits, self.deferred_binary(a, Binary::And)) {
             let (left, right) = (self.reg_or_memory(x, Role::Use), self.reg_or_immediate(y, Role::Use));
             return Test::Bits { size, cond, left, right };
         }

@@ -23,7 +23,9 @@ impl Selector<'_> {
             Lanes::Compare(cond) => {
                 VectorOp::Compare { cond, operands: [0, 1].map(|index| s.reg(args[index])), dst: s.def(value) }
             }
-            Lanes::Blend => VectorOp::Blend { operands: [0, 1, 2].map(|index| s.reg(args[index])), dst: s.def(value) },
+            Lanes::Select(cond) => {
+                VectorOp::Select { cond, operands: [0, 1, 2, 3].map(|index| s.reg(args[index])), dst: s.def(value) }
+            }
             Lanes::Signs => VectorOp::Signs { src: s.reg(args[0]), dst: s.def(value) },
             Lanes::Store { offset, element } => {
                 let scale = element.log_size(0);
