@@ -49,6 +49,9 @@ final class Library {
     }
 
     static void addTo(Map<String, Kernel> all) {
+        String fields = String.join(",", new Rng(2).words(500));
+        all.put("tokens", rng -> new java.util.StringTokenizer(fields, ",-").countTokens());
+        all.put("replacing", rng -> fields.replace("e,", "; ").replace("a", "aa").length());
         all.put("short-searches", rng -> shortSearches());
         all.put("array-list", Library::arrayList);
         all.put("tree-map", Library::treeMap);

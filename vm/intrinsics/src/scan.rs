@@ -79,27 +79,22 @@ pub(crate) fn negative(span: Span<u8>) -> Option<usize> {
 #[inline]
 #[target_feature(enable = "avx2")]
 pub(crate) fn substring(haystack: Span<u8>, needle: Span<u8>) -> Option<usize> {
-    const LONG: usize = 256;
-    if haystack.len() >= LONG {
-        return long_substring(haystack, needle);
-    }
     substring_from(haystack, needle, candidate(haystack, needle)?)
 }
 
-/// Linear in the worst case, for the price of some set-up. Like the next, it is apart so that a short search that
-/// finds no candidate saves no registers.
-#[inline(never)]
-fn long_substring(haystack: Span<u8>, needle: Span<u8>) -> Option<usize> {
-    memchr::memmem::find(haystack.as_slice(), needle.as_slice())
-}
-
+/// It is apart so that a search that finds no candidate saves no registers.
 #[inline(never)]
 #[target_feature(enable = "avx2")]
 fn substring_from(haystack: Span<u8>, needle: Span<u8>, mut from: usize) -> Option<usize> {
-    while mismatch(haystack.range(from as i32, needle.len() as i32)?, needle).is_some() {
+    const MAX_FALSE_STARTS: usize = 8;
+    for _ in 0..MAX_FALSE_STARTS {
+        if mismatch(haystack.range(from as i32, needle.len() as i32)?, needle).is_none() {
+            return Some(from);
+        }
         from += 1 + candidate(haystack.between(from as i32 + 1, haystack.len() as i32)?, needle)?;
     }
-    Some(from)
+    // Linear in the worst case, for the price of some set-up.
+    Some(from + memchr::memmem::find(haystack.skip(from).as_slice(), needle.as_slice())?)
 }
 
 /// The first place that matches the first and the last byte of `needle`.

@@ -192,6 +192,10 @@ impl Builder<'_> {
                 [rest, same] | [same, rest] if same == b => rest,
                 _ => return None,
             },
+            // The last index of a loop is its first plus the distance to its limit.
+            Add if self.graph[y].op == Op::Binary(Sub) && self.graph[y].args[1] == a => {
+                self.binary_with(Add, self.graph[y].args[0], j)
+            }
             // The copies of an unrolled body then share `offset + i`, and their constants end up in addresses.
             Add if j != 0 && self.scaled_phi(y).is_some_and(|phi| a < phi) => {
                 let sum = self.binary(Add, a, y);

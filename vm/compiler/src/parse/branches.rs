@@ -3,6 +3,7 @@
 use roya_classfile::op::*;
 use roya_classfile::{Instruction, Instructions};
 
+use super::analysis::Extent;
 use super::profiling::{DEFAULT_TRIPS, RARE};
 use super::{Arguments, Parser, kind_of, return_type};
 use crate::build::{Ended, Fact, Test};
@@ -16,6 +17,17 @@ pub(super) fn condition_of(opcode: u8) -> Cond {
 
 fn share(count: u32, other: u32) -> f32 {
     ((count as f32 + 0.1) / (count as f32 + other as f32 + 0.2)).clamp(RARE, 1.0 - RARE)
+}
+
+/// Where an instruction may jump to, in the order of its counters.
+pub(super) fn counted_targets(instruction: &Instruction) -> Vec<u32> {
+    let Some(switch) = instruction.switch() else {
+        return if instruction.is_branch() { vec![instruction.target(), instruction.next] } else { Vec::new() };
+    };
+    let mut targets: Vec<u32> = switch.cases().map(|case| case.1).chain([switch.default_target()]).collect();
+    targets.sort_unstable();
+    targets.dedup();
+    targets
 }
 
 impl Parser<'_> {
@@ -99,19 +111,26 @@ impl Parser<'_> {
         taken / (taken + not_taken)
     }
 
-    /// The opcode that ends a short straight run of code.
-    fn end_of_run(&self, start: u32) -> Option<u8> {
+    /// The instruction that ends a short straight run of code.
+    fn end_of_run(&self, start: u32) -> Option<Instruction<'_>> {
         let code = self.scope.info.code;
         let mut ahead = Instructions::between(code, start, code.len() as u32).take(24);
-        ahead.find(|next| next.is_branch() || !next.falls_through()).map(|last| last.opcode)
+        ahead.find(|next| next.is_branch() || !next.falls_through())
     }
 
     fn soon_throws(&self, target: u32) -> bool {
-        self.scope.info.code.get(target as usize) == Some(&NEW) && self.end_of_run(target) == Some(ATHROW)
+        self.scope.info.code.get(target as usize) == Some(&NEW)
+            && self.end_of_run(target).is_some_and(|last| last.opcode == ATHROW)
     }
 
-    pub(super) fn soon_returns(&self, target: u32) -> bool {
-        matches!(self.end_of_run(target), Some(IRETURN..=RETURN | ATHROW))
+    /// A `break` is a `goto` that lies within its loop.
+    pub(super) fn soon_leaves(&self, extent: Extent, target: u32) -> bool {
+        let is_outside = |bci| !(extent.header..=extent.last).contains(&bci);
+        let leaves = |last: Instruction| match last.opcode {
+            GOTO => is_outside(last.target()),
+            opcode => matches!(opcode, IRETURN..=RETURN | ATHROW),
+        };
+        is_outside(target) || self.end_of_run(target).is_some_and(leaves)
     }
 
     /// How likely the current instruction is to give `true`, by the branch that follows it.
@@ -129,9 +148,7 @@ impl Parser<'_> {
         let key = self.pop();
         let switch = instruction.switch().expect("the opcode is a switch's");
         let default = switch.default_target();
-        let mut targets: Vec<u32> = switch.cases().map(|case| case.1).chain([default]).collect();
-        targets.sort_unstable();
-        targets.dedup();
+        let targets = counted_targets(instruction);
         let position = |target| targets.binary_search(&target).expect("every target is listed");
         let fact = self.b.fact(key);
         let cases: Vec<(i32, u32)> =

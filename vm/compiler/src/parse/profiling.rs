@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::Parser;
 use super::analysis::Extent;
+use super::branches::counted_targets;
 use crate::host::{ClassId, Host, MethodId};
 use crate::ir::*;
 use crate::profile::{Context, Profile, TYPE_CELL_WORDS, TYPE_ROWS};
@@ -157,15 +158,17 @@ impl Parser<'_> {
         }
         let analysis = &self.scope.analysis;
         let (mut busiest, mut exits) = (0.0f32, 0.0);
-        for branch in analysis.instructions(extent).filter(|instruction| instruction.is_branch()) {
-            let Some(counts) = self.counts_at(branch.bci, 2) else { continue };
+        for branch in analysis.instructions(extent) {
+            let targets = counted_targets(&branch);
+            let counts = (!targets.is_empty()).then(|| self.counts_at(branch.bci, targets.len()));
+            let Some(counts) = counts.flatten() else { continue };
             let is_nested =
                 |inner: &Extent| inner.header > extent.header && (inner.header..=inner.last).contains(&branch.bci);
             if !analysis.loops.iter().any(is_nested) {
-                busiest = busiest.max(counts[0] as f32 + counts[1] as f32);
+                busiest = busiest.max(counts.iter().map(|&count| count as f32).sum());
             }
-            for (target, count) in [branch.target(), branch.next].into_iter().zip(counts) {
-                if !(extent.header..=extent.last).contains(&target) || self.soon_returns(target) {
+            for (target, count) in targets.into_iter().zip(counts) {
+                if count > 0 && self.soon_leaves(extent, target) {
                     exits += count as f32;
                 }
             }

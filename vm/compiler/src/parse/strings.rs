@@ -28,7 +28,7 @@ impl Parser<'_> {
         self.go_on_in(same)
     }
 
-    /// Searches all of a text of up to 16 bytes, in its first and last words. Objects end at a multiple of eight.
+    /// Searches all of a text of up to 16 bytes, a word at a time. Objects end at a multiple of eight.
     pub(super) fn search_short_text(
         &mut self,
         text: Value,
@@ -36,34 +36,43 @@ impl Parser<'_> {
         part: Range<Value>,
         outcomes: &mut Outcomes,
     ) -> Flow {
-        const ONES: i64 = 0x0101_0101_0101_0101;
         let is_from_start = self.b.layout.has_modern_scalar_ops && self.b.graph.constant(part.start) == Some(0);
         let lengths = if is_from_start { self.lengths([text])? } else { None };
         let Some([length]) = lengths.filter(|&[length]| length == part.end) else { return Ok(()) };
         let last = self.b.binary_with(Binary::Add, length, -1);
-        let is_short = Test(Cond::Below, last, self.b.int(16));
-        let [short, long] = self.b.branch(is_short, 0.6);
-        if self.go_on_in(short).is_ok() {
-            let wanted = self.b.binary_with(Binary::And, wanted, 0xff);
-            let wanted = self.b.convert(Type::Long, wanted);
-            let pattern = self.b.binary_with(Binary::Mul, wanted, ONES);
-            let [first, second] = [self.b.int(0), self.b.binary_with(Binary::And, last, 8)].map(|index| {
-                let word = self.b.load(self.b.byte_array_view(Kind::Long, 0), text, Some(index));
-                // Subtracting one borrows through the lowest byte that is zero, and sets its sign.
-                let differences = self.b.binary(Binary::Xor, word, pattern);
-                let borrowed = self.b.binary_with(Binary::Add, differences, -ONES);
-                let inverse = self.b.binary_with(Binary::Xor, differences, -1);
-                let new_signs = self.b.binary(Binary::And, borrowed, inverse);
-                let zeros = self.b.binary_with(Binary::And, new_signs, ONES << 7);
-                self.b.unary(Unary::TrailingZeros, Type::Int, zeros)
-            });
-            let (is_in_first, beyond) =
-                (Test(Cond::Lt, first, self.b.int(64)), self.b.binary_with(Binary::Add, second, 64));
-            let bit = self.b.select(is_in_first, first, beyond);
-            let (index, none) = (self.b.binary_with(Binary::Ushr, bit, 3), self.b.int(-1));
-            outcomes.push((self.b.block(), [self.b.select(Test(Cond::Lt, index, length), index, none)]));
+        for words in 1..=2 {
+            let is_short = Test(Cond::Below, last, self.b.int(8 * words));
+            let [short, long] = self.b.branch(is_short, 0.4);
+            if self.go_on_in(short).is_ok() {
+                let mut bit = self.find_in_word(text, 0, wanted);
+                if words == 2 {
+                    let (is_in_first, second) =
+                        (Test(Cond::Lt, bit, self.b.int(64)), self.find_in_word(text, 8, wanted));
+                    let beyond = self.b.binary_with(Binary::Add, second, 64);
+                    bit = self.b.select(is_in_first, bit, beyond);
+                }
+                let (index, none) = (self.b.binary_with(Binary::Ushr, bit, 3), self.b.int(-1));
+                outcomes.push((self.b.block(), [self.b.select(Test(Cond::Lt, index, length), index, none)]));
+            }
+            self.go_on_in(long)?;
         }
-        self.go_on_in(long)
+        Ok(())
+    }
+
+    /// The number of a bit in the first of eight bytes that is the wanted one, or else 64.
+    fn find_in_word(&mut self, text: Value, index: i32, wanted: Value) -> Value {
+        const ONES: i64 = 0x0101_0101_0101_0101;
+        let (index, wanted) = (self.b.int(index), self.b.binary_with(Binary::And, wanted, 0xff));
+        let wanted = self.b.convert(Type::Long, wanted);
+        let pattern = self.b.binary_with(Binary::Mul, wanted, ONES);
+        let word = self.b.load(self.b.byte_array_view(Kind::Long, 0), text, Some(index));
+        // Subtracting one borrows through the lowest byte that is zero, and sets its sign.
+        let differences = self.b.binary(Binary::Xor, word, pattern);
+        let borrowed = self.b.binary_with(Binary::Add, differences, -ONES);
+        let inverse = self.b.binary_with(Binary::Xor, differences, -1);
+        let new_signs = self.b.binary(Binary::And, borrowed, inverse);
+        let zeros = self.b.binary_with(Binary::And, new_signs, ONES << 7);
+        self.b.unary(Unary::TrailingZeros, Type::Int, zeros)
     }
 
     /// The order of most strings shows in their first eight bytes. Any array that is not empty has room for those.

@@ -143,9 +143,9 @@ pub(super) fn constancy(field: FieldRef) -> Constancy {
 fn has_trusted_finals(class: ClassRef) -> bool {
     const BOXES: [&[u8]; 8] = [b"Boolean", b"Byte", b"Character", b"Short", b"Integer", b"Long", b"Float", b"Double"];
     let name = class.name;
-    name.strip_prefix(b"java/lang/")
-        .is_some_and(|rest| rest == b"String" || rest.starts_with(b"invoke/") || BOXES.contains(&rest))
-        || name.starts_with(b"sun/invoke/")
+    name.strip_prefix(b"java/lang/").is_some_and(|rest| {
+        matches!(rest, b"String" | b"Enum") || rest.starts_with(b"invoke/") || BOXES.contains(&rest)
+    }) || name.starts_with(b"sun/invoke/")
         || name.starts_with(b"jdk/internal/foreign/")
         || name.starts_with(b"jdk/internal/reflect/")
         || (name.starts_with(b"java/util/concurrent/atomic/") && name.ends_with(b"FieldUpdaterImpl"))
