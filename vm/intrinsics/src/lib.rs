@@ -4,6 +4,7 @@
 //! arguments would make the Java method throw, it declines and leaves the call to that method. So this crate knows
 //! the layout of objects and nothing else about the VM, and a caller needs no code for any particular leaf.
 
+mod aes;
 mod array;
 mod base64;
 mod bignum;

@@ -9,6 +9,7 @@ mod arithmetic;
 mod conditions;
 mod division;
 mod facts;
+mod floats;
 mod memory;
 
 use hashbrown::HashMap;
