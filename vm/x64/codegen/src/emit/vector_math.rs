@@ -99,7 +99,7 @@ impl Emitter<'_> {
             (Type::Double, Type::Int) => self.doubles_to_ints(Shape { lanes: Kind::Double, ..shape }, dst, src),
             (Type::Float, Type::Double) => self.floats_to_doubles(shape, dst, src),
             (Type::Double, Type::Float) => {
-                self.to_low_halves([VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er], shape, dst, src)
+                self.fill_low_halves([VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er], shape, dst, src)
             }
             _ => unreachable!("no conversion of {types:?}"),
         }
@@ -123,11 +123,11 @@ impl Emitter<'_> {
         let [whole, src, is_number] = [dst, src, XMM_TEMP].map(|xmm| doubles.register(xmm));
         self.asm.op3(doubles.code(Binary::And), whole, src, is_number);
         self.with_constant(Binary::Min, doubles, dst, dst, f64::from(i32::MAX).to_bits());
-        self.to_low_halves([VEX_Vcvttpd2dq_xmm_ymmm256, EVEX_Vcvttpd2dq_ymm_k1z_zmmm512b64_sae], doubles, dst, dst);
+        self.fill_low_halves([VEX_Vcvttpd2dq_xmm_ymmm256, EVEX_Vcvttpd2dq_ymm_k1z_zmmm512b64_sae], doubles, dst, dst);
     }
 
     /// Runs a conversion whose results fill half a vector, and spreads them out.
-    fn to_low_halves(&mut self, convert: Forms, shape: Shape, dst: Xmm, src: Xmm) {
+    fn fill_low_halves(&mut self, convert: Forms, shape: Shape, dst: Xmm, src: Xmm) {
         self.asm.op2(shape.form(convert), shape.half_register(dst), shape.register(src));
         let spread = shape.form([VEX_Vpmovzxdq_ymm_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256]);
         self.asm.op2(spread, shape.register(dst), shape.half_register(dst));
