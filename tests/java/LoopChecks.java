@@ -93,6 +93,23 @@ public class LoopChecks {
         }
     }
 
+    /** Each end has a method, since the first overflow discards the compiled code. */
+    static long offsetsUp(long from, int count) {
+        long last = 0;
+        for (int i = 0; i < count; i++) {
+            last = Math.multiplyExact(from + i, 24L);
+        }
+        return last;
+    }
+
+    static long offsetsDown(long from, int count) {
+        long last = 0;
+        for (int i = 0; i < count; i++) {
+            last = Math.multiplyExact(24L, from - i);
+        }
+        return last;
+    }
+
     public static void main(String[] args) {
         int[] ints = new int[100];
         long[] longs = new long[100];
@@ -114,7 +131,13 @@ public class LoopChecks {
             Check.equal(1 - n, ints[n - 1]);
             Check.equal((n - 3) / 2, ahead(0, n));
             Check.equal(-(n * 3L << 40), product((long) n << 40, -3));
+            Check.equal(24L * n, offsetsUp(1, n));
+            Check.equal(-24L * n, offsetsDown(-1, n));
         }
+        Check.equal(Long.MAX_VALUE - 7, offsetsUp(Long.MAX_VALUE / 24 - 9, 10));
+        Check.raises(ArithmeticException.class, () -> offsetsUp(Long.MAX_VALUE / 24 - 9, 11));
+        Check.equal(Long.MIN_VALUE + 8, offsetsDown(Long.MIN_VALUE / 24 + 9, 10));
+        Check.raises(ArithmeticException.class, () -> offsetsDown(Long.MIN_VALUE / 24 + 9, 11));
         Check.equal(8, atLeastOnce(ints, 7, 2));
         Check.equal(-7, ints[7]);
         Check.raises(ArrayIndexOutOfBoundsException.class, () -> atLeastOnce(ints, 0, 101));

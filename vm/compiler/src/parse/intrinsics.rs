@@ -171,18 +171,23 @@ impl Parser<'_> {
         Ok(None)
     }
 
-    /// Goes on only where the product overflows, which the method finds out by dividing. It keeps the product of a
-    /// constant and what may be a counter, since its first test of that can leave a loop.
+    /// Goes on only where the product overflows, which the method finds out by dividing.
     fn exact_product(&mut self, a: Value, b: Value, outcomes: &mut Outcomes) -> Flow {
-        let may_count = |factor: &Value| {
-            matches!(self.b.graph[*factor].op, Op::Const(_) | Op::Phi | Op::Binary(_) | Op::Unary(Unary::Convert))
-        };
-        if [a, b].iter().all(may_count) && [a, b].iter().any(|&factor| self.b.graph.constant(factor).is_some()) {
-            return Ok(());
+        let speculates = self.is_optimizing() && !self.has_trapped(Reason::Intrinsic);
+        let low = self.b.binary(Binary::Mul, a, b);
+        let scaled = |(factor, scale)| self.b.graph.constant(scale).filter(|&scale| scale > 0).map(|it| (factor, it));
+        if speculates && let Some((factor, scale)) = [(a, b), (b, a)].into_iter().find_map(scaled) {
+            // Bounds on a counter can leave its loop, which a test of the product cannot.
+            for (cond, extreme) in [(Cond::Ge, i64::MIN), (Cond::Le, i64::MAX)] {
+                let bound = self.b.long(extreme / scale);
+                self.guard(Test(cond, factor, bound), Reason::Intrinsic)?;
+            }
+            outcomes.push((self.b.block(), [low]));
+            return self.go_on_in(None);
         }
-        let (low, high) = (self.b.binary(Binary::Mul, a, b), self.b.binary(Binary::MulHigh, a, b));
+        let high = self.b.binary(Binary::MulHigh, a, b);
         let fits = Test(Cond::Eq, high, self.b.binary_with(Binary::Shr, low, 63));
-        if self.is_optimizing() && !self.has_trapped(Reason::Intrinsic) {
+        if speculates {
             self.guard(fits, Reason::Intrinsic)?;
         }
         let [exact, overflown] = self.b.branch(fits, 0.5);

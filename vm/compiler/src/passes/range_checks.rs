@@ -18,8 +18,6 @@ const MAX_SPAN: i64 = 1 << 42;
 enum Demand {
     /// That it stands so to an invariant.
     Compares(Cond, Value),
-    /// That no bit from this one up is set.
-    FitsIn(i64),
     /// That it has none of these low bits, which no iteration changes.
     Aligned(i64),
 }
@@ -122,22 +120,13 @@ impl Copier<'_> {
     /// The linear function that a guard tests, and how.
     fn demand(&self, found: &Loop, guard: &Node) -> Option<(Value, Demand)> {
         let (old, Op::Guard(cond, _), &[tested, other]) = (self.old, guard.op, &guard.args[..]) else { return None };
-        let with_constant = |op, value: Value| {
-            let node = Some(&old[value]).filter(|node| node.op == Op::Binary(op))?;
-            Some((node.args[0], old.constant(node.args[1])?))
-        };
         let (index, demand) = match cond {
             Cond::Below | Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge if self.is_invariant(found, other) => {
                 (tested, Demand::Compares(cond, other))
             }
-            Cond::Eq if old.constant(other) == Some(0) => match with_constant(Binary::Ushr, tested) {
-                // `Math.multiplyExact` tests both factors at once.
-                Some((both, count @ 1..63)) => {
-                    let small = with_constant(Binary::Or, both).filter(|&(_, constant)| constant >> count == 0);
-                    (small.map_or(both, |(index, _)| index), Demand::FitsIn(count))
-                }
-                _ => with_constant(Binary::And, tested).map(|(index, mask)| (index, Demand::Aligned(mask)))?,
-            },
+            Cond::Eq if old.constant(other) == Some(0) && old[tested].op == Op::Binary(Binary::And) => {
+                (old[tested].args[0], Demand::Aligned(old.constant(old[tested].args[1])?))
+            }
             _ => return None,
         };
         let slope = self.slope(found, index).filter(|&slope| slope != 0)?;
@@ -236,9 +225,6 @@ impl Copier<'_> {
             }
             Demand::Compares(cond @ (Cond::Lt | Cond::Le), limit) => tests.push(Test(cond, highest, bound(limit))),
             Demand::Compares(cond, limit) => tests.push(Test(cond, lowest, bound(limit))),
-            Demand::FitsIn(bits) => {
-                tests.extend([Test(Cond::Ge, lowest, zero), Test(Cond::Lt, highest, self.b.long(1 << bits))]);
-            }
             Demand::Aligned(mask) => tests.push(Test(Cond::Eq, self.b.binary_with(Binary::And, lowest, mask), zero)),
         }
         // The check itself often shows that nothing wraps around.
