@@ -7,7 +7,7 @@ import java.util.Random;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 78;
+    static final int KERNELS = 83;
     /** Long enough for the widest vectors of bytes. */
     static final int LENGTH = 1100;
 
@@ -150,6 +150,11 @@ public class VectorLoops {
             case 74 -> { for (int i = from; i < to; i++) chars[i] = (char) ((chars[i] >> 3) + (bytes[i] >> 2) + Math.abs(bytes[i])); }
             case 75 -> { for (int i = from; i < to; i++) a[i] = Integer.reverseBytes(a[i]) + Integer.numberOfLeadingZeros(a[i]); }
             case 76 -> { for (int i = from; i < to; i++) longs[i] = Long.reverseBytes(longs[i]) + Long.numberOfLeadingZeros(longs[i]); }
+            case 77 -> { for (int i = from; i < to; i++) a[i] = q[4 * i] + 3 * q[4 * i + 1] - 5 * q[4 * i + 2] + (q[4 * i + 3] & 255) * q[4 * i + 4]; }
+            case 78 -> { for (int i = from; i < to; i++) longs[i] = (long) w[2 * i] * w[2 * i + 1] + q[4 * i + 1] - 7L * q[4 * i + 2] + p[2 * i] - 3L * p[2 * i + 1]; }
+            case 79 -> { for (int i = from; i < to; i++) { a[i] = p[2 * i]; b[i] += 3 * p[2 * i + 1] - p[2 * i - 1]; } }
+            case 80 -> { for (int i = to - 1; i >= from; i--) total ^= q[2 * i] * 9 - q[2 * i + 1]; }
+            case 81 -> { for (int i = from; i < to; i++) { if (q[2 * i] == k) { data.stop = i; break; } total += q[2 * i + 1]; } }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use hashbrown::HashMap;
+
 use super::{INTEGERS, Place, Plan, Role, place_of};
 use crate::build::{Ended, Fact, Flow, Test};
 use crate::ir::*;
@@ -243,9 +245,12 @@ impl Copier<'_> {
     /// Emits as many rounds as there are lanes, from the phis as they are bound. Returns their next values, and adds to
     /// `exits` the blocks in which the rounds have been given up with nothing done.
     pub(in crate::passes) fn vector_round(&mut self, plan: &Plan, exits: &mut Vec<BlockId>) -> Flow<Row> {
-        let old = self.old;
+        let (old, mut spans) = (self.old, HashMap::new());
         for &value in &plan.body.nodes {
             match plan.roles[&value] {
+                Role::Lanes if plan.strides.contains_key(&value) => {
+                    self.map[value.index()] = self.strided_load(plan, value, &mut spans)
+                }
                 Role::Lanes => self.map[value.index()] = self.compute(plan, value),
                 Role::Exit(cond) => self.pass_exit(plan, value, cond, exits)?,
                 _ => {}
@@ -277,21 +282,40 @@ impl Copier<'_> {
                 (Op::Vector(Lanes::Store { offset, element }, kind, plan.width), self.lanes(plan, value, 0));
             return self.b.append(op, Type::Void, &[stored, array, index], None);
         }
-        let mut load = |offset, element| {
-            let op = Op::Vector(Lanes::Load { offset, scale, element }, kind, plan.width);
-            self.b.append(op, Type::Vector, &[array, index], None)
-        };
-        let Some(stride) = stride else { return load(offset, element) };
         // Each lane ends with its element. The first may start in the array's header, and none goes past the end.
-        let [size, span, lane] = [scale, stride, plan.log_lane_size].map(|log| 8u8 << log);
-        let mut lanes = load(offset - i32::from(span - size) / 8, INTEGERS[usize::from(stride)]);
-        if element != Kind::Char {
+        let (offset, element) = stride.map_or((offset, element), |stride| {
+            (offset - ((1 << stride) - (1 << scale)), INTEGERS[usize::from(stride)])
+        });
+        let op = Op::Vector(Lanes::Load { offset, scale, element }, kind, plan.width);
+        self.b.append(op, Type::Vector, &[array, index], None)
+    }
+
+    /// Cuts an element out of the bytes that each iteration passes. Neighbours share those, by way of `spans`.
+    fn strided_load(&mut self, plan: &Plan, value: Value, spans: &mut HashMap<Value, Value>) -> Value {
+        let old = self.old;
+        let place_of = |value: Value| place_of(old, &old[value]).expect("it is a load");
+        let (place, stride) = (place_of(value), plan.strides[&value]);
+        let [size, span, lane] = [place.log_size(), stride, plan.log_lane_size].map(|log| 8u8 << log);
+        // A store may change a neighbour, and an exit may be what keeps it within the array.
+        let parts = |node: &Value| matches!(old[*node].op, Op::Store(_)) || matches!(plan.roles[node], Role::Exit(_));
+        let run = plan.body.nodes.split(parts).find(|run| run.contains(&value)).expect("the body has it");
+        let bits_beyond = |&other: &Value| {
+            let Place { access, array, index, .. } = plan.strides.get(&other).map(|_| place_of(other))?;
+            let is_alike = (array, index, access.kind) == (place.array, place.index, place.access.kind);
+            let gap = u8::try_from(8 * (i64::from(access.offset) - i64::from(place.access.offset))).ok()?;
+            (is_alike && gap <= span - size).then_some((gap, other))
+        };
+        let (gap, last) = run.iter().filter_map(bits_beyond).max().expect("it is its own neighbour");
+        let mut lanes = *spans.entry(last).or_insert_with(|| self.vector_access(plan, last, place_of(last)));
+        let (kind, is_signed) = (plan.kind(place.access.kind.ty()), place.access.kind != Kind::Char);
+        if is_signed && gap == 0 {
             return self.vector(plan, Lanes::Shift(Binary::Shr, span - size), kind, &[lanes]);
         }
-        if span < lane {
-            lanes = self.vector(plan, Lanes::Shift(Binary::Shl, lane - span), kind, &[lanes]);
+        if span - gap < lane {
+            lanes = self.vector(plan, Lanes::Shift(Binary::Shl, lane - span + gap), kind, &[lanes]);
         }
-        self.vector(plan, Lanes::Shift(Binary::Ushr, lane - size), kind, &[lanes])
+        let shift = if is_signed { Binary::Shr } else { Binary::Ushr };
+        self.vector(plan, Lanes::Shift(shift, lane - size), kind, &[lanes])
     }
 
     /// Behind the vector loop: turns the vectors in `last` back into totals. `first` is the row before it.
