@@ -17,14 +17,17 @@ use crate::facade::{Mutex, Ordering::*, Table, heavy_fence, weakened};
 use crate::locking::{Held, held, inflate};
 use crate::monitor::{MISSED_EXIT_TIMEOUT, Monitor};
 use crate::queue::{Seat, Waiter};
+use crate::spin::yield_until;
 use crate::word::{self, State};
 use crate::{Event, LockError, Lockable, Locker, Locks, OwnerId};
 use std::num::NonZeroU32;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The owner of a monitor whose virtual thread is on no carrier.
 pub(crate) const UNMOUNTED: u32 = OwnerId::LIMIT;
 const MAX_PROXIES: usize = 1 << 27;
+/// How long [`take_woken`] stays awake for more. Exits come in runs, and each would pay the kernel to wake it.
+const LINGER: Duration = Duration::from_micros(20);
 
 /// Stands for an unmounted thread at one monitor, until that thread has the lock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -198,7 +201,11 @@ pub fn take_woken(thread: &impl Locker, mut reschedule: impl FnMut(usize)) {
         } else if books.woken.is_empty() {
             let deadline = books.settle_at;
             drop(books);
-            thread.blocked(|| proxies.news.wait(ticket, deadline));
+            thread.blocked(|| {
+                if !yield_until(LINGER, || proxies.news.ticket() != ticket) {
+                    proxies.news.wait(ticket, deadline);
+                }
+            });
         } else {
             let contexts = books.woken.drain(..).map(|proxy| proxies.seat(proxy).context.load(Relaxed));
             return contexts.filter(|&context| context != 0).for_each(&mut reschedule);
