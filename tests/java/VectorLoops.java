@@ -7,7 +7,7 @@ import java.util.Random;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 83;
+    static final int KERNELS = 84;
     /** Long enough for the widest vectors of bytes. */
     static final int LENGTH = 1100;
 
@@ -155,6 +155,7 @@ public class VectorLoops {
             case 79 -> { for (int i = from; i < to; i++) { a[i] = p[2 * i]; b[i] += 3 * p[2 * i + 1] - p[2 * i - 1]; } }
             case 80 -> { for (int i = to - 1; i >= from; i--) total ^= q[2 * i] * 9 - q[2 * i + 1]; }
             case 81 -> { for (int i = from; i < to; i++) { if (q[2 * i] == k) { data.stop = i; break; } total += q[2 * i + 1]; } }
+            case 82 -> { for (int i = from; i < to; i++) wide = Math.min(wide, Math.max(longs[i], longs[i + 1])); }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;

@@ -147,7 +147,7 @@ impl Copier<'_> {
                     }
                     Binary::Shr => is_exact && (is_fixed || !is_long || has_wide_vectors),
                     Binary::Ushr => is_exact,
-                    Binary::Min | Binary::Max => is_held && (!is_long || has_wide_vectors),
+                    Binary::Min | Binary::Max => is_held,
                     _ => is_held || is_cut,
                 };
                 is_possible && has_lanes(0) && has_lanes(1) && Lanes::has_binary(op, kind)

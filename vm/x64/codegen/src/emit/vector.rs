@@ -17,7 +17,7 @@ const STORE: Forms = [VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm];
 /// AVX-512 compares into a mask register. No value stays in it beyond one operation of the IR.
 const MASK: Register = Register::K1;
 
-/// The narrow forms of a `Long` `Mul` and `Shr` are not instructions.
+/// The narrow forms of a `Long` `Mul` and `Shr` are not instructions, and those of its `Min` and `Max` need AVX-512.
 fn binary_forms(op: Binary, lanes: Kind) -> Forms {
     use {Binary::*, Kind::*};
     match (op, lanes) {
@@ -154,6 +154,10 @@ impl Shape {
 
     fn log_lane_size(self) -> usize {
         self.lanes.log_size(3).into()
+    }
+
+    fn lacks_extremum(self, op: Binary) -> bool {
+        matches!((op, self.lanes, self.width), (Binary::Min | Binary::Max, Kind::Long, Width::Narrow))
     }
 
     pub(super) fn form(self, forms: Forms) -> Code {
@@ -304,11 +308,15 @@ impl Emitter<'_> {
     }
 
     fn vector_binary(&mut self, op: Binary, shape: Shape, dst: Xmm, left: Xmm, right: Arg) {
-        let [dst, left] = [dst, left].map(|xmm| shape.register(xmm));
         let operand: Operand = match right {
             Arg::Operand(id) => shape.register(self.xmm(id)).into(),
             _ => self.arg(right).sized(Q),
         };
+        if shape.lacks_extremum(op) {
+            shape.load(&mut self.asm, XMM_SCRATCH, operand);
+            return self.select_extremum(op, shape, dst, [left, XMM_SCRATCH]);
+        }
+        let [dst, left] = [dst, left].map(|xmm| shape.register(xmm));
         let varying = varying_shift_forms(op, shape.lanes).filter(|_| !matches!(right, Arg::Imm(_)));
         match (varying.map_or_else(|| shape.code(op), |forms| shape.form(forms)), right) {
             (INVALID, Arg::Imm(count)) => {
@@ -320,6 +328,21 @@ impl Emitter<'_> {
             (INVALID, _) => self.multiply_longs(shape, dst, left, operand),
             (code, _) => self.asm.op3(code, dst, left, operand),
         }
+    }
+
+    fn select_extremum(&mut self, op: Binary, longs: Shape, dst: Xmm, [a, b]: [Xmm; 2]) {
+        self.vector_select(Cond::Gt, longs, dst, if op == Binary::Max { [a, b, a, b] } else { [a, b, b, a] });
+    }
+
+    /// Leaves the `Min` or `Max` of four lanes in the first of [`XMM_TEMP`].
+    fn reduce_extremum(&mut self, op: Binary, longs: Shape, src: Xmm) {
+        let (pair, other) = (XMM_TEMP, XMM_SCRATCH);
+        self.asm.op3(VEX_Vextracti128_xmmm128_ymm_imm8, other, src.y(), 1);
+        self.select_extremum(op, longs, pair, [src, other]);
+        self.asm.op3(VEX_Vpsrldq_xmm_xmm_imm8, other, pair, 8);
+        // No register is left for a blend, but a mask of ones picks the second lane too.
+        self.compare_lanes(Cond::Gt, longs, other, if op == Binary::Max { [other, pair] } else { [pair, other] });
+        self.asm.op3(VEX_Vpermilpd_xmm_xmm_xmmm128, pair, pair, other);
     }
 
     /// The product of the low halves, plus the two cross products in the high half.
@@ -338,6 +361,10 @@ impl Emitter<'_> {
     /// Combines the upper half with the lower until one lane is left.
     fn reduce(&mut self, op: Binary, shape: Shape, dst: Reg, mut src: Xmm) {
         let (total, upper) = (XMM_TEMP, XMM_SCRATCH);
+        if shape.lacks_extremum(op) {
+            self.reduce_extremum(op, shape, src);
+            return self.transfer(Q, Physical::General(dst), Physical::Vector(total));
+        }
         let code = match (op, shape.lanes) {
             (Binary::Mul, Kind::Long) => EVEX_Vpmullq_ymm_k1z_ymm_ymmm256b64,
             _ => Shape { width: Width::Narrow, ..shape }.code(op),
