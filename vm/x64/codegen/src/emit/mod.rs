@@ -405,6 +405,8 @@ impl<'a> Emitter<'a> {
     fn mem(&mut self, address: Address) -> Mem {
         self.accessed_at = self.asm.offset();
         let (base, index) = (address.base.map(|id| self.reg(id)), address.index.map(|id| self.reg(id)));
+        // An index alone takes four bytes of displacement, and on some processors a cycle.
+        let (base, index) = if base.is_none() && address.log_scale == 0 { (index, None) } else { (base, index) };
         Mem { base, index, scale: 1 << address.log_scale, disp: address.disp, label: None }
     }
 
