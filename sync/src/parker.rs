@@ -5,9 +5,9 @@
 //! ```
 
 use crate::facade::{Futex, Ordering::*, ordered};
-use crate::spin::yield_until;
+use crate::spin::{processor, yield_until};
 use crate::{LockError, Locker};
-use std::sync::atomic::AtomicU8;
+use std::sync::atomic::{AtomicU8, AtomicU16};
 use std::time::{Duration, Instant};
 
 const EMPTY: u32 = 0;
@@ -26,6 +26,8 @@ pub(crate) struct Parker {
     doubt: AtomicU8,
     /// Parks left before the next spin.
     skips: AtomicU8,
+    /// Where the last permit was given. Only a hint, so it needs no order.
+    waker_processor: AtomicU16,
 }
 
 impl Parker {
@@ -55,7 +57,10 @@ impl Parker {
             return self.skips.store(skips - 1, Relaxed);
         }
         let limit = deadline.map_or(SPIN, |deadline| deadline.saturating_duration_since(Instant::now()).min(SPIN));
-        let caught = yield_until(limit, || self.state.load(Relaxed) == PERMIT);
+        let has_permit = || self.state.load(Relaxed) == PERMIT;
+        // A long yield to the waker itself has paid too. From sleep we would have preempted it for each piece of work.
+        let caught =
+            yield_until(limit, has_permit) || has_permit() && self.waker_processor.load(Relaxed) == processor();
         let doubt = self.doubt.load(Relaxed);
         let doubt = if caught { doubt.saturating_sub(1) } else { (doubt + 2).min(MAX_DOUBT) };
         self.doubt.store(doubt, Relaxed);
@@ -67,6 +72,7 @@ impl Parker {
     }
 
     pub(crate) fn unpark(&self) {
+        self.waker_processor.store(processor(), Relaxed);
         // Release: pairs with every taking of the permit.
         if self.state.swap(PERMIT, ordered("parker-publish", Release)) == ASLEEP {
             self.state.wake_all();

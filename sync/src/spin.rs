@@ -15,6 +15,12 @@ pub(crate) fn may_spin() -> bool {
     !MODEL && !UNIPROCESSOR.load(Relaxed)
 }
 
+/// The processor that this thread is on, or was a moment ago.
+pub(crate) fn processor() -> u16 {
+    // SAFETY: it takes nothing, and only reads what the kernel keeps for the thread.
+    if MODEL { 0 } else { unsafe { libc::sched_getcpu() as u16 } }
+}
+
 /// Tries `done` for about `limit`, and returns whether it came true.
 pub fn spin_until(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     if !may_spin() {
