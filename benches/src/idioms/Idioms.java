@@ -17,6 +17,7 @@ public final class Idioms {
         Algorithms.addTo(all);
         Languages.addTo(all);
         Library.addTo(all);
+        Phases.addTo(all);
         return all;
     }
 

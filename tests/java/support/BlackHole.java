@@ -9,11 +9,15 @@ public class BlackHole {
         consume(new long[2]);
     }
 
+    static void repeat(int steps) {
+        for (int i = 0; i < steps; i++) step();
+    }
+
     public static void main(String[] args) {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        for (int i = 0; i < 200_000; i++) step();
+        for (int round = 0; round < 200; round++) repeat(1_000);
         long before = threads.getCurrentThreadAllocatedBytes();
-        for (int i = 0; i < 10_000; i++) step();
+        repeat(10_000);
         System.out.println("allocated " + (threads.getCurrentThreadAllocatedBytes() - before >= 320_000));
     }
 }

@@ -129,9 +129,8 @@ pub(crate) fn interpreted(t: &Thread, method: MethodRef, is_back_edge: bool, hea
         task = request(record, method, settings.first, None);
     }
     if task.is_none() && header.is_some() && !searching && record.loop_reports >= LOOP_REPORTS {
-        let optimize =
-            record.heat >= settings.optimize_threshold && !record.refused.contains(&(Level::Optimized, header));
-        task = request(record, method, if optimize { Level::Optimized } else { settings.first }, header);
+        // However hot the method is, this loop may have no profile yet.
+        task = request(record, method, settings.first, header);
     }
     let pending = record.pending;
     drop(registry);

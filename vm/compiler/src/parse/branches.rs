@@ -4,7 +4,7 @@ use roya_classfile::op::*;
 use roya_classfile::{Instruction, Instructions};
 
 use super::analysis::Extent;
-use super::profiling::{DEFAULT_TRIPS, RARE};
+use super::profiling::{DEFAULT_TRIPS, RARE, is_mature};
 use super::{Arguments, Parser, kind_of, return_type};
 use crate::build::{Ended, Fact, Test};
 use crate::ir::*;
@@ -188,6 +188,15 @@ impl Parser<'_> {
             self.b.switch_to(block);
             self.b.refine(key, range.unwrap_or(fact));
             match way {
+                // Once one new case has come, each of the others is a speculation of its own.
+                Some(target)
+                    if count_of(target) == 0
+                        && counts.as_deref().is_some_and(is_mature)
+                        && self.may_prune_from(target) =>
+                {
+                    let state = self.scope.state_at(&mut self.b.graph, target, Resume::Before, self.scope.stack());
+                    self.b.deoptimize(Reason::Untaken, state)
+                }
                 Some(target) => {
                     self.count(targets.len(), position(target));
                     self.jump(target, self.frame_with(Value::NONE))

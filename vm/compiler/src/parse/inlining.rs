@@ -94,8 +94,11 @@ impl<'h> Parser<'h> {
         refusal.or_else(|| match self.analysis(method) {
             None => Some("too large"),
             Some(analysis) if analysis.has_subroutines() => Some("it has subroutines"),
+            Some(analysis) if analysis.loops.is_empty() || is_forced => None,
             // Only the compiled method's own loops tick.
-            Some(analysis) if !analysis.loops.is_empty() && self.is_profiling() && !is_forced => Some("it has a loop"),
+            Some(_) if self.is_profiling() => Some("it has a loop"),
+            // Called, it gets a profile and code of its own if it turns hot.
+            Some(_) if self.has_hardly_run(method) => Some("its loop has hardly run"),
             Some(_) => None,
         })
     }
@@ -119,14 +122,13 @@ impl<'h> Parser<'h> {
             _ if size > limit => Some("too large"),
             _ if self.inlined_nodes() > budget => Some("out of budget"),
             _ if self.host.optimized_size(method) > LARGE_CODE * allowance as u32 => Some("its own code is large"),
-            _ if size > SMALL_SIZE
-                && self.host.profile(method).is_none()
-                && !matches!(self.scope.source, super::Source::None) =>
-            {
-                Some("it has hardly run")
-            }
+            _ if size > SMALL_SIZE && self.has_hardly_run(method) => Some("it has hardly run"),
             _ => None,
         }
+    }
+
+    fn has_hardly_run(&self, method: MethodId) -> bool {
+        matches!(self.scope.source, super::Source::Reading(..)) && self.host.profile(method).is_none()
     }
 
     fn is_throwable(&self, method: &MethodInfo) -> bool {

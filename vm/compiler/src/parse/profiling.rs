@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use roya_classfile::Instruction;
 use smallvec::SmallVec;
 
 use super::Parser;
@@ -112,6 +113,23 @@ impl Parser<'_> {
             && is_mature(counts)
             && counts.contains(&0)
             && !self.has_trapped(Reason::Untaken)
+    }
+
+    /// Whether a loop or a case at `bci` that has never run may be left out, though the way to it is kept. Code made for
+    /// it by guessing would stay, however hot it became.
+    pub(super) fn may_prune_from(&self, bci: u32) -> bool {
+        self.request.recompilations < 3 * PRUNING_ATTEMPTS
+            && !self.host.has_trapped(self.scope.method, bci, Reason::Untaken)
+    }
+
+    pub(super) fn may_prune_loop(&self, extent: Extent) -> bool {
+        let has_run = |branch: Instruction| {
+            let counts = self.counts_at(branch.bci, counted_targets(&branch).len());
+            counts.is_some_and(|counts| counts.iter().any(|&count| count > 0))
+        };
+        matches!(self.scope.source, Source::Reading(..))
+            && !self.scope.analysis.instructions(extent).any(has_run)
+            && self.may_prune_from(extent.header)
     }
 
     /// Gives the current instruction counters, so that a count of zero will mean something.

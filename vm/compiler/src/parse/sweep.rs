@@ -103,12 +103,21 @@ impl Parser<'_> {
             }
             if !edges.is_empty() {
                 self.merge(bci, edges);
-                if let Some(extent) = extent.filter(|&extent| !self.peels(extent)) {
-                    self.open_loop(extent);
-                }
-                let _ = self.straight_line(bci);
+                let _ = extent.map_or(Ok(()), |extent| self.reach_loop(extent)).and_then(|()| self.straight_line(bci));
             }
         }
+    }
+
+    fn reach_loop(&mut self, extent: Extent) -> Flow {
+        if self.may_prune_loop(extent) {
+            let header = self.scope.analysis.clone().instructions(extent).next().expect("a loop has a header");
+            self.begin_instruction(&header);
+            return Err(self.deoptimize(Reason::Untaken));
+        }
+        if !self.peels(extent) {
+            self.open_loop(extent);
+        }
+        Ok(())
     }
 
     fn next_target(&mut self) -> Option<(u32, Edges)> {
