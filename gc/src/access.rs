@@ -159,10 +159,15 @@ impl Heap {
     /// Copies between reference arrays, which may be the same, with no bounds or type check.
     #[inline]
     pub fn copy_elements(&self, mutator: &Mutator, from: Obj, from_index: usize, to: Obj, to_index: usize, len: usize) {
-        debug_assert!(from_index + len <= from.length() && to_index + len <= to.length());
-        let (from, to) =
-            (from.address() + self.element_offset(from_index), to.address() + self.element_offset(to_index));
-        self.copy_fields(mutator, from, to, len);
+        let [from_offset, to_offset] = [from_index, to_index].map(|index| self.element_offset(index));
+        self.copy_element_bytes(mutator, (from, from_offset), (to, to_offset), len << self.encoding().log2_bytes());
+    }
+
+    /// The same, by offsets and a size in bytes.
+    #[inline]
+    pub fn copy_element_bytes(&self, mutator: &Mutator, from: (Obj, usize), to: (Obj, usize), size: usize) {
+        debug_assert!([from, to].iter().all(|&(array, offset)| offset + size <= self.element_offset(array.length())));
+        self.copy_fields(mutator, from.0.address() + from.1, to.0.address() + to.1, size);
     }
 
     /// Copies between two reference arrays, up to the first element whose class is not accepted. Returns whether all were.
@@ -178,43 +183,34 @@ impl Heap {
         debug_assert!(from != to && from_index + len <= from.length() && to_index + len <= to.length());
         let (from, to) =
             (from.address() + self.element_offset(from_index), to.address() + self.element_offset(to_index));
-        let (step, mut accepted) = (self.encoding().bytes(), Default::default());
-        self.overwrite_fields(mutator, to, len, |size| {
-            with_width!(self.encoding(), |width| {
-                let mut offset = 0;
-                while offset < size {
-                    let target = width.load(from + offset);
-                    if let Some(element) = Obj::nullable(target).filter(|element| element.hub() != accepted) {
-                        std::hint::cold_path();
-                        if !accepts(element) {
-                            return false;
-                        }
-                        accepted = element.hub();
-                    }
-                    width.store(to + offset, target);
-                    offset += step;
-                }
-                true
-            })
+        self.overwrite_fields(mutator, to..to + (len << self.encoding().log2_bytes()), || {
+            with_width!(self.encoding(), |width| copy_accepted(width, from, to, len, accepts))
         })
     }
 
     #[inline]
-    pub(crate) fn copy_fields(&self, mutator: &Mutator, from: usize, to: usize, count: usize) {
+    pub(crate) fn copy_fields(&self, mutator: &Mutator, from: usize, to: usize, size: usize) {
         // SAFETY: the caller names fields of live arrays.
-        self.overwrite_fields(mutator, to, count, |size| unsafe { roya_memory::copy(from, to, size) });
+        self.overwrite_fields(mutator, to..to + size, || unsafe { roya_memory::copy(from, to, size) });
     }
 
-    /// Puts the barriers for a run of fields around `write`, which is told their size.
+    /// Puts the barriers for a run of fields around `write`.
     #[inline(always)]
-    fn overwrite_fields<R>(&self, mutator: &Mutator, start: usize, count: usize, write: impl FnOnce(usize) -> R) -> R {
-        let fields = start..start + (count << self.encoding().log2_bytes());
-        if mutator.is_marking() && !self.is_young(start) {
-            fields.clone().step_by(self.encoding().bytes()).for_each(|field| mutator.log_for_marking(self.read(field)));
+    fn overwrite_fields<R>(&self, mutator: &Mutator, fields: Range<usize>, write: impl FnOnce() -> R) -> R {
+        if mutator.is_marking() {
+            self.log_fields(mutator, fields.clone());
         }
-        let result = write(fields.len());
+        let result = write();
         mutator.dirty_cards(fields);
         result
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn log_fields(&self, mutator: &Mutator, fields: Range<usize>) {
+        if !self.is_young(fields.start) {
+            fields.step_by(self.encoding().bytes()).for_each(|field| mutator.log_for_marking(self.read(field)));
+        }
     }
 
     /// The body of `Object.clone`: fills `copy`, freshly allocated with the same class and length, from `original`.
@@ -228,4 +224,21 @@ impl Heap {
             mutator.dirty_cards(copy.address()..copy.address() + size);
         }
     }
+}
+
+#[inline(always)]
+fn copy_accepted<W: Width>(width: W, from: usize, to: usize, len: usize, accepts: impl Fn(Obj) -> bool) -> bool {
+    /// Elements for each test of the loop's end.
+    const GROUP: usize = 4;
+    let mut accepted = 0;
+    let mut copy = |index: usize| {
+        width.copy_if(from + index * W::BYTES, to + index * W::BYTES, |target| {
+            let Some(element) = Obj::nullable(target).filter(|element| element.hub() != accepted) else { return true };
+            std::hint::cold_path();
+            accepted = element.hub();
+            accepts(element)
+        })
+    };
+    (0..len / GROUP).all(|group| (0..GROUP).all(|index| copy(group * GROUP + index)))
+        && (len - len % GROUP..len).all(copy)
 }

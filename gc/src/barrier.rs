@@ -83,5 +83,6 @@ pub extern "C" fn satb_enqueue(mutator: &Mutator, old: usize) {
 /// # Safety
 /// Both ranges lie within reference arrays.
 pub unsafe extern "C" fn copy_references(mutator: &Mutator, from: usize, to: usize, count: usize) {
-    mutator.heap().copy_fields(mutator, from, to, count);
+    let heap = mutator.heap();
+    heap.copy_fields(mutator, from, to, count << heap.encoding().log2_bytes());
 }

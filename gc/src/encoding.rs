@@ -42,6 +42,13 @@ pub(crate) trait Width: Copy + Send + Sync + 'static {
     const BYTES: usize;
     fn load(self, field: usize) -> usize;
     fn store(self, field: usize, target: usize);
+
+    /// Copies a field if its target is accepted, and says whether it was.
+    #[inline(always)]
+    fn copy_if(self, from: usize, to: usize, accepts: impl FnOnce(usize) -> bool) -> bool {
+        let target = self.load(from);
+        accepts(target).then(|| self.store(to, target)).is_some()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +69,13 @@ impl Width for Narrow {
     fn store(self, field: usize, target: usize) {
         // Release publishes the target's header to whoever loads this field and follows it.
         half_at(field).store(target.wrapping_shr(self.0.into()) as u32, Release);
+    }
+
+    #[inline(always)]
+    fn copy_if(self, from: usize, to: usize, accepts: impl FnOnce(usize) -> bool) -> bool {
+        // The bits need not be encoded again.
+        let bits = Narrow(0).load(from);
+        accepts(bits.wrapping_shl(self.0.into())).then(|| Narrow(0).store(to, bits)).is_some()
     }
 }
 

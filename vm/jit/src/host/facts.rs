@@ -201,9 +201,6 @@ extern "C" fn copy_references(
     size: usize,
     thread: &ThreadBlock,
 ) {
-    let heap = vm().heap;
-    let elements = |bytes: usize| bytes >> heap.encoding().log2_bytes();
     let [from, to] = [from, to].map(|array| obj_from_bits(array).expect("compiled code has checked for null"));
-    let [from_index, to_index] = [from_offset, to_offset].map(|offset| elements(offset - ELEMENTS_OFFSET));
-    heap.copy_elements(&thread.mutator, from, from_index, to, to_index, elements(size));
+    vm().heap.copy_element_bytes(&thread.mutator, (from, from_offset), (to, to_offset), size);
 }
