@@ -2,12 +2,12 @@
 // flags: -Xbatch -XX:CompileThreshold=100
 import java.util.Random;
 
-/** Strings of every short length and common prefix compare as their characters do. */
+/** Strings of either encoding, and of any length and common prefix, compare as their characters do. */
 public class StringOrder {
     static String word(Random random) {
-        char[] chars = new char[random.nextInt(12)];
+        char[] chars = new char[random.nextInt(random.nextBoolean() ? 12 : 200)];
         for (int i = 0; i < chars.length; i++) {
-            chars[i] = random.nextInt(8) > 0 ? 'a' : "\0b\u00ff".charAt(random.nextInt(3));
+            chars[i] = random.nextInt(2 + chars.length) > 0 ? 'a' : "\0b\u00ff\u0161\uff61".charAt(random.nextInt(5));
         }
         return new String(chars);
     }

@@ -2,12 +2,17 @@
 // flags: -Xbatch -XX:CompileThreshold=1000 -XX:-UseOnStackReplacement -XX:CompileCommand=dontinline,VectorLoops::run
 // flags: -Xbatch -XX:CompileThreshold=1000 -XX:-UseOnStackReplacement -XX:CompileCommand=dontinline,VectorLoops::run -XX:MaxVectorSize=32
 
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Random;
+import java.util.Set;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 84;
+    static final int KERNELS = 102;
+    /** The kernels that count down, and whose order matters. */
+    static final Set<Integer> DESCENDING = Set.of(11, 94);
     /** Long enough for the widest vectors of bytes. */
     static final int LENGTH = 1100;
 
@@ -26,6 +31,10 @@ public class VectorLoops {
         int shift;
         int total;
         long wideTotal;
+        float sum;
+        double wideSum;
+        ByteBuffer view = ByteBuffer.wrap(quads).order(ByteOrder.LITTLE_ENDIAN);
+        ByteBuffer otherView;
         /** Where a search has ended. */
         int stop;
 
@@ -44,6 +53,7 @@ public class VectorLoops {
                 doubles[place] = floats[place] = special;
             }
             others = random.nextBoolean() ? ints : ints.clone();
+            otherView = ByteBuffer.wrap(random.nextBoolean() ? quads : quads.clone());
             shift = random.nextInt(-10, 11);
             wideTotal = total = random.nextInt();
         }
@@ -52,7 +62,7 @@ public class VectorLoops {
             return new int[] {
                 Arrays.hashCode(ints), Arrays.hashCode(others), Arrays.hashCode(longs), Arrays.hashCode(doubles),
                 Arrays.hashCode(floats), Arrays.hashCode(bytes), Arrays.hashCode(chars), total, Long.hashCode(wideTotal), stop,
-                Arrays.hashCode(pairs), Arrays.hashCode(wideInts), Arrays.hashCode(quads)
+                Arrays.hashCode(pairs), Arrays.hashCode(wideInts), Arrays.hashCode(quads), Float.hashCode(sum), Double.hashCode(wideSum)
             };
         }
     }
@@ -67,6 +77,9 @@ public class VectorLoops {
         int[] w = data.wideInts;
         int k = data.shift, total = data.total;
         long wide = data.wideTotal;
+        float sum = data.sum;
+        double wideSum = data.wideSum;
+        ByteBuffer view = data.view, other = data.otherView;
         switch (kernel) {
             case 0 -> { for (int i = from; i < to; i++) a[i] = (b[i + k] * k + a[i]) >> 2; }
             case 1 -> { for (int i = from; i < to; i++) a[i + 3] = b[i] ^ i; }
@@ -156,10 +169,30 @@ public class VectorLoops {
             case 80 -> { for (int i = to - 1; i >= from; i--) total ^= q[2 * i] * 9 - q[2 * i + 1]; }
             case 81 -> { for (int i = from; i < to; i++) { if (q[2 * i] == k) { data.stop = i; break; } total += q[2 * i + 1]; } }
             case 82 -> { for (int i = from; i < to; i++) wide = Math.min(wide, Math.max(longs[i], longs[i + 1])); }
+            case 83 -> { for (int i = from; i < to; i++) a[i] = a[i] / 7 + a[i] % 10 - a[i] / -3 + bytes[i] / 5; }
+            case 84 -> { for (int i = from; i < to; i++) a[i] = (int) (a[i] * 0xfedcba98L >>> 35) ^ (int) (a[i] * 12345L >> 32) ^ chars[i] / 1000; }
+            case 85 -> { for (int i = from; i < to; i++) a[i] = (int) (a[i] * 0x1fedcba98L >> 35) + (int) (a[i] * 77L >> 31); }
+            case 86 -> { for (int i = from; i < to; i++) a[i] = b[LENGTH - 1 - i] + 1; }
+            case 87 -> { for (int i = from; i < to; i++) q[2000 - i] = bytes[i]; }
+            case 88 -> { for (int i = from, j = LENGTH - from; i < to; i++, j--) p[j] = (char) (chars[i] - q[j]); }
+            case 89 -> { for (int i = from; i < to; i++) longs[i] += (long) (floats[LENGTH - i] * 100) + w[1500 - i]; }
+            case 90 -> { for (int i = from; i < to; i++) if (bytes[i] == q[LENGTH - i]) { data.stop = i; break; } }
+            case 91 -> { for (int i = from; i < to; i++) sum += (float) Math.sqrt(chars[i]) / 3; }
+            case 92 -> { for (int i = from; i < to; i++) wideSum = wideSum * 0.5 - Math.sqrt(chars[i]) / (a[i] | 1) + Math.sqrt(bytes[i] + 200); }
+            case 93 -> { for (int i = from; i < to; i++) { wideSum += Math.sqrt(chars[i]); sum -= a[i] / 7f; } }
+            case 94 -> { for (int i = to - 1; i >= from; i--) sum += a[i] / 7f; }
+            case 95 -> { for (int i = from; i < to; i++) floats[i] = Math.signum(floats[i] * k); }
+            case 96 -> { for (int i = from; i < to; i++) doubles[i] = Math.signum(doubles[i] * k); }
+            case 97 -> { for (int i = from; i < to; i++) a[i] = view.getInt(4 * i + k + 10); }
+            case 98 -> { for (int i = from; i < to; i++) view.putInt(4 * i, other.getInt(4 * i + k) + 1); }
+            case 99 -> { for (int i = from; i < to; i++) view.putShort(2 * i, (short) (q[i] + other.getShort(2 * i + 64))); }
+            case 100 -> { for (int i = from; i < to; i++) view.put(i + k, q[i]).putInt(4 * i, a[i]); }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;
         data.wideTotal = wide;
+        data.sum = sum;
+        data.wideSum = wideSum;
     }
 
     public static void main(String[] args) {
@@ -171,7 +204,7 @@ public class VectorLoops {
             if (seed >= 3300) {
                 Data stepped = new Data(seed);
                 for (int i = 10 + seed % 7; i < end(seed) && stepped.stop == 0; i++) {
-                    int step = seed % KERNELS == 11 ? end(seed) + 9 + seed % 7 - i : i;
+                    int step = DESCENDING.contains(seed % KERNELS) ? end(seed) + 9 + seed % 7 - i : i;
                     run(seed % KERNELS, stepped, step, step + 1);
                 }
                 Check.that(Arrays.equals(stepped.digest(), whole.digest()), "seed " + seed);

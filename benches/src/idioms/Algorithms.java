@@ -19,6 +19,13 @@ final class Algorithms {
         all.put("quicksort", rng -> quicksort(Idioms.numbers(rng, 2000, 1 << 20), 0, 1999));
         all.put("merge-sort", rng -> mergeSort(Idioms.numbers(rng, 2000, 1 << 20), new int[2000], 0, 2000));
         all.put("insertion-sort", rng -> insertionSort(Idioms.numbers(rng, 500, 1 << 20)));
+        all.put("heapsort", rng -> heapsort(Idioms.numbers(rng, 1000, 1 << 20)));
+        all.put("heapsort-again", rng -> heapsort(Idioms.numbers(new Rng(3), 1000, 1 << 20)));
+        all.put("two-pointers", rng -> widestBasin(Idioms.numbers(rng, 10_000, 1 << 12)));
+        int[] heights = Idioms.numbers(new Rng(3), 4096, 1 << 12);
+        all.put("two-pointers-again", Idioms.repeated(rng -> widestBasin(heights)));
+        all.put("pair-sums", Idioms.repeated(rng -> pairs(SORTED, rng.below(1 << 20) + (1 << 19))));
+        all.put("pair-sums-again", Idioms.repeated(rng -> pairs(SORTED, 1 << 20)));
         all.put("edit-distance", rng -> editDistance(sentence(rng), sentence(rng)));
         all.put("knapsack", rng -> knapsack(Idioms.numbers(rng, 50, 100)));
         all.put("queens", rng -> queens(new int[7], 0));
@@ -57,6 +64,58 @@ final class Algorithms {
             quicksort(values, split + 1, high);
         }
         return values[0];
+    }
+
+    private static int heapsort(int[] values) {
+        for (int i = values.length / 2 - 1; i >= 0; i--) {
+            sink(values, i, values.length);
+        }
+        for (int end = values.length - 1; end > 0; end--) {
+            swap(values, 0, end);
+            sink(values, 0, end);
+        }
+        return values[7];
+    }
+
+    private static void sink(int[] heap, int parent, int end) {
+        for (int child = 2 * parent + 1; child < end; parent = child, child = 2 * child + 1) {
+            if (child + 1 < end && heap[child] < heap[child + 1]) {
+                child++;
+            }
+            if (heap[parent] >= heap[child]) {
+                return;
+            }
+            swap(heap, parent, child);
+        }
+    }
+
+    private static long widestBasin(int[] heights) {
+        int best = 0;
+        for (int left = 0, right = heights.length - 1; left < right; ) {
+            best = Math.max(best, Math.min(heights[left], heights[right]) * (right - left));
+            if (heights[left] < heights[right]) {
+                left++;
+            } else {
+                right--;
+            }
+        }
+        return best;
+    }
+
+    private static long pairs(int[] sorted, int wanted) {
+        int pairs = 0;
+        for (int left = 0, right = sorted.length - 1; left < right; ) {
+            int sum = sorted[left] + sorted[right];
+            if (sum == wanted) {
+                pairs++;
+            }
+            if (sum < wanted) {
+                left++;
+            } else {
+                right--;
+            }
+        }
+        return pairs;
     }
 
     private static int mergeSort(int[] values, int[] spare, int from, int to) {

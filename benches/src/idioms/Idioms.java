@@ -14,6 +14,7 @@ public final class Idioms {
         Loops.addTo(all);
         Grids.addTo(all);
         Signals.addTo(all);
+        Columns.addTo(all);
         Algorithms.addTo(all);
         Languages.addTo(all);
         Library.addTo(all);
@@ -25,6 +26,16 @@ public final class Idioms {
         int[] numbers = new int[count];
         Arrays.setAll(numbers, i -> rng.below(bound));
         return numbers;
+    }
+
+    static Kernel repeated(Kernel kernel) {
+        return rng -> {
+            long sum = 0;
+            for (int i = 0; i < 20; i++) {
+                sum += kernel.step(rng);
+            }
+            return sum;
+        };
     }
 
     public static void main(String[] args) throws Exception {

@@ -53,6 +53,11 @@ final class Library {
         all.put("tokens", rng -> new java.util.StringTokenizer(fields, ",-").countTokens());
         all.put("replacing", rng -> fields.replace("e,", "; ").replace("a", "aa").length());
         all.put("short-searches", rng -> shortSearches());
+        String[] accented = Arrays.stream(WORDS).map(word -> word + '\u0101').toArray(String[]::new);
+        all.put("mixed-comparisons", rng -> order(WORDS, accented, rng.below(100)));
+        all.put("wide-comparisons", rng -> order(accented, accented, rng.below(100)));
+        List<String> words = new ArrayList<>(Arrays.asList(WORDS).subList(0, 100));
+        all.put("list-copies", Idioms.repeated(rng -> copies(words, WORDS[rng.below(200)])));
         all.put("array-list", Library::arrayList);
         all.put("tree-map", Library::treeMap);
         all.put("priority-queue", Library::priorityQueue);
@@ -70,6 +75,18 @@ final class Library {
         all.put("byte-buffer", Library::byteBuffer);
         all.put("string-buffer", Library::stringBuffer);
         all.put("exact-overflow", Library::exactOverflow);
+    }
+
+    private static long order(String[] some, String[] others, int shift) {
+        long sum = 0;
+        for (int i = 0; i + shift < some.length; i++) {
+            sum += some[i].compareTo(others[i + shift]) - others[i].compareTo(some[i + shift]) * 3;
+        }
+        return sum;
+    }
+
+    private static long copies(List<String> words, String wanted) {
+        return words.toArray().length + words.toArray(new String[0]).length + (words.contains(wanted) ? 1 : 0);
     }
 
     private static List<Item> items(Rng rng) {

@@ -19,6 +19,9 @@ final class Phases {
         int[] results = new int[numbers.length];
         all.put("late-loops", inPhases(100, (phase, operand) -> transform(phase, numbers, results, operand)));
         all.put("late-cases", inPhases(20_000, Phases::evaluate));
+        all.put("late-arms", inPhases(20_000, Phases::choose));
+        all.put("late-scan", inPhases(20, (phase, operand) -> phase < LAST_PHASE ? operand : digits(operand & 7)));
+        all.put("growing-loops", inPhases(100, (phase, operand) -> scale(numbers, results, phase < LAST_PHASE ? 3 : 4096, operand)));
     }
 
     /** The first step runs the earlier phases too. */
@@ -55,6 +58,36 @@ final class Phases {
             }
         }
         return to[7];
+    }
+
+    private static long digits(int start) {
+        int count = 0;
+        for (int i = start; i < TEXT.length(); i++) {
+            if (Character.isDigit(TEXT.charAt(i))) {
+                count++;
+            }
+        }
+        return count;
+    }
+
+    private static long scale(int[] from, int[] to, int count, int factor) {
+        for (int i = 0; i < count; i++) {
+            to[i] = from[i] * factor + 1;
+        }
+        return to[2];
+    }
+
+    private static long choose(int phase, int operand) {
+        if (phase == 0) {
+            return operand * 3;
+        } else if (phase == 1) {
+            return Math.floorMod(operand, 7);
+        } else if (phase == 2) {
+            return Integer.hashCode(operand) >>> 4;
+        } else if (phase == 3) {
+            return TEXT.codePointAt(operand & 1023);
+        }
+        return Character.toUpperCase(TEXT.charAt(operand & 1023));
     }
 
     private static long evaluate(int phase, int operand) {

@@ -1,5 +1,7 @@
 package idioms;
 
+import static idioms.Idioms.repeated;
+
 import harness.Kernel;
 import harness.Rng;
 import java.util.Map;
@@ -32,16 +34,6 @@ final class Signals {
         all.put("shifts", repeated(rng -> shift(NUMBERS, ints, rng.below(9))));
         all.put("rotations", repeated(rng -> rotate(words, longs)));
         all.put("exact-sums", repeated(rng -> exactSum(NUMBERS, 1L << 20 + rng.below(14))));
-    }
-
-    private static Kernel repeated(Kernel kernel) {
-        return rng -> {
-            long sum = 0;
-            for (int i = 0; i < 20; i++) {
-                sum += kernel.step(rng);
-            }
-            return sum;
-        };
     }
 
     private static long roots(float[] from, float[] to) {

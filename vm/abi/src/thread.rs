@@ -39,6 +39,8 @@ pub struct ThreadBlock {
     pub continuation: Cell<usize>,
     /// How many critical sections keep that continuation from yielding.
     pub pins: Cell<u32>,
+    /// How often the thread has entered optimised code that no profile had seen run. It wraps around.
+    pub cold_arrivals: Cell<u32>,
     /// An `Object[]` that the library swaps as it mounts continuations.
     pub scoped_value_cache: Cell<Option<Obj>>,
     /// Argument slot `n >= ARGUMENT_REGISTERS` of the call being made is at index `n`. The lower

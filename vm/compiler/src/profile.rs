@@ -3,7 +3,7 @@
 //! Counters are 32-bit words that the host allocates and code updates without synchronisation. A *type cell* is
 //! [`TYPE_ROWS`] pairs of a hub and a count, then the count of all other classes. To record a hub, code looks for it
 //! in the rows in order, takes the first row whose hub is 0 if it is in none, and adds one to that row's count; if no
-//! row is free it adds one to the last word.
+//! row is free it adds one to the last word. A branch's *history* is described at [`History`].
 
 use hashbrown::HashMap;
 
@@ -11,6 +11,25 @@ use crate::host::MethodId;
 
 pub const TYPE_ROWS: u32 = 3;
 pub const TYPE_CELL_WORDS: u32 = 2 * TYPE_ROWS + 1;
+
+pub const HISTORY_WORDS: u32 = 5;
+/// The outcome of a branch after which its history is sampled.
+pub const SAMPLED_OUTCOME: u32 = 64;
+/// What a loop is taken to run for once it has outgrown its profile.
+pub const LONG_TRIPS: f32 = 256.0;
+
+/// The words that tell how well a processor can predict a branch.
+pub enum History {
+    /// The last 32 outcomes, the latest lowest.
+    Recent,
+    Outcomes,
+    /// How many outcomes differed from the one before.
+    Changes,
+    /// `Recent` as it was at [`SAMPLED_OUTCOME`].
+    Sample,
+    /// How often `Recent` has been the same since.
+    Recurrences,
+}
 
 /// A method as inlined at one place of a tier-1 compilation. The compiled method itself is `Context::ROOT`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

@@ -49,6 +49,18 @@ pub(crate) fn mismatch<T: Copy>(a: Span<T>, b: Span<T>) -> Option<usize> {
     )
 }
 
+/// As [`mismatch`], between Latin-1 and UTF-16.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(crate) fn mixed_mismatch(a: Span<u8>, b: Span<u16>) -> Option<usize> {
+    let eight = |at| _mm_cvtepu8_epi16(_mm_cvtsi64_si128(a.load::<u64>(at) as i64));
+    first::<u16>(
+        a.len().min(b.len()),
+        |at| _mm_xor_si128(_mm_cmpeq_epi16(eight(at), b.load(at)), _mm_set1_epi8(-1)),
+        |at| _mm256_xor_si256(_mm256_cmpeq_epi16(_mm256_cvtepu8_epi16(a.load(at)), b.load(at)), _mm256_set1_epi8(-1)),
+    )
+}
+
 #[inline]
 #[target_feature(enable = "avx2")]
 pub(crate) fn byte(span: Span<u8>, wanted: u8) -> Option<usize> {

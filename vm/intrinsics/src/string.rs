@@ -40,6 +40,10 @@ pub(crate) const LEAVES: &[Leaf] = &[
         |a: Bytes, b: Bytes| Some(compare(a.all()?, b.all()?))),
     leaf!(UTF16, "compareTo", "([B[B)I", ReadsArrays, ["avx2"],
         |a: Bytes, b: Bytes| Some(compare(a.all()?.chars(), b.all()?.chars()))),
+    leaf!(LATIN1, "compareToUTF16", "([B[B)I", ReadsArrays, ["avx2"],
+        |a: Bytes, b: Bytes| Some(compare_mixed(a.all()?, b.all()?.chars()))),
+    leaf!(UTF16, "compareToLatin1", "([B[B)I", ReadsArrays, ["avx2"],
+        |a: Bytes, b: Bytes| Some(-compare_mixed(b.all()?, a.all()?.chars()))),
     leaf!(LATIN1, "indexOfChar", "([BIII)I", ReadsArrays, ["avx2"],
         |text: Bytes, wanted: i32, from: i32, to: i32| {
             Some(position(from, scan::byte(text.all()?.between(from, to)?, wanted as u8)))
@@ -109,7 +113,18 @@ fn nullable_equal<T: Copy + Eq>(a: Array<T>, b: Array<T>) -> bool {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn compare<T: Copy + Into<i32>>(a: Span<T>, b: Span<T>) -> i32 {
-    match scan::mismatch(a, b) {
+    order(a, b, scan::mismatch(a, b))
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn compare_mixed(a: Span<u8>, b: Span<u16>) -> i32 {
+    order(a, b, scan::mixed_mismatch(a, b))
+}
+
+#[inline]
+fn order<T: Copy + Into<i32>, U: Copy + Into<i32>>(a: Span<T>, b: Span<U>, mismatch: Option<usize>) -> i32 {
+    match mismatch {
         Some(index) => a.get(index).into() - b.get(index).into(),
         None => a.len() as i32 - b.len() as i32,
     }

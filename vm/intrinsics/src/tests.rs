@@ -89,6 +89,12 @@ fn strings_compare() {
         let (a, b) = (text(rng, CHARS), text(rng, CHARS));
         assert_eq!(call(&[utf16(&a).at(), utf16(&b).at()]), difference(&a, &b));
     });
+    trials(LATIN1, "compareToUTF16", "([B[B)I", |call, rng| {
+        let a = text(rng, BYTES);
+        let wide: Vec<u16> = a.iter().map(|&byte| byte.into()).collect();
+        let b = [&wide[..rng.usize(..=a.len())], &text(rng, CHARS)].concat();
+        assert_eq!(call(&[Java::new(&a).at(), utf16(&b).at()]), difference(&wide, &b));
+    });
     let descriptor = "(Ljava/lang/Object;JLjava/lang/Object;JII)I";
     trials("jdk/internal/util/ArraysSupport", "vectorizedMismatch", descriptor, |call, rng| {
         let (a, b) = (text(rng, CHARS), text(rng, CHARS));

@@ -77,6 +77,7 @@ impl Thread {
                 transfer: Cell::new(std::ptr::null_mut()),
                 continuation: Cell::new(0),
                 pins: Cell::new(0),
+                cold_arrivals: Cell::new(0),
                 scoped_value_cache: Cell::new(None),
                 extra_args: [const { Cell::new(0) }; _],
             },

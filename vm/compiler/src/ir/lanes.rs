@@ -21,10 +21,10 @@ impl Width {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Lanes {
     /// `[array, index]`: consecutive elements from `array + (index << scale) + offset`, at any alignment,
-    /// each extended to a lane. The index is a non-negative `Int`, and the array may be a `Long` address.
+    /// each extended to a lane. The index is a non-negative `Int` or a `Long`, and the array may be null.
     Load { offset: i32, scale: u8, element: Kind },
-    /// `[vector, array, index]`, each lane cut to an element. The index counts elements.
-    Store { offset: i32, element: Kind },
+    /// `[vector, array, index]`, each lane cut to an element.
+    Store { offset: i32, scale: u8, element: Kind },
     /// `[scalar]`
     Broadcast,
     /// `[]`: each `Int` lane's number.
@@ -32,7 +32,7 @@ pub enum Lanes {
     /// `[]`: the powers of this number in `Int` lanes, descending to 1 in the last.
     Powers(i32),
     /// `[a, b]`, where [`Lanes::has_binary`] allows it. A shift takes lanes of `Int` or `Long`, and counts below their
-    /// width. On `Long`s, `Min`, `Max` and `Shr` need a back end with wide vectors.
+    /// width. On `Long`s, `Min`, `Max` and `Shr` need a back end with wide vectors. `MulHigh` takes `Int`s.
     Binary(Binary),
     /// `[a]`, by a constant count, where [`Lanes::has_binary`] allows it.
     Shift(Binary, u8),
@@ -42,6 +42,10 @@ pub enum Lanes {
     /// `[a]`, as [`Unary::Convert`] does it. In lanes of eight bytes an `Int` or a `Float` is the low half.
     /// Between `Long` and `Double` the back end must have wide vectors.
     Convert { from: Type, to: Type },
+    /// `[a]`, from the last lane to the first.
+    Reverse,
+    /// `[a]`: the `Float` or `Double` that starts at this byte.
+    At(u8),
     /// `[a, b, c]`
     FusedMultiplyAdd,
     /// `[a, b]`: a mask, with all bits set in the lanes where the condition holds. Integers take only `Eq` and `Gt`.

@@ -131,6 +131,8 @@ pub struct Graph {
     pub(crate) stable_arrays: hashbrown::HashSet<ObjectId>,
     /// The phis that are results of `valueOf`, with the box's class, its field and its content.
     pub(crate) boxes: hashbrown::HashMap<Value, (ClassId, Access, Value)>,
+    /// The branches that a processor predicts well, however evenly they go.
+    pub(crate) predictable: hashbrown::HashSet<Value>,
     pub(crate) state_values: Vec<Value>,
     pub(crate) virtuals: Vec<VirtualObject>,
     pub(crate) object_slots: hashbrown::HashMap<ObjectId, u32>,
@@ -154,12 +156,17 @@ impl Graph {
             facts: Vec::with_capacity(128),
             stable_arrays: Default::default(),
             boxes: Default::default(),
+            predictable: Default::default(),
             state_values: Vec::with_capacity(256),
             virtuals: Vec::new(),
             object_slots: Default::default(),
         };
         graph.add_block(1.0);
         graph
+    }
+
+    pub(crate) fn mark_predictable(&mut self, block: BlockId) {
+        self.predictable.insert(self[block].terminator);
     }
 
     pub fn add_block(&mut self, frequency: f32) -> BlockId {

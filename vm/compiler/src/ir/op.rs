@@ -368,6 +368,8 @@ pub enum Op {
 
     /// `[]`: adds one to the 32-bit counter at this address, not atomically.
     Count(u32),
+    /// `[outcome]`: adds a 0 or a 1 to the [history](crate::profile::History) at this address.
+    ProfileOutcome(u32),
     /// `[hub]`: records a class in the [type cell](crate::profile) at this address.
     ProfileType(u32),
     /// `[]`, *state*: subtracts one from the 32-bit counter at this address, and tells the VM if it is then negative.
@@ -390,13 +392,14 @@ pub enum Op {
     Deoptimize(Reason),
 }
 
-/// The fields of the thread's block that change as virtual threads are mounted.
+/// The fields of the thread's block that compiled code reads and writes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum ThreadField {
     Current,
     Carrier,
     ScopedValueCache,
     Pins,
+    ColdArrivals,
 }
 
 impl Op {

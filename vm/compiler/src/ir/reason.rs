@@ -41,5 +41,7 @@ listed! {
         MergedBoundsCheck,
         /// A loop's counter or limit is so near an extreme that its test might wrap around.
         Wraparound,
+        /// A loop that the profile had seen short is about to run long.
+        LongLoop,
     }
 }

@@ -9,6 +9,11 @@ use super::{Arguments, Parser, kind_of, return_type};
 use crate::build::{Ended, Fact, Test};
 use crate::ir::*;
 
+/// How many instructions are read to guess what code does.
+const LOOKAHEAD: usize = 24;
+/// A power of two.
+const ARRIVALS_PER_TRAP: i64 = 1 << 13;
+
 /// The condition on which a conditional branch is taken.
 pub(super) fn condition_of(opcode: u8) -> Cond {
     let first = if opcode >= IFNULL { IFNULL } else { IFEQ };
@@ -56,19 +61,47 @@ impl Parser<'_> {
                 Err(ended) => ended,
             };
         }
-        let probability = match counts {
+        let probability = match &counts {
             Some(counts) => share(counts[0], counts[1]),
             None => self.guess(targets),
         };
+        self.profile_outcome(test);
+        let head = self.b.block();
         let blocks = self.b.branch(test, probability);
+        if self.is_predictable() {
+            self.b.graph.mark_predictable(head);
+        }
         for way in [0, 1] {
             if let Some(block) = blocks[way] {
                 self.b.switch_to(block);
                 self.count(2, way);
+                if counts.as_ref().is_some_and(|counts| counts[way] == 0 && is_mature(counts)) {
+                    self.sample_arrivals(targets[way]);
+                }
                 self.jump(targets[way], self.frame_with(Value::NONE));
             }
         }
         Ended
+    }
+
+    /// Calls that have never run are not inlined, however hot they become. So one in many arrivals at such code
+    /// deoptimises, and those that matter have it profiled again.
+    fn sample_arrivals(&mut self, target: u32) {
+        let code = self.scope.info.code;
+        let ahead = Instructions::between(code, target, code.len() as u32).take(LOOKAHEAD);
+        let is_call = |next: Instruction| (INVOKEVIRTUAL..=INVOKEDYNAMIC).contains(&next.opcode);
+        if !ahead.take_while(Instruction::falls_through).any(is_call)
+            || self.soon_throws(target)
+            || !self.may_prune_from(target)
+        {
+            return;
+        }
+        let before = self.b.emit(Op::LoadThread(ThreadField::ColdArrivals), Type::Int, &[], None);
+        let arrivals = self.b.binary_with(Binary::Add, before, 1);
+        self.effect(Op::StoreThread(ThreadField::ColdArrivals), &[arrivals]);
+        let is_spared = Test(Cond::Ne, self.b.binary_with(Binary::And, arrivals, ARRIVALS_PER_TRAP - 1), self.b.int(0));
+        let state = self.scope.state_at(&mut self.b.graph, target, Resume::Before, self.scope.stack());
+        self.b.guard(is_spared, Reason::Untaken, |_| state).expect("nothing is known of the count");
     }
 
     /// Follows a branch whose outcome is known. Where other edges reach it too, it has a profile like any other.
@@ -114,7 +147,7 @@ impl Parser<'_> {
     /// The instruction that ends a short straight run of code.
     fn end_of_run(&self, start: u32) -> Option<Instruction<'_>> {
         let code = self.scope.info.code;
-        let mut ahead = Instructions::between(code, start, code.len() as u32).take(24);
+        let mut ahead = Instructions::between(code, start, code.len() as u32).take(LOOKAHEAD);
         ahead.find(|next| next.is_branch() || !next.falls_through())
     }
 

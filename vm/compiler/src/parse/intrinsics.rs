@@ -73,8 +73,13 @@ impl Parser<'_> {
                 self.compare_lengths([a, b], outcomes)?;
                 None
             }
-            (b"java/lang/StringLatin1", b"compareTo", &[a, b]) => {
-                self.compare_first_bytes([a, b], outcomes)?;
+            (
+                b"java/lang/StringLatin1" | b"java/lang/StringUTF16",
+                b"compareTo" | b"compareToUTF16" | b"compareToLatin1",
+                &[a, b],
+            ) => {
+                let is_wide = class.ends_with(b"UTF16");
+                self.compare_first_characters([(a, is_wide), (b, is_wide == (info.name == b"compareTo"))], outcomes)?;
                 None
             }
             (b"java/lang/StringLatin1", b"indexOfChar", &[text, wanted, from, to]) => {
@@ -137,6 +142,7 @@ impl Parser<'_> {
             (b"min" | b"max", &[a, b]) => {
                 self.b.clamp(name == b"max", a, b).or_else(|| self.float_extreme(name == b"max", a, b))?
             }
+            (b"signum", &[a]) => self.signum(a),
             (b"multiplyHigh", &[a, b]) => self.b.binary(Binary::MulHigh, a, b),
             (b"floor", &[a]) if is_modern => self.b.unary(Unary::Floor, ty, a),
             (b"ceil", &[a]) if is_modern => self.b.unary(Unary::Ceil, ty, a),
@@ -152,6 +158,19 @@ impl Parser<'_> {
             (b"fma", _) if is_modern => self.b.emit(Op::FusedMultiplyAdd, ty, arguments, None),
             _ => return None,
         })
+    }
+
+    /// Zeros and NaNs are their own results.
+    fn signum(&mut self, a: Value) -> Value {
+        let ty = self.b.ty(a);
+        let (integer, one) =
+            if ty == Type::Float { (Type::Int, 1f32.to_bits().into()) } else { (Type::Long, 1f64.to_bits() as i64) };
+        let bits = self.b.unary(Unary::Reinterpret, integer, a);
+        let sign = self.b.binary_with(Binary::And, bits, Fact::of(integer).low);
+        let unit = self.b.binary_with(Binary::Or, sign, one);
+        let has_size = Test(Cond::Gt, self.b.unary(Unary::Abs, ty, a), self.b.bits(ty, 0));
+        let chosen = self.b.select(has_size, unit, bits);
+        self.b.unary(Unary::Reinterpret, ty, chosen)
     }
 
     /// Squares and square roots, as the leaf function makes them.

@@ -1,7 +1,7 @@
 //! Counting in tier 1, and reading the counts in tier 2.
 //!
 //! A branch or a switch has a counter for each target. A cast has a count of nulls and then a type cell; a virtual call
-//! and a store to an array have a type cell.
+//! and a store to an array have a type cell. Some branches have a history too.
 
 use std::sync::Arc;
 
@@ -11,9 +11,12 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::analysis::Extent;
 use super::branches::counted_targets;
+use crate::build::Test;
 use crate::host::{ClassId, Host, MethodId};
 use crate::ir::*;
-use crate::profile::{Context, Profile, TYPE_CELL_WORDS, TYPE_ROWS};
+use crate::profile::{
+    Context, HISTORY_WORDS, History, LONG_TRIPS, Profile, SAMPLED_OUTCOME, TYPE_CELL_WORDS, TYPE_ROWS,
+};
 
 /// The probability of a path that is not expected to run.
 pub const RARE: f32 = 1e-4;
@@ -25,6 +28,11 @@ const MATURITY: u32 = 40;
 /// After this many recompilations the compiled method's own branches are all kept, and after twice as many those of
 /// inlined methods too. So a method with many branches that warm up one by one settles quickly.
 const PRUNING_ATTEMPTS: u32 = 3;
+
+/// The mean length of the runs in which a branch is predicted well enough.
+const LEAST_RUN: u32 = 10;
+/// About the most outcomes that a processor learns by heart.
+const LONGEST_PERIOD: u32 = 16_000;
 
 type Counts = SmallVec<[u32; 2]>;
 
@@ -104,6 +112,35 @@ impl Parser<'_> {
     /// The counters of the current instruction, unless it has never run with them.
     pub(super) fn counts(&self, words: usize) -> Option<Counts> {
         self.counts_at(self.scope.bci, words).filter(|counts| counts.iter().any(|&count| count > 0))
+    }
+
+    /// Keeps a history for a test of array elements in a loop, which is where conditional moves win or lose the most.
+    /// It is filed under the branch's second byte.
+    pub(super) fn profile_outcome(&mut self, test: Test) {
+        let Source::Writing(context) = self.scope.source else { return };
+        let graph = &self.b.graph;
+        let is_element = |&value: &Value| matches!(graph[value].op, Op::Load(it) if it.location == Location::Element);
+        let is_data = |value: &Value| {
+            is_element(value) || matches!(graph[*value].op, Op::Binary(_)) && graph[*value].args.iter().any(is_element)
+        };
+        let is_of_numbers = graph[test.1].ty != Type::Ref && !matches!(test.0, Cond::Eq | Cond::Ne);
+        if is_of_numbers && self.scope.sweep.is_in_loop() && [test.1, test.2].iter().any(is_data) {
+            let allocate = || self.host.allocate_counters(HISTORY_WORDS);
+            let history = self.profile.add_site(context, self.scope.bci + 1, HISTORY_WORDS, allocate);
+            let outcome = self.b.flag(test);
+            self.b.append(Op::ProfileOutcome(history), Type::Void, &[outcome], None);
+        }
+    }
+
+    /// Whether the current branch goes its ways in long runs, or in a sequence that repeats.
+    pub(super) fn is_predictable(&self) -> bool {
+        let Some(words) = self.counts_at(self.scope.bci + 1, HISTORY_WORDS as usize) else { return false };
+        let [outcomes, changes, sample, recurrences] =
+            [History::Outcomes, History::Changes, History::Sample, History::Recurrences].map(|it| words[it as usize]);
+        // A sample with few changes of its own recurs by chance.
+        let is_periodic = (sample ^ sample >> 1).count_ones() >= 6 && recurrences >= 2;
+        outcomes > SAMPLED_OUTCOME
+            && (outcomes / LEAST_RUN > changes || is_periodic && outcomes / recurrences <= LONGEST_PERIOD)
     }
 
     /// Whether the targets that have no count may be left out.
@@ -191,6 +228,9 @@ impl Parser<'_> {
                 }
             }
         }
-        if busiest == 0.0 { DEFAULT_TRIPS } else { (busiest / exits.max(1.0)).clamp(1.0, 10_000.0) }
+        let trips = if busiest == 0.0 { DEFAULT_TRIPS } else { (busiest / exits.max(1.0)).clamp(1.0, 10_000.0) };
+        // The counts from its short runs stay, and would hide the long ones.
+        let has_grown = trips < LONG_TRIPS && self.host.has_trapped(self.scope.method, extent.header, Reason::LongLoop);
+        if has_grown { LONG_TRIPS } else { trips }
     }
 }

@@ -1,5 +1,5 @@
-//! The cases of comparing and searching Latin-1 strings that need no call. Each function goes on in the block where the
-//! call is needed.
+//! The cases of comparing and searching strings that need no call. Each function goes on in the block where the call
+//! is needed.
 
 use std::ops::Range;
 
@@ -76,28 +76,43 @@ impl Parser<'_> {
     }
 
     /// The order of most strings shows in their first eight bytes. Any array that is not empty has room for those.
-    pub(super) fn compare_first_bytes(&mut self, arrays: [Value; 2], outcomes: &mut Outcomes) -> Flow {
-        let lengths = if self.b.layout.has_modern_scalar_ops { self.lengths(arrays)? } else { None };
-        let Some([a, b]) = lengths else { return Ok(()) };
+    /// Each comes with whether it holds UTF-16.
+    pub(super) fn compare_first_characters(&mut self, texts: [(Value, bool); 2], outcomes: &mut Outcomes) -> Flow {
+        let lengths = if self.b.layout.has_modern_scalar_ops { self.lengths(texts.map(|it| it.0))? } else { None };
+        let Some(lengths) = lengths else { return Ok(()) };
+        let [a, b] = [0, 1].map(|which| self.b.binary_with(Binary::Ushr, lengths[which], texts[which].1.into()));
+        let bits: i64 = if texts.iter().any(|&(_, is_wide)| is_wide) { 16 } else { 8 };
         let (shorter, zero) = (self.b.binary(Binary::Min, a, b), self.b.int(0));
         self.unless(Test(Cond::Eq, shorter, zero), 0.001, |parser| {
-            let word = parser.b.byte_array_view(Kind::Long, 0);
-            let [x, y] = arrays.map(|array| parser.b.load(word, array, Some(zero)));
+            let [x, y] = texts.map(|(array, is_wide)| {
+                let word = parser.b.load(parser.b.byte_array_view(Kind::Long, 0), array, Some(zero));
+                if bits == 16 && !is_wide { parser.inflate(word) } else { word }
+            });
             let differences = parser.b.binary(Binary::Xor, x, y);
             let first_bit = parser.b.unary(Unary::TrailingZeros, Type::Int, differences);
-            let index = parser.b.binary_with(Binary::Ushr, first_bit, 3);
-            let is_found = Test(Cond::Lt, index, parser.b.binary_with(Binary::Min, shorter, 8));
+            let index = parser.b.binary_with(Binary::Ushr, first_bit, bits.ilog2().into());
+            let is_found = Test(Cond::Lt, index, parser.b.binary_with(Binary::Min, shorter, 64 / bits));
             let [found, beyond] = parser.b.branch(is_found, 0.8);
             if parser.go_on_in(found).is_ok() {
-                let shift = parser.b.binary_with(Binary::And, first_bit, !7);
+                let shift = parser.b.binary_with(Binary::And, first_bit, -bits);
                 let [x, y] = [x, y].map(|word| {
                     let shifted = parser.b.binary(Binary::Ushr, word, shift);
                     let low = parser.b.convert(Type::Int, shifted);
-                    parser.b.binary_with(Binary::And, low, 0xff)
+                    parser.b.binary_with(Binary::And, low, (1 << bits) - 1)
                 });
                 outcomes.push((parser.b.block(), [parser.b.binary(Binary::Sub, x, y)]));
             }
             parser.go_on_in(beyond)
+        })
+    }
+
+    /// The low four bytes of a word as characters.
+    fn inflate(&mut self, word: Value) -> Value {
+        let low = self.b.binary_with(Binary::And, word, u32::MAX.into());
+        [(16, 0x0000_ffff_0000_ffff), (8, 0x00ff_00ff_00ff_00ff)].into_iter().fold(low, |word, (count, mask)| {
+            let moved = self.b.binary_with(Binary::Shl, word, count);
+            let both = self.b.binary(Binary::Or, word, moved);
+            self.b.binary_with(Binary::And, both, mask)
         })
     }
 }

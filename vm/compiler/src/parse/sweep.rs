@@ -43,6 +43,10 @@ impl Sweep {
         self.waiting.binary_search_by_key(&bci, |entry| entry.0)
     }
 
+    pub fn is_in_loop(&self) -> bool {
+        !self.loops.is_empty()
+    }
+
     /// Whether a jump leaves the innermost loop.
     pub fn leaves_loop(&self, target: u32) -> bool {
         self.loops.last().is_some_and(|open| !(open.extent.header..=open.extent.last).contains(&target))

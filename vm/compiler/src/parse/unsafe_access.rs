@@ -106,11 +106,13 @@ impl Parser<'_> {
         if let Some(field) = field.filter(|field| field.kind == kind && !is_referent(field.holder)) {
             return (Access { order, ..field_access(&field, false) }, None);
         }
-        let access = match self.array_type(base).filter(|_| fact.low > 0) {
-            Some((_, Kind::Byte)) if kind != Kind::Ref => Access { offset: 0, ..self.b.byte_array_view(kind, 0) },
-            // Memory outside the heap counts as one more `byte[]`, so that a store there leaves fields alone.
-            None if fact.high == 0 && kind != Kind::Ref => Access { offset: 0, ..self.b.byte_array_view(kind, 0) },
-            Some((_, element)) if element == kind && kind != Kind::Boolean => Access::new(kind, Location::Element, 0),
+        // Memory outside the heap counts as one more `byte[]`, so that a store there leaves fields alone.
+        let element = if fact.high == 0 { Some(Kind::Byte) } else { self.array_type(base).map(|(_, element)| element) };
+        let access = match element {
+            Some(Kind::Byte) if kind != Kind::Ref => Access { offset: 0, ..self.b.byte_array_view(kind, 0) },
+            _ if element == Some(kind) && kind != Kind::Boolean && fact.low > 0 => {
+                Access::new(kind, Location::Element, 0)
+            }
             _ => Access::new(kind, Location::Any, 0),
         };
         (Access { order, ..access }, Some(offset))

@@ -164,6 +164,7 @@ impl<'a> Copier<'a> {
             Pass::Hoist => self.hoist(found)?,
             Pass::HoistAndPromote => {
                 self.hoist(found)?;
+                self.expect_short(found)?;
                 promoted = self.promote(found);
             }
             Pass::Unswitch => trips = self.unswitch(found, &mut row)?,
@@ -194,8 +195,12 @@ impl<'a> Copier<'a> {
         let blocks: SmallVec<[Option<BlockId>; 2]> = match node.op {
             Op::Goto => [Some(self.b.block())][..].into(),
             Op::If(cond) => {
-                let test = self.test(cond, node);
-                self.b.branch(test, share(successors[0])).into()
+                let (test, head) = (self.test(cond, node), self.b.block());
+                let ways = self.b.branch(test, share(successors[0]));
+                if old.predictable.contains(&old[block].terminator) {
+                    self.b.graph.mark_predictable(head);
+                }
+                ways.into()
             }
             Op::Switch(table) if self.constant_of(node.args[0]).is_some() => {
                 let (key, table) = (self.constant_of(node.args[0]), &old.switches[table as usize]);

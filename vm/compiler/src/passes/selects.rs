@@ -238,6 +238,7 @@ impl Diamond {
             _ => false,
         };
         bias <= MAX_BIAS
+            && !graph.predictable.contains(&graph[self.head].terminator)
             && self.nodes(graph).count() <= most_nodes
             && self.nodes(graph).all(is_cheap)
             && self.choices(graph).count() <= most_selects

@@ -14,6 +14,7 @@ use super::loops::{Counter, Loop, Loops};
 use super::vectorize::Plan;
 use crate::build::{Ended, Fact, Flow, Test};
 use crate::ir::*;
+use crate::profile::LONG_TRIPS;
 
 /// Iterations of the fast loop between polls.
 const STRIP: i64 = 1024;
@@ -107,7 +108,9 @@ impl Copier<'_> {
             return Ok(1.0);
         }
         let plan = self.plan_vectors(found, counter);
-        let most = if cost <= MAX_COST / 2 {
+        let most = if plan.as_ref().is_some_and(Plan::is_serial) {
+            1
+        } else if cost <= MAX_COST / 2 {
             4
         } else if cost <= MAX_COST {
             2
@@ -151,6 +154,25 @@ impl Copier<'_> {
         self.bind_phis(found.header, row);
         self.is_moved[poll.index()] = is_short && counter.never_overflows(self.b.ty(limit), self.b.fact(limit));
         Ok(tail.unwrap_or(round).iterations() as f32 / 2.0 + 1.0)
+    }
+
+    /// Gives up code that leaves a simple loop as it is, for being short, if the loop turns out long.
+    pub(super) fn expect_short(&mut self, found: &Loop) -> Flow {
+        // With another exit, a distant limit says nothing.
+        let is_simple = !found.has_calls && found.ranks.len() <= 2 && found.exits == 1;
+        let Some(counter) = found.counter.filter(|_| is_simple && found.trips < MIN_TRIPS) else { return Ok(()) };
+        let Some(state) = self.entry_state(found).filter(|_| self.is_invariant(found, counter.limit)) else {
+            return Ok(());
+        };
+        let FrameState { method, bci, .. } = self.b.graph[state];
+        if self.b.host.has_trapped(method, bci, Reason::LongLoop) {
+            return Ok(());
+        }
+        let [first, limit] = [counter.phi, counter.limit].map(|end| self.value(end));
+        let (low, high) = if counter.step > 0 { (first, limit) } else { (limit, first) };
+        let span = self.b.binary(Binary::Sub, high, low);
+        let is_short = Test(Cond::Lt, span, self.b.bits(self.b.ty(span), 2 * LONG_TRIPS as i64 * counter.step.abs()));
+        self.guard_if_possible(is_short, Reason::LongLoop, state).map(drop)
     }
 
     /// Goes on where the counter is before `end`, if it can be, and adds the other case to `arrivals`.

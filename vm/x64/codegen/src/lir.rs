@@ -294,6 +294,11 @@ pub(crate) enum Op {
         counter: u32,
         kind: TickKind,
     },
+    ProfileOutcome {
+        history: u32,
+        outcome: Id,
+        temp: Id,
+    },
     ProfileType {
         cell: u32,
         hub: Id,
@@ -383,6 +388,15 @@ pub(crate) enum VectorOp {
         cond: ir::Cond,
         dst: Id,
         operands: [Id; 4],
+    },
+    Reverse {
+        dst: Id,
+        src: Id,
+    },
+    At {
+        byte: u8,
+        dst: Id,
+        src: Id,
     },
     Signs {
         dst: Id,

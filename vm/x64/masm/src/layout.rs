@@ -26,6 +26,7 @@ pub const PENDING_EXCEPTION: Mem = thread(offset_of!(ThreadBlock, pending_except
 pub const JAVA_THREAD: Mem = thread(offset_of!(ThreadBlock, java_thread));
 pub const CURRENT_THREAD: Mem = thread(offset_of!(ThreadBlock, current_thread));
 pub const CONTINUATION: Mem = thread(offset_of!(ThreadBlock, continuation));
+pub const COLD_ARRIVALS: Mem = thread(offset_of!(ThreadBlock, cold_arrivals));
 pub const PINS: Mem = thread(offset_of!(ThreadBlock, pins));
 pub const SCOPED_VALUE_CACHE: Mem = thread(offset_of!(ThreadBlock, scoped_value_cache));
 pub const LOCK_STACK: Mem = thread(offset_of!(ThreadBlock, lock_stack));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::{INTEGERS, Place, Plan, Role, place_of};
+use super::{INTEGERS, Place, Plan, Role, Stage, place_of};
 use crate::build::{Ended, Fact, Flow, Test};
 use crate::ir::*;
 use crate::passes::copy::{Copier, Row};
@@ -58,6 +58,9 @@ impl Copier<'_> {
             self.map[load.index()] = self.b.emit(old[load].op, old[load].ty, &args, None);
         }
         for &value in &plan.body.nodes {
+            if plan.roles[&value] == Role::Product(Stage::Multiplied) {
+                self.multiplier(plan, value);
+            }
             let operands = match old[value].op {
                 _ if !matches!(plan.roles[&value], Role::Lanes | Role::Exit(_)) => &[][..],
                 Op::Load(_) | Op::KeepAlive => &[],
@@ -174,6 +177,26 @@ impl Copier<'_> {
         self.vector(plan, Lanes::Binary(Binary::Or), kind, &halves)
     }
 
+    /// The low half of the constant in a product, which makes it 2^32 too small if it looks negative.
+    fn multiplier(&mut self, plan: &Plan, product: Value) -> (Value, bool) {
+        let constant = self.old.constant(self.old[product].args[1]).expect("the plan checked") as i32;
+        let scalar = self.b.int(constant);
+        (self.broadcast(plan, scalar), constant < 0)
+    }
+
+    fn shifted_product(&mut self, plan: &Plan, shift: &Node) -> Value {
+        let (Op::Binary(op), Some(count)) = (shift.op, self.old.constant(shift.args[1])) else {
+            unreachable!("the plan checked")
+        };
+        let factor = self.lanes(plan, self.old[shift.args[0]].args[0], 0);
+        let (multiplier, is_too_small) = self.multiplier(plan, shift.args[0]);
+        let mut high = self.vector(plan, Lanes::Binary(Binary::MulHigh), Kind::Int, &[factor, multiplier]);
+        if is_too_small {
+            high = self.vector(plan, Lanes::Binary(Binary::Add), Kind::Int, &[high, factor]);
+        }
+        self.vector(plan, Lanes::Shift(op, count as u8 - 32), Kind::Int, &[high])
+    }
+
     /// Whether a select by `<` is `a < 0 ? -a : a`.
     fn is_magnitude(&self, select: &Node) -> bool {
         let &[a, zero, x, y] = &select.args[..] else { return false };
@@ -200,6 +223,9 @@ impl Copier<'_> {
             Op::Binary(op) => {
                 let operands = [0, 1].map(|operand| self.lanes(plan, value, operand));
                 self.vector(plan, Lanes::Binary(op), kind, &operands)
+            }
+            Op::Unary(_) if plan.roles.get(&node.args[0]) == Some(&Role::Product(Stage::Shifted)) => {
+                self.shifted_product(plan, &self.old[node.args[0]])
             }
             Op::Unary(op) => {
                 let operand = self.lanes(plan, value, 0);
@@ -256,7 +282,11 @@ impl Copier<'_> {
                 _ => {}
             }
         }
+        if plan.is_serial() {
+            self.run_serially(plan);
+        }
         let next = |(&phi, &next): (&Value, &Value)| match plan.roles[&phi] {
+            Role::Serial => self.value(phi),
             Role::Position | Role::Address => {
                 let (_, step) = old.split_constant(next);
                 self.b.binary_with(Binary::Add, self.map[phi.index()], step * plan.iterations())
@@ -266,20 +296,51 @@ impl Copier<'_> {
         Ok(old[plan.header].phis.iter().zip(&plan.body.next).map(next).collect())
     }
 
+    /// Takes the serial phis through the rounds.
+    fn run_serially(&mut self, plan: &Plan) {
+        let (old, is_serial) = (self.old, |value: &&Value| plan.roles[*value] == Role::Serial);
+        for round in 0..plan.lanes() {
+            let byte = ((if plan.step > 0 { round } else { plan.lanes() - 1 - round }) << plan.log_lane_size) as u8;
+            let scalar = |copier: &mut Self, value: Value| {
+                let (copy, ty) = (copier.value(value), old[value].ty);
+                match plan.roles.get(&value) {
+                    Some(Role::Lanes) => {
+                        copier.b.emit(Op::Vector(Lanes::At(byte), plan.kind(ty), plan.width), ty, &[copy], None)
+                    }
+                    _ => copy,
+                }
+            };
+            for &value in plan.body.nodes.iter().filter(is_serial) {
+                let args: Row = old[value].args.iter().map(|&arg| scalar(self, arg)).collect();
+                self.map[value.index()] = self.b.emit(old[value].op, old[value].ty, &args, None);
+            }
+            let steps = old[plan.header].phis.iter().zip(&plan.body.next).filter(|(phi, _)| is_serial(phi));
+            let steps: Vec<_> = steps.map(|(&phi, &next)| (phi, scalar(self, next))).collect();
+            steps.into_iter().for_each(|(phi, next)| self.map[phi.index()] = next);
+        }
+    }
+
     fn vector_access(&mut self, plan: &Plan, value: Value, place: Place) -> Value {
         let (array, index) = (self.value(place.array), self.position(plan, place.index));
         let (access, index) = self.b.fold_index(place.access, Some(index));
-        let (scale, stride) = (place.log_size(), plan.strides.get(&value).copied());
-        let back = if plan.step > 0 { 0 } else { (plan.lanes() as i32 - 1) << stride.unwrap_or(scale) };
+        let stride = plan.strides.get(&value).copied();
+        let is_backward = plan.backward.contains(&value);
+        let in_order = |copier: &mut Self, lanes: Value| match is_backward {
+            true => copier.vector(plan, Lanes::Reverse, plan.kind(Type::Int), &[lanes]),
+            false => lanes,
+        };
+        let back = if (plan.step > 0) != is_backward {
+            0
+        } else {
+            (plan.lanes() as i32 - 1) << stride.unwrap_or(place.log_size())
+        };
         let element = if access.kind == Kind::Float && !plan.is_exact(Type::Float) { Kind::Int } else { access.kind };
         let (offset, kind) = (access.offset - back, plan.kind(element.ty()));
-        let (array, index) = match place.is_outside {
-            true => (index.unwrap_or_else(|| self.b.long(0)), self.b.int(0)),
-            false => (array, index.unwrap_or_else(|| self.b.int(0))),
-        };
+        let (index, scale) = (index.unwrap_or_else(|| self.b.int(0)), place.access.scale);
         if place.is_store {
+            let stored = self.lanes(plan, value, 0);
             let (op, stored) =
-                (Op::Vector(Lanes::Store { offset, element }, kind, plan.width), self.lanes(plan, value, 0));
+                (Op::Vector(Lanes::Store { offset, scale, element }, kind, plan.width), in_order(self, stored));
             return self.b.append(op, Type::Void, &[stored, array, index], None);
         }
         // Each lane ends with its element. The first may start in the array's header, and none goes past the end.
@@ -287,7 +348,8 @@ impl Copier<'_> {
             (offset - ((1 << stride) - (1 << scale)), INTEGERS[usize::from(stride)])
         });
         let op = Op::Vector(Lanes::Load { offset, scale, element }, kind, plan.width);
-        self.b.append(op, Type::Vector, &[array, index], None)
+        let loaded = self.b.append(op, Type::Vector, &[array, index], None);
+        in_order(self, loaded)
     }
 
     /// Cuts an element out of the bytes that each iteration passes. Neighbours share those, by way of `spans`.

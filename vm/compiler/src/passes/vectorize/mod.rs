@@ -2,7 +2,8 @@
 //!
 //! All lanes of a loop have one size. Narrower elements are extended as they are loaded, and cut as they are stored.
 //! `Int` arithmetic may run in narrower or wider lanes as long as no high bit can reach a low one, and a `Float` may
-//! take the low half of a lane. A load may skip elements, if those that it passes in one round fit a lane.
+//! take the low half of a lane. A load may skip elements, if those that it passes in one round fit a lane, and any
+//! access may run backward.
 //!
 //! The loop may have further exits and guards in front of its stores. If any lane would take one, the original loop
 //! does the rest.
@@ -25,6 +26,8 @@ use crate::ir::*;
 const LEAST_WIDE_VECTORS: f32 = 8.0;
 /// More tests for overlapping arrays than this cost a short loop too much.
 const MAX_OVERLAP_TESTS: usize = 6;
+/// How many operations must run in lanes for each that runs lane by lane.
+const LEAST_SHARED_WORK: usize = 6;
 /// By the logarithm of their size.
 const INTEGERS: [Kind; 4] = [Kind::Byte, Kind::Short, Kind::Int, Kind::Long];
 
@@ -42,27 +45,41 @@ enum Role {
     Total(Binary),
     /// A phi that is multiplied by this constant in each round, and then added to.
     Polynomial(i32),
+    /// A float that depends on the round before. Java fixes the order of its arithmetic, so that is done lane by lane.
+    Serial,
+    /// A `Long` on the way to the high half of a product of `Int`s, which is all that lanes hold of it.
+    Product(Stage),
 }
 
-/// A load or a store of the element at `index`, which is a position, plus a constant. Outside the heap the array is
-/// null and the index is an address.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Widened,
+    Multiplied,
+    Shifted,
+}
+
+/// A load or a store of the element at `index`, which is a position, plus a constant.
 #[derive(Clone, Copy)]
 struct Place {
     access: Access,
     array: Value,
     index: Value,
     is_store: bool,
+    /// Whether the index counts bytes, as `Unsafe`'s does. With a null array it is an address.
+    is_raw: bool,
+    /// Whether the array is known to be null.
     is_outside: bool,
 }
 
 impl Place {
     fn log_size(self) -> u8 {
-        if self.is_outside { self.access.kind.log_size(0) } else { self.access.scale }
+        if self.is_raw { self.access.kind.log_size(0) } else { self.access.scale }
     }
 
     /// Whether the two may have memory in common.
     fn may_meet(self, other: Place) -> bool {
-        self.is_outside == other.is_outside && may_overlap(self.access, other.access)
+        let are_apart = self.is_outside && !other.is_raw || other.is_outside && !self.is_raw;
+        !are_apart && may_overlap(self.access, other.access)
     }
 }
 
@@ -77,6 +94,8 @@ pub(super) struct Plan {
     roles: HashMap<Value, Role>,
     /// The loads that skip elements, and the logarithm of the bytes that each passes in one iteration.
     strides: HashMap<Value, u8>,
+    /// The accesses that go against the counter.
+    backward: Vec<Value>,
     /// The products of polynomial phis and their factors.
     products: Vec<(Value, i32)>,
     /// Accesses, in their order, that may be to one array and too near each other.
@@ -112,6 +131,10 @@ impl Plan {
         self.overlap_tests() > 0
     }
 
+    pub fn is_serial(&self) -> bool {
+        self.roles.values().any(|&role| role == Role::Serial)
+    }
+
     fn overlap_tests(&self) -> usize {
         self.suspects.len() + self.distinct.len()
     }
@@ -119,7 +142,7 @@ impl Plan {
     /// The distances from one access to a later one, in the units of its index, that make the later one see or change
     /// memory out of order.
     fn too_near(&self, first: Place) -> Range<i64> {
-        let reach = if first.is_outside { self.lanes() << first.log_size() } else { self.lanes() };
+        let reach = if first.is_raw { self.lanes() << first.log_size() } else { self.lanes() };
         if self.step > 0 { 1..reach } else { 1 - reach..0 }
     }
 
@@ -143,7 +166,8 @@ fn place_of(graph: &Graph, node: &Node) -> Option<Place> {
         (Op::Store(access), &[_, array, index]) => (access, array, index, true),
         _ => return None,
     };
-    Some(Place { access, array, index, is_store, is_outside: graph.constant(array) == Some(0) })
+    let (is_raw, is_outside) = (graph[index].ty == Type::Long, graph.constant(array) == Some(0));
+    Some(Place { access, array, index, is_store, is_raw, is_outside })
 }
 
 impl Copier<'_> {
@@ -162,7 +186,10 @@ impl Copier<'_> {
         let body = Body { nodes: values.collect(), next, repeats: 1 };
         let body = self.reroll(found, counter, &body).unwrap_or(body);
         let slope = counter.step.signum() * body.repeats;
-        let totals = old[header].phis.iter().filter(|&&phi| phi != counter.phi && !self.is_position(found, phi, slope));
+        let totals = old[header]
+            .phis
+            .iter()
+            .filter(|&&phi| phi != counter.phi && ![slope, -slope].iter().any(|&it| self.is_position(found, phi, it)));
         let elements = body.nodes.iter().filter_map(|&value| place_of(old, &old[value])).map(Place::log_size);
         let widest = totals.map(|&phi| 1 + old[phi].ty.slots() as u8).chain(elements).max()?;
         let plan = |log_lane_size: u8| {
@@ -211,6 +238,7 @@ impl Copier<'_> {
             log_lane_size,
             roles: HashMap::new(),
             strides: HashMap::new(),
+            backward: Vec::new(),
             products: Vec::new(),
             suspects: Vec::new(),
             fixed_loads,
@@ -219,15 +247,16 @@ impl Copier<'_> {
         for &phi in &old[header].phis {
             let role = match self.is_position(found, phi, plan.slope()) {
                 true => Role::Position,
-                false if phi == counter.phi => Role::Address,
+                false if phi == counter.phi || self.is_position(found, phi, -plan.slope()) => Role::Address,
+                false if old[phi].ty.is_float() => Role::Serial,
                 false => self.reduction(phi, &mut plan)?,
             };
             plan.roles.insert(phi, role);
         }
         let slope = plan.slope();
-        let skips = |place: Place| !place.is_outside && self.slope(found, place.index) != Some(slope);
+        let skips = |place: Place| !place.is_raw && self.slope(found, place.index) != Some(slope);
         let mut addresses: Vec<Value> =
-            places.iter().filter(|&&place| place.is_outside || skips(place)).map(|place| place.index).collect();
+            places.iter().filter(|&&place| place.is_raw || skips(place)).map(|place| place.index).collect();
         for &value in body.iter().rev() {
             if addresses.contains(&value) {
                 addresses.extend(&old[value].args);
@@ -235,15 +264,20 @@ impl Copier<'_> {
         }
         for &value in &body {
             let role = self.moving_role(found, counter, value, addresses.contains(&value), &plan);
+            let role = role.or_else(|| self.product_role(&old[value], &plan));
             let role = role.or_else(|| self.role(found, &old[value], &plan))?;
             plan.roles.insert(value, role);
-            let stride = place_of(old, &old[value]).and_then(|place| self.log_stride(found, place, &plan));
-            plan.strides.extend(stride.map(|stride| (value, stride)));
+            let Some(place) = place_of(old, &old[value]) else { continue };
+            plan.strides.extend(self.log_stride(found, place, &plan).map(|stride| (value, stride)));
+            plan.backward.extend(self.is_backward(found, place, &plan).then_some(value));
+        }
+        if plan.is_serial() && !self.repays_unpacking(&plan) {
+            return None;
         }
         if let Some(last) = body.iter().rposition(|value| matches!(plan.roles[value], Role::Exit(_))) {
             // Only an array's bounds show that the lanes beyond an exit can be read, and only checks keep a load safe.
             let has_stored = body[..last].iter().any(|&value| matches!(old[value].op, Op::Store(_)));
-            if has_stored || !plan.fixed_loads.is_empty() || places.iter().any(|place| place.is_outside) {
+            if has_stored || !plan.fixed_loads.is_empty() || places.iter().any(|place| place.is_raw) {
                 return None;
             }
         }
@@ -254,7 +288,10 @@ impl Copier<'_> {
         }
         for (position, &first) in places.iter().enumerate() {
             for &second in places[position + 1..].iter().filter(|second| second.may_meet(first)) {
-                if first.log_size() != second.log_size() || skips(first) || skips(second) {
+                if (first.log_size(), first.is_raw) != (second.log_size(), second.is_raw)
+                    || skips(first)
+                    || skips(second)
+                {
                     plan.distinct.extend((first.is_store || second.is_store).then_some((first.array, second.array)));
                     continue;
                 }
@@ -271,6 +308,17 @@ impl Copier<'_> {
         }
         let fits = plan.narrowed().iterations() > 0 && found.trips >= 1.5 * plan.iterations() as f32;
         (fits && plan.overlap_tests() <= MAX_OVERLAP_TESTS).then_some(plan)
+    }
+
+    /// Whether the work that lanes share outweighs taking them apart again.
+    fn repays_unpacking(&self, plan: &Plan) -> bool {
+        let with = |role| plan.body.nodes.iter().filter(move |&value| plan.roles[value] == role);
+        let cost = |&value: &Value| match self.old[value].op {
+            Op::Binary(Binary::Div) | Op::Unary(Unary::Sqrt) => LEAST_SHARED_WORK,
+            _ => 1,
+        };
+        let shared: usize = with(Role::Lanes).map(cost).sum();
+        shared >= LEAST_SHARED_WORK * with(Role::Serial).count().max(1)
     }
 
     /// How far the second access is from the first, in the units of the index, if that is a constant.

@@ -1,6 +1,6 @@
 //! What each phi and node of a loop would be in lanes, if it can be anything.
 
-use super::{Place, Plan, Role, place_of};
+use super::{Place, Plan, Role, Stage, place_of};
 use crate::build::Fact;
 use crate::ir::*;
 use crate::passes::copy::Copier;
@@ -50,9 +50,8 @@ impl Copier<'_> {
             };
             current = next;
         }
-        // Sums of floats must be made in order.
         let has_room = |role| plan.is_exact(old[phi].ty) || plan.log_lane_size == 3 && matches!(role, Role::Total(_));
-        role.filter(|&role| has_room(role) && !old[phi].ty.is_float())
+        role.filter(|&role| has_room(role))
     }
 
     /// The role of a node that is computed only for the first of the rounds.
@@ -85,10 +84,36 @@ impl Copier<'_> {
 
     /// For a load of integers that skips elements, the logarithm of the bytes that it passes in one iteration.
     pub(super) fn log_stride(&self, found: &Loop, place: Place, plan: &Plan) -> Option<u8> {
-        let skips = !place.is_outside && plan.roles.get(&place.index) == Some(&Role::Address);
+        let skips = !place.is_raw && plan.roles.get(&place.index) == Some(&Role::Address);
         let is_possible = skips && !place.is_store && !place.access.kind.ty().is_float() && plan.log_lane_size >= 2;
         let stride = self.slope(found, place.index).filter(|_| is_possible)? * plan.step;
         (place.log_size() + 1..=plan.log_lane_size).find(|&log| stride << place.log_size() == 1 << log)
+    }
+
+    /// Whether an access takes consecutive elements against the direction of the counter.
+    pub(super) fn is_backward(&self, found: &Loop, place: Place, plan: &Plan) -> bool {
+        !place.is_raw
+            && plan.body.repeats == 1
+            && plan.roles.get(&place.index) == Some(&Role::Address)
+            && self.slope(found, place.index) == Some(-plan.step)
+    }
+
+    /// The role of a step of `(int) ((long) a * constant >> count)`, which is how division by a constant is done.
+    pub(super) fn product_role(&self, node: &Node, plan: &Plan) -> Option<Role> {
+        let first = *node.args.first().filter(|_| plan.is_exact(Type::Int))?;
+        let constant = node.args.get(1).and_then(|&arg| self.old.constant(arg));
+        let stage = match (node.op, *plan.roles.get(&first)?, constant) {
+            (Op::Unary(Unary::Convert), Role::Lanes, _) if (self.old[first].ty, node.ty) == (Type::Int, Type::Long) => {
+                Stage::Widened
+            }
+            (Op::Binary(Binary::Mul), Role::Product(Stage::Widened), Some(0..=0xffff_ffff)) => Stage::Multiplied,
+            (Op::Binary(Binary::Shr | Binary::Ushr), Role::Product(Stage::Multiplied), Some(32..64)) => Stage::Shifted,
+            (Op::Unary(Unary::Convert), Role::Product(Stage::Shifted), _) if node.ty == Type::Int => {
+                return Some(Role::Lanes);
+            }
+            _ => return None,
+        };
+        Some(Role::Product(stage))
     }
 
     /// `None` if the node cannot be vectorised. Values that the plan does not know are invariant.
@@ -97,7 +122,7 @@ impl Copier<'_> {
         let type_of = |position: usize| self.old[node.args[position]].ty;
         let has_lanes = |position: usize| match role_of(position) {
             Some(Role::Position) => plan.is_exact(Type::Int) && plan.step > 0,
-            role => role != Some(Role::Address),
+            role => !matches!(role, Some(Role::Address | Role::Product(_) | Role::Serial)),
         };
         let (is_exact, kind) = (plan.is_exact(node.ty), plan.kind(node.ty));
         let is_cut = node.ty == Type::Int && !is_exact;
@@ -117,6 +142,11 @@ impl Copier<'_> {
             };
             is_possible && (type_of(0) == Type::Int || plan.is_exact(type_of(0))) && has_lanes(0) && has_lanes(1)
         };
+        if node.args.iter().any(|arg| plan.roles.get(arg) == Some(&Role::Serial)) {
+            let is_arithmetic = matches!(node.op, Op::Binary(_) | Op::Unary(_) | Op::FusedMultiplyAdd);
+            let has_floats = node.ty.is_float() && (0..node.args.len()).all(|position| type_of(position).is_float());
+            return (is_arithmetic && has_floats).then_some(Role::Serial);
+        }
         let is_possible = match (node.op, place_of(self.old, node)) {
             (Op::Guard(cond, _) | Op::If(cond), _) => {
                 let leaves_if_true = node.state.is_none() && self.way_on(found, node.block) == Some(1);
@@ -124,8 +154,8 @@ impl Copier<'_> {
                 return can_compare(cond).then_some(Role::Exit(cond));
             }
             (Op::KeepAlive, _) => role_of(0).is_none(),
-            (_, Some(place @ Place { access, array, index, is_store, is_outside })) => {
-                let (usual, role) = match is_outside {
+            (_, Some(place @ Place { access, array, index, is_store, is_raw, .. })) => {
+                let (usual, role) = match is_raw {
                     true => (self.b.byte_array_view(access.kind, 0), Role::Address),
                     false if access.holder != 0 => (self.b.byte_array_view(Kind::Char, 1), Role::Position),
                     false => (self.b.element(access.kind), Role::Position),
@@ -133,8 +163,10 @@ impl Copier<'_> {
                 access == Access { offset: access.offset, ..usual }
                     && access.kind != Kind::Ref
                     && !plan.roles.contains_key(&array)
-                    && (plan.roles.get(&index) == Some(&role) || self.log_stride(found, place, plan).is_some())
-                    && (!is_outside || self.slope(found, index) == Some(plan.step << place.log_size()))
+                    && (plan.roles.get(&index) == Some(&role)
+                        || self.log_stride(found, place, plan).is_some()
+                        || self.is_backward(found, place, plan))
+                    && (!is_raw || self.slope(found, index) == Some(plan.step << place.log_size()))
                     && (!is_store || has_lanes(0))
             }
             (Op::Binary(op), _) => {

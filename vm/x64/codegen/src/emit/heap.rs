@@ -2,9 +2,8 @@
 
 use roya_abi::MethodBlock;
 use roya_compiler::ir::TickKind;
-use roya_compiler::profile::TYPE_ROWS;
 use roya_masm::layout::{ARRAY_ELEMENTS, ARRAY_LENGTH, MARKING, OBJECT_FIELDS};
-use roya_masm::{self as masm, B, Code, Cond, D, Mem, Q, RAX, RCX, RSP, Reg, STUB_RESULT, Size};
+use roya_masm::{self as masm, B, Code, Cond, D, Mem, Q, RAX, Reg, STUB_RESULT, Size};
 
 use super::Emitter;
 use crate::lir::{Address, Arg};
@@ -204,23 +203,6 @@ impl Emitter<'_> {
         );
     }
 
-    pub(super) fn profile_type(&mut self, cell: u32, hub: Reg) {
-        let routine = *self.profile_type.get_or_insert_with(|| self.asm.label());
-        self.with_slow_path(
-            |e, other_rows| {
-                let first_row = Mem::absolute(cell as usize);
-                e.asm.cmp(D, first_row, hub);
-                e.asm.jcc(Cond::NE, other_rows);
-                e.asm.inc(D, first_row.offset(4));
-            },
-            move |e| {
-                e.asm.push(hub);
-                e.asm.push(cell);
-                e.asm.call(routine);
-            },
-        );
-    }
-
     pub(super) fn shared_routines(&mut self) {
         if let Some(unwind) = self.unwind {
             self.asm.bind(unwind);
@@ -243,32 +225,5 @@ impl Emitter<'_> {
             self.asm.bind(profile_type);
             self.record_type();
         }
-    }
-
-    /// Pops a type cell's address and a hub, and records the hub. Keeps every register.
-    fn record_type(&mut self) {
-        let (a, row, hub) = (&mut self.asm, RAX, RCX);
-        let [claim, count] = a.labels();
-        a.push(row);
-        a.push(hub);
-        a.mov(Q, row, RSP.at(24));
-        a.mov(Q, hub, RSP.at(32));
-        for _ in 0..TYPE_ROWS {
-            a.cmp(D, row.at(0), hub);
-            a.jcc_short(Cond::E, count);
-            a.cmp(D, row.at(0), 0);
-            a.jcc_short(Cond::E, claim);
-            a.add(D, row, 8);
-        }
-        // The count of all other classes follows the rows.
-        a.sub(D, row, 4);
-        a.jmp_short(count);
-        a.bind(claim);
-        a.mov(D, row.at(0), hub);
-        a.bind(count);
-        a.inc(D, row.at(4));
-        a.pop(hub);
-        a.pop(row);
-        a.op1(Code::Retnq_imm16, 16);
     }
 }

@@ -8,6 +8,8 @@ mod float;
 mod heap;
 mod integer;
 mod moves;
+mod profiling;
+mod shuffles;
 mod vector;
 mod vector_math;
 
@@ -251,6 +253,9 @@ impl<'a> Emitter<'a> {
             }
             Op::Poll => self.poll(),
             Op::Tick { counter, kind } => self.tick(counter, kind),
+            Op::ProfileOutcome { history, outcome, temp } => {
+                self.profile_outcome(history, self.reg(outcome), self.reg(temp))
+            }
             Op::ProfileType { cell, hub } => self.profile_type(cell, self.reg(hub)),
 
             Op::Guard { test, reason } => self.guard(test, reason),

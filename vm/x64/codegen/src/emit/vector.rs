@@ -148,11 +148,11 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    fn is_wide(self) -> bool {
+    pub(super) fn is_wide(self) -> bool {
         self.width == Width::Wide
     }
 
-    fn log_lane_size(self) -> usize {
+    pub(super) fn log_lane_size(self) -> usize {
         self.lanes.log_size(3).into()
     }
 
@@ -224,6 +224,8 @@ impl Emitter<'_> {
             VectorOp::Select { cond, dst, operands } => {
                 self.vector_select(cond, shape, self.xmm(dst), operands.map(|id| self.xmm(id)))
             }
+            VectorOp::Reverse { dst, src } => self.reverse_lanes(shape, self.xmm(dst), self.xmm(src)),
+            VectorOp::At { byte, dst, src } => self.take_lane(byte, shape, self.xmm(dst), self.xmm(src)),
             VectorOp::Signs { dst, src } => self.signs(shape, self.reg(dst), self.xmm(src)),
             VectorOp::Reduce { op, dst, src } => self.reduce(op, shape, self.reg(dst), self.xmm(src)),
         }
@@ -273,40 +275,6 @@ impl Emitter<'_> {
         }
     }
 
-    fn store_vector(&mut self, element: Kind, shape: Shape, place: Mem, value: Xmm) {
-        let [narrow, wide] = [element, shape.lanes].map(|kind| 1u8 << kind.log_size(3));
-        if narrow == wide {
-            return shape.store(&mut self.asm, place, value);
-        }
-        if shape.is_wide() {
-            let code = match (wide, narrow) {
-                (2, _) => EVEX_Vpmovwb_ymmm256_k1z_zmm,
-                (4, 1) => EVEX_Vpmovdb_xmmm128_k1z_zmm,
-                (4, _) => EVEX_Vpmovdw_ymmm256_k1z_zmm,
-                (_, 1) => EVEX_Vpmovqb_xmmm64_k1z_zmm,
-                (_, 2) => EVEX_Vpmovqw_xmmm128_k1z_zmm,
-                _ => EVEX_Vpmovqd_ymmm256_k1z_zmm,
-            };
-            return self.asm.op2(code, place, value.z());
-        }
-        // Bytes move only within a half, so each half gathers its own where they will lie, and zeroes the rest.
-        const ZERO: u8 = 0x80;
-        let from_each = 16 / wide * narrow;
-        let source = |byte: u8| {
-            let own = (byte % 16).checked_sub(byte / 16 * from_each).filter(|&own| own < from_each);
-            own.map_or(ZERO, |own| own / narrow * wide + own % narrow)
-        };
-        let order = self.constant(&(0..32).map(source).collect::<Vec<u8>>());
-        self.asm.op3(VEX_Vpshufb_ymm_ymm_ymmm256, XMM_TEMP.y(), value.y(), order);
-        self.asm.op3(VEX_Vextracti128_xmmm128_ymm_imm8, XMM_SCRATCH, XMM_TEMP.y(), 1);
-        self.asm.op3(VEX_Vpor_xmm_xmm_xmmm128, XMM_TEMP, XMM_TEMP, XMM_SCRATCH);
-        if from_each == 8 {
-            self.store_16_bytes(place, XMM_TEMP)
-        } else {
-            self.store_float(from_each == 4, place, XMM_TEMP)
-        }
-    }
-
     fn vector_binary(&mut self, op: Binary, shape: Shape, dst: Xmm, left: Xmm, right: Arg) {
         let operand: Operand = match right {
             Arg::Operand(id) => shape.register(self.xmm(id)).into(),
@@ -317,6 +285,9 @@ impl Emitter<'_> {
             return self.select_extremum(op, shape, dst, [left, XMM_SCRATCH]);
         }
         let [dst, left] = [dst, left].map(|xmm| shape.register(xmm));
+        if op == Binary::MulHigh {
+            return self.multiply_high(shape, dst, left, operand);
+        }
         let varying = varying_shift_forms(op, shape.lanes).filter(|_| !matches!(right, Arg::Imm(_)));
         match (varying.map_or_else(|| shape.code(op), |forms| shape.form(forms)), right) {
             (INVALID, Arg::Imm(count)) => {

@@ -27,12 +27,7 @@ impl Emitter<'_> {
             (Unary::Abs, Kind::Long) => ([INVALID, EVEX_Vpabsq_zmm_k1z_zmmm512b64], false),
             (Unary::Abs, _) => return self.with_constant(Binary::And, shape, dst, src, !signs),
             (Unary::ZeroExtend, _) => return self.with_constant(Binary::And, shape, dst, src, LOW_HALF),
-            (Unary::ReverseBytes, lanes) => {
-                let flipped = if lanes == Kind::Int { 3 } else { 7 };
-                let order = self.constant(&(0..shape.width.bytes() as u8).map(|at| at ^ flipped).collect::<Vec<_>>());
-                let code = shape.form([VEX_Vpshufb_ymm_ymm_ymmm256, EVEX_Vpshufb_zmm_k1z_zmm_zmmm512]);
-                return self.asm.op3(code, shape.register(dst), shape.register(src), order);
-            }
+            (Unary::ReverseBytes, _) => return self.flip_bytes((1 << shape.log_lane_size()) - 1, shape, dst, src),
             (Unary::LeadingZeros, Kind::Int) => {
                 ([EVEX_Vplzcntd_ymm_k1z_ymmm256b32, EVEX_Vplzcntd_zmm_k1z_zmmm512b32], false)
             }

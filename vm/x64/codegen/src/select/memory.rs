@@ -1,7 +1,7 @@
 //! Selects addressing modes, loads, stores, atomic updates and their barriers.
 
 use roya_compiler::ir::{self, Access, Atomic, Barrier, Binary, Kind, Location, Order, ThreadField, Type, Value};
-use roya_masm::layout::{CURRENT_THREAD, JAVA_THREAD, OBJECT_HUB, PINS, SCOPED_VALUE_CACHE};
+use roya_masm::layout::{COLD_ARRIVALS, CURRENT_THREAD, JAVA_THREAD, OBJECT_HUB, PINS, SCOPED_VALUE_CACHE};
 use roya_masm::{Alu, B, D, Q, RAX, Shift, Size, W};
 use roya_regalloc::{Constraint, Role, VReg};
 
@@ -298,5 +298,6 @@ fn thread_field(field: ThreadField) -> roya_masm::Mem {
         ThreadField::Carrier => JAVA_THREAD,
         ThreadField::ScopedValueCache => SCOPED_VALUE_CACHE,
         ThreadField::Pins => PINS,
+        ThreadField::ColdArrivals => COLD_ARRIVALS,
     }
 }

@@ -182,6 +182,9 @@ impl Selector<'_> {
             ir::Op::Call(target, on_throw) => self.call(value, target, on_throw),
             ir::Op::Leaf { function, .. } => self.leaf(value, self.graph.leaves[function as usize]),
             ir::Op::Count(counter) => self.count(counter),
+            ir::Op::ProfileOutcome(history) => {
+                self.build(|s| Op::ProfileOutcome { history, outcome: s.reg(args[0]), temp: s.temp() })
+            }
             ir::Op::ProfileType(cell) => self.build(|s| Op::ProfileType { cell, hub: s.reg(args[0]) }),
             ir::Op::Tick(counter, kind) => self.stop(value, |_| Op::Tick { counter, kind }),
             ir::Op::Goto => self.build(|_| Op::Goto),

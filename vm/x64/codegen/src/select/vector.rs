@@ -27,14 +27,13 @@ impl Selector<'_> {
                 VectorOp::Select { cond, operands: [0, 1, 2, 3].map(|index| s.reg(args[index])), dst: s.def(value) }
             }
             Lanes::Signs => VectorOp::Signs { src: s.reg(args[0]), dst: s.def(value) },
-            Lanes::Store { offset, element } => {
-                let scale = element.log_size(0);
-                VectorOp::Store {
-                    element,
-                    value: s.reg(args[0]),
-                    address: s.elements(element, scale, offset, &args[1..]),
-                }
-            }
+            Lanes::Reverse => VectorOp::Reverse { src: s.reg(args[0]), dst: s.def(value) },
+            Lanes::At(byte) => VectorOp::At { byte, src: s.reg(args[0]), dst: s.def(value) },
+            Lanes::Store { offset, scale, element } => VectorOp::Store {
+                element,
+                value: s.reg(args[0]),
+                address: s.elements(element, scale, offset, &args[1..]),
+            },
             Lanes::Broadcast => VectorOp::Broadcast { src: s.reg(args[0]), dst: s.def(value) },
             Lanes::Binary(op) => {
                 let is_choice = matches!(op, Binary::Min | Binary::Max) && lanes.ty().is_float();
