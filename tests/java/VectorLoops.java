@@ -10,7 +10,7 @@ import java.util.Set;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 102;
+    static final int KERNELS = 108;
     /** The kernels that count down, and whose order matters. */
     static final Set<Integer> DESCENDING = Set.of(11, 94);
     /** Long enough for the widest vectors of bytes. */
@@ -187,6 +187,12 @@ public class VectorLoops {
             case 98 -> { for (int i = from; i < to; i++) view.putInt(4 * i, other.getInt(4 * i + k) + 1); }
             case 99 -> { for (int i = from; i < to; i++) view.putShort(2 * i, (short) (q[i] + other.getShort(2 * i + 64))); }
             case 100 -> { for (int i = from; i < to; i++) view.put(i + k, q[i]).putInt(4 * i, a[i]); }
+            case 101 -> { for (int i = from; i < to; i++) if (bytes[i] >= '0' && bytes[i] <= '9') total++; }
+            case 102 -> { for (int i = from; i < to; i++) { int c = bytes[i] & 255; bytes[i] = (byte) (c >= 100 && c <= 250 ? c - 32 : c); } }
+            case 103 -> { for (int i = from; i < to; i++) { int c = bytes[i]; bytes[i] = (byte) (c < -100 || c > 200 ? 7 : c); } }
+            case 104 -> { for (int i = from; i < to; i++) if (chars[i] > 40_000 && chars[i] < 40_100) { data.stop = i; break; } }
+            case 105 -> { for (int i = from; i < to; i++) a[i] = a[i] > -1_000_000_000 && a[i] < 900_000_000 ? k : a[i]; }
+            case 106 -> { for (int i = from; i < to; i++) longs[i] = Long.compareUnsigned(longs[i], longs[i + 1]) < 0 ? 1 : longs[i]; }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;

@@ -6,6 +6,7 @@ import harness.Kernel;
 import harness.Rng;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
 import java.util.Map;
 
 /** Arithmetic on whole columns of numbers, as a query engine or a model does it. */
@@ -31,6 +32,8 @@ final class Columns {
         all.put("signs", repeated(rng -> signs(xs, floats)));
         all.put("integer-signs", repeated(rng -> signs(ints, results)));
         all.put("magnitudes", repeated(rng -> magnitudes(ints, results, xs, floats)));
+        byte[] text = String.join(", ", new Rng(1).words(600)).getBytes(StandardCharsets.US_ASCII), capitals = text.clone();
+        all.put("capitals", repeated(rng -> capitals(text, capitals)));
         all.put("buffer-sum", repeated(rng -> sum(little)));
         all.put("buffer-decode", repeated(rng -> decode(big, results)));
     }
@@ -95,6 +98,14 @@ final class Columns {
             floats[i] = Math.abs(levels[i]);
         }
         return results[7] + (long) floats[7];
+    }
+
+    private static long capitals(byte[] from, byte[] to) {
+        for (int i = 0; i < from.length; i++) {
+            int letter = from[i];
+            to[i] = (byte) (letter >= 'a' && letter <= 'z' ? letter - 32 : letter);
+        }
+        return to[7];
     }
 
     private static long sum(ByteBuffer buffer) {

@@ -26,12 +26,14 @@ const SIMPLE: &[&str] = &[
     "{ int $n = $I & 63; while (ints[$m] % 3 != 0 && $m < 63) $m++; mix($m); }",
     "{ int $n = $I & 255; do { $m >>>= 3; si += $m; } while ($m != 0); }",
     "for (Cell $n : new Cell[] {$C, new Cell($I)}) si += $m.size($k + 1);",
+    "{ int $n = $I; mix($m $c -$K && $m $c $K ? $I : $m); }", "{ int $n = $I & 63; if ($m $c $k || $m $c $k) si++; }",
     "for (int $n = 0; $m < 2; $m++) synchronized (cell) { cell.i += $m; }",
 ];
 
 #[rustfmt::skip]
 const COMPOUND: &[&str] = &[
     "if ($Z) $S", "if ($Z) $S", "if ($Z) $S else $S", "if ($Z) $S else $S", "if ($R) $S", "synchronized ($C) $S",
+    "{ int $n = $I & 63; if ($m $c $k && $m $c $k) $S else $S }",
     "switch ($I & 7) { case 0: $S case 1: $S break; case 2: case 3: case 5: $S break; case 7: break; default: $S }",
     "switch ($I) { case -1: $S break; case 3: case 1000: $S case Integer.MIN_VALUE: $S }",
     "try $S catch (RuntimeException $n) { mix($m); $S }", "try $S finally $S",
@@ -73,7 +75,11 @@ const KERNELS: &[&str] = &[
     "floats[#] = Math.max(floats[#], floats[# + 1]);", "floats[#] = (float) Math.sqrt(floats[#]);",
     "floats[#] = (float) (floats[#] * 0.3 + doubles[#]);", "doubles[#] = Math.min(doubles[#], floats[#]);",
     "%[#] += shorts[2 * #] * chars[2 * # + 1];", "^^ += bytes[2 * # + 1];", "longs[#] ^= ints[2 * #];",
-    "sl = Math.multiplyExact(longs[#] >> 20, (long) @);",
+    "sl = Math.multiplyExact(longs[#] >> 20, (long) @);", "%[#] = ints[#] / (3 + $k);", "^^ += chars[#] / (1 + $K / 2);",
+    "%[#] = ints[70 - #];", "shorts[75 - #] = bytes[#];", "sd += Math.sqrt(chars[#]);", "sf -= floats[#] / @;",
+    "floats[#] = Math.signum(floats[#]);", "if (bytes[#] $c -$k && bytes[#] $c $k) ^^++;",
+    "{ int $n = bytes[#] & 255; bytes[#] = (byte) ($m < $k || $m > 2$k ? $m : @); }",
+    "java.nio.ByteBuffer.wrap(bytes).putShort(# & -2, shorts[#]);", "^^ += java.nio.ByteBuffer.wrap(bytes).get(#);",
 ];
 
 /// The openings of those loops, where `~` is the limit. `*` and a number ask for the body unrolled by hand.

@@ -63,6 +63,18 @@ impl Cond {
         matches!(self, Cond::Eq | Cond::Ne | Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge)
     }
 
+    /// The same order between signed integers.
+    pub fn signed(self) -> Cond {
+        use Cond::*;
+        match self {
+            Below => Lt,
+            BelowEq => Le,
+            Above => Gt,
+            AboveEq => Ge,
+            _ => self,
+        }
+    }
+
     /// The same test with its operands exchanged. Subtype tests have none.
     pub fn swapped(self) -> Cond {
         use Cond::*;

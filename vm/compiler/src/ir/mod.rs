@@ -189,6 +189,17 @@ impl Graph {
         self[to].predecessors.push(from);
     }
 
+    /// Drops a block that only leads to a merge, and that nothing leads to any more.
+    pub(crate) fn remove_block(&mut self, block: BlockId) {
+        let join = self[block].successors[0];
+        let input = self[join].predecessors.iter().position(|&from| from == block).expect("the edge exists");
+        for phi in self[join].phis.clone() {
+            self[phi].args.remove(input);
+        }
+        self[join].predecessors.remove(input);
+        self[block].predecessors.clear();
+    }
+
     /// Makes a node that is in no block.
     pub fn add_node(&mut self, op: Op, ty: Type, args: &[Value], state: Option<StateId>) -> Value {
         self.facts.push(Fact::of(ty));

@@ -81,13 +81,14 @@ impl Parser<'_> {
         let lengths = if self.b.layout.has_modern_scalar_ops { self.lengths(texts.map(|it| it.0))? } else { None };
         let Some(lengths) = lengths else { return Ok(()) };
         let [a, b] = [0, 1].map(|which| self.b.binary_with(Binary::Ushr, lengths[which], texts[which].1.into()));
-        let bits: i64 = if texts.iter().any(|&(_, is_wide)| is_wide) { 16 } else { 8 };
+        let bits: i64 = if texts[0].1 { 16 } else { 8 };
         let (shorter, zero) = (self.b.binary(Binary::Min, a, b), self.b.int(0));
         self.unless(Test(Cond::Eq, shorter, zero), 0.001, |parser| {
-            let [x, y] = texts.map(|(array, is_wide)| {
-                let word = parser.b.load(parser.b.byte_array_view(Kind::Long, 0), array, Some(zero));
-                if bits == 16 && !is_wide { parser.inflate(word) } else { word }
-            });
+            if texts[0].1 != texts[1].1 {
+                return parser.compare_initials(texts, outcomes);
+            }
+            let word = parser.b.byte_array_view(Kind::Long, 0);
+            let [x, y] = texts.map(|(array, _)| parser.b.load(word, array, Some(zero)));
             let differences = parser.b.binary(Binary::Xor, x, y);
             let first_bit = parser.b.unary(Unary::TrailingZeros, Type::Int, differences);
             let index = parser.b.binary_with(Binary::Ushr, first_bit, bits.ilog2().into());
@@ -106,13 +107,16 @@ impl Parser<'_> {
         })
     }
 
-    /// The low four bytes of a word as characters.
-    fn inflate(&mut self, word: Value) -> Value {
-        let low = self.b.binary_with(Binary::And, word, u32::MAX.into());
-        [(16, 0x0000_ffff_0000_ffff), (8, 0x00ff_00ff_00ff_00ff)].into_iter().fold(low, |word, (count, mask)| {
-            let moved = self.b.binary_with(Binary::Shl, word, count);
-            let both = self.b.binary(Binary::Or, word, moved);
-            self.b.binary_with(Binary::And, both, mask)
-        })
+    /// Between Latin-1 and UTF-16 only the first characters are compared.
+    fn compare_initials(&mut self, texts: [(Value, bool); 2], outcomes: &mut Outcomes) -> Flow {
+        let zero = self.b.int(0);
+        let [x, y] = texts.map(|(array, is_wide)| {
+            let first = self.b.load(self.b.byte_array_view(Kind::Char, 0), array, Some(zero));
+            if is_wide { first } else { self.b.binary_with(Binary::And, first, 0xff) }
+        });
+        let difference = self.b.binary(Binary::Sub, x, y);
+        let [found, beyond] = self.b.branch(Test(Cond::Ne, difference, zero), 0.7);
+        outcomes.extend(found.map(|block| (block, [difference])));
+        self.go_on_in(beyond)
     }
 }

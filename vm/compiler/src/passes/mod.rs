@@ -20,6 +20,7 @@ mod order;
 mod packed_bytes;
 mod promote;
 mod range_checks;
+mod range_tests;
 mod selects;
 mod unroll;
 mod unswitch;
@@ -70,6 +71,9 @@ impl Pipeline<'_> {
         }
         locks::coarsen_locks(&mut self.compiled.graph);
         dead_stores::remove_dead_stores(&mut self.compiled.graph);
+        if range_tests::merge_range_tests(&mut self.compiled.graph) {
+            self.finish("range tests");
+        }
         if selects::convert_branches(self.host, &mut self.compiled.graph) {
             self.finish("conditional moves");
         }

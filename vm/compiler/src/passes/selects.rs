@@ -210,6 +210,14 @@ impl Diamond {
                 && node.ty == Type::Int
                 && node.args.get(1).is_some_and(|&index| is_carried(index))
         };
+        // As in `(bytes[i] & 255) - '0'`.
+        let source = |value: Value| {
+            let first = |&value: &Value| match (graph[value].op, &graph[value].args[..]) {
+                (Op::Binary(Binary::Add | Binary::And), &[first, other]) => graph.constant(other).map(|_| first),
+                _ => None,
+            };
+            std::iter::successors(Some(value), first).take(3).last().unwrap_or(value)
+        };
         let is_outside =
             |&value: &Value| graph[value].block == BlockId::NONE || graph[graph[value].block].loop_header != header;
         let is_fixed =
@@ -219,7 +227,7 @@ impl Diamond {
         values.iter().any(|&value| is_element(value) || is_carried(value) && graph[value].ty == Type::Int)
             && [(0, 1), (1, 0)]
                 .into_iter()
-                .any(|(a, b)| is_element(test.args[a]) && (is_extreme || is_fixed(test.args[b])))
+                .any(|(a, b)| is_element(source(test.args[a])) && (is_extreme || is_fixed(test.args[b])))
     }
 
     fn pays(self, host: &dyn Host, graph: &Graph) -> bool {
@@ -268,7 +276,7 @@ impl Diamond {
 
     /// Moves the arms into the head, and chooses between their results by the branch `test`.
     fn convert(self, graph: &mut Graph, test: Value) {
-        let (Diamond { head, join, .. }, [kept, dropped]) = (self, self.inputs(graph));
+        let (Diamond { head, join, .. }, [kept, _]) = (self, self.inputs(graph));
         let Node { op: Op::If(cond), ref args, .. } = graph[test] else {
             unreachable!("a diamond opens with a branch")
         };
@@ -299,18 +307,13 @@ impl Diamond {
             let selected = graph.append(head, Op::Select(cond), bits, &[a, b, x, y], None);
             graph[phi].args[kept] = cast(graph, ty, selected);
         }
-        for phi in graph[join].phis.clone() {
-            graph[phi].args.remove(dropped);
-        }
         graph[join].predecessors[kept] = head;
-        graph[join].predecessors.remove(dropped);
+        graph[self.yes].predecessors.clear();
+        graph.remove_block(self.no);
         if graph[join].predecessors.len() == 1 {
             graph[join].dominator = head;
         }
         graph[head].successors = [join][..].into();
         graph.append(head, Op::Goto, Type::Void, &[], None);
-        for arm in [self.yes, self.no] {
-            graph[arm].predecessors.clear();
-        }
     }
 }

@@ -22,6 +22,20 @@ final class Passes {
 
     static void opaque(Object object) {}
 
+    // all 1 Select(Above); all 0 If(
+    static int raisesALetter(int c) {
+        return c >= 'a' && c <= 'z' ? c - 32 : c;
+    }
+
+    // all 2 If(
+    static void keepsTestsWithDifferentEnds(int c) {
+        if (c < 'a') {
+            sink = "low";
+        } else if (c <= 'z') {
+            opaque(null);
+        }
+    }
+
     // loop 1 Shl
     static long sharesAScaledCounter(long base, long count) {
         long sum = 0;

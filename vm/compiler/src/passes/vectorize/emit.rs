@@ -73,6 +73,9 @@ impl Copier<'_> {
                 }
                 _ => &old[value].args,
             };
+            if !operands.is_empty() && self.sign_bits(plan, value).is_some() && !plan.roles.contains_key(&operands[1]) {
+                self.compared_lanes(plan, value, 1);
+            }
             for &operand in operands {
                 match plan.roles.get(&operand) {
                     None => drop(self.invariant_lanes(plan, value, operand)),
@@ -120,10 +123,26 @@ impl Copier<'_> {
         }
     }
 
+    /// If a node makes an unsigned test, the sign bits. With those flipped, its operands have that order as signed numbers.
+    fn sign_bits(&mut self, plan: &Plan, value: Value) -> Option<Value> {
+        let node = &self.old[value];
+        let (Op::If(cond) | Op::Guard(cond, _) | Op::Select(cond)) = node.op else { return None };
+        let ty = Some(self.old[node.args[0]].ty).filter(|ty| !ty.is_float() && !cond.is_signed())?;
+        let sign = self.b.bits(ty, -1 << ((8 << plan.log_lane_size) - 1));
+        Some(self.broadcast(plan, sign))
+    }
+
+    fn compared_lanes(&mut self, plan: &Plan, test: Value, operand: usize) -> Value {
+        let lanes = self.lanes(plan, test, operand);
+        let Some(signs) = self.sign_bits(plan, test) else { return lanes };
+        self.vector(plan, Lanes::Binary(Binary::Xor), plan.kind(Type::Int), &[lanes, signs])
+    }
+
     /// A node's test as lanes can make it, their kind, and whether it then holds where the node's fails.
     fn lane_test(&mut self, plan: &Plan, value: Value, cond: Cond) -> (Test, Kind, bool) {
-        let (a, b) = (self.lanes(plan, value, 0), self.lanes(plan, value, 1));
+        let [a, b] = [0, 1].map(|operand| self.compared_lanes(plan, value, operand));
         let ty = self.old[self.old[value].args[0]].ty;
+        let cond = if ty.is_float() { cond } else { cond.signed() };
         let is_negated = !ty.is_float() && matches!(cond, Cond::Ne | Cond::Le | Cond::Ge);
         let test = match if is_negated { cond.negated(ty) } else { cond } {
             Cond::Lt => Test(Cond::Gt, b, a),

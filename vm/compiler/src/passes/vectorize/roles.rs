@@ -134,13 +134,22 @@ impl Copier<'_> {
             let are_within = |kind| is_within(0, kind) && is_within(1, kind);
             let is_possible = match plan.log_lane_size {
                 _ if type_of(0).is_float() => plan.is_exact(type_of(0)),
-                0 | 1 if are_within(plan.kind(Type::Int)) => cond.is_signed(),
+                // Cutting keeps the order with a constant, if no value is a lane's range away from it or from zero.
+                log @ (0 | 1) if !cond.is_signed() => self.old.constant(node.args[1]).is_some_and(|bound| {
+                    let (range, fact) = (1 << (8 << log), self.old.facts[node.args[0].index()]);
+                    (0..range).contains(&bound) && fact.is_within(Fact::range(bound - range + 1, range - 1))
+                }),
+                0 | 1 if are_within(plan.kind(Type::Int)) => true,
                 // Cutting keeps values apart that differ by less than a lane holds.
                 0 => matches!(cond, Cond::Eq | Cond::Ne) && are_within(Kind::Boolean),
                 1 => matches!(cond, Cond::Eq | Cond::Ne) && are_within(Kind::Char),
-                _ => cond.is_signed() && plan.is_exact(type_of(0)),
+                _ => plan.is_exact(type_of(0)),
             };
-            is_possible && (type_of(0) == Type::Int || plan.is_exact(type_of(0))) && has_lanes(0) && has_lanes(1)
+            is_possible
+                && !matches!(cond, Cond::Subtype | Cond::NotSubtype)
+                && (type_of(0) == Type::Int || plan.is_exact(type_of(0)))
+                && has_lanes(0)
+                && has_lanes(1)
         };
         if node.args.iter().any(|arg| plan.roles.get(arg) == Some(&Role::Serial)) {
             let is_arithmetic = matches!(node.op, Op::Binary(_) | Op::Unary(_) | Op::FusedMultiplyAdd);
