@@ -1,6 +1,6 @@
 // modes: -Xmixed
-// flags: -Xbatch -XX:CompileThreshold=1000 -XX:-UseOnStackReplacement -XX:CompileCommand=dontinline,VectorLoops::run
-// flags: -Xbatch -XX:CompileThreshold=1000 -XX:-UseOnStackReplacement -XX:CompileCommand=dontinline,VectorLoops::run -XX:MaxVectorSize=32
+// flags: -Xbatch -XX:Tier4InvocationThreshold=100000 -XX:-UseOnStackReplacement -XX:CompileCommand=dontinline,VectorLoops::run
+// flags: -Xbatch -XX:Tier4InvocationThreshold=100000 -XX:-UseOnStackReplacement -XX:CompileCommand=dontinline,VectorLoops::run -XX:MaxVectorSize=32
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -175,7 +175,7 @@ public class VectorLoops {
             case 86 -> { for (int i = from; i < to; i++) a[i] = b[LENGTH - 1 - i] + 1; }
             case 87 -> { for (int i = from; i < to; i++) q[2000 - i] = bytes[i]; }
             case 88 -> { for (int i = from, j = LENGTH - from; i < to; i++, j--) p[j] = (char) (chars[i] - q[j]); }
-            case 89 -> { for (int i = from; i < to; i++) longs[i] += (long) (floats[LENGTH - i] * 100) + w[1500 - i]; }
+            case 89 -> { for (int i = from; i < to; i++) longs[i] += (int) (floats[LENGTH - i] * 100) + w[1500 - i]; }
             case 90 -> { for (int i = from; i < to; i++) if (bytes[i] == q[LENGTH - i]) { data.stop = i; break; } }
             case 91 -> { for (int i = from; i < to; i++) sum += (float) Math.sqrt(chars[i]) / 3; }
             case 92 -> { for (int i = from; i < to; i++) wideSum = wideSum * 0.5 - Math.sqrt(chars[i]) / (a[i] | 1) + Math.sqrt(bytes[i] + 200); }

@@ -79,6 +79,7 @@ const KERNELS: &[&str] = &[
     "%[#] = ints[70 - #];", "shorts[75 - #] = bytes[#];", "sd += Math.sqrt(chars[#]);", "sf -= floats[#] / @;",
     "floats[#] = Math.signum(floats[#]);", "if (bytes[#] $c -$k && bytes[#] $c $k) ^^++;",
     "{ int $n = bytes[#] & 255; bytes[#] = (byte) ($m < $k || $m > 2$k ? $m : @); }",
+    "{ int $n = $R ? 300 : bytes[#]; shorts[#] = (short) ($m > $k && $m <= 200 ? $m - @ : $m); }",
     "java.nio.ByteBuffer.wrap(bytes).putShort(# & -2, shorts[#]);", "^^ += java.nio.ByteBuffer.wrap(bytes).get(#);",
 ];
 

@@ -6,7 +6,13 @@ use crate::ir::*;
 /// Returns whether it changed anything.
 pub fn merge_range_tests(graph: &mut Graph) -> bool {
     let heads = graph.order.clone();
-    heads.into_iter().filter(|&head| [0, 1].into_iter().any(|way| merge(graph, head, way).is_some())).count() > 0
+    heads
+        .into_iter()
+        .filter(|&head| {
+            [0, 1].into_iter().any(|way| merge(graph, head, way).or_else(|| lift_guard(graph, head, way)).is_some())
+        })
+        .count()
+        > 0
 }
 
 /// The value that a node compares with a constant, and its range where the test comes out as `holds`.
@@ -33,11 +39,22 @@ fn common_target(graph: &Graph, edges: [BlockId; 2]) -> Option<BlockId> {
     graph[join].phis.iter().all(|&phi| graph[phi].args[a] == graph[phi].args[b]).then_some(join)
 }
 
+/// Where the profile has left a guard of one end of the range, it goes in front, so that the rest can be a select.
+fn lift_guard(graph: &mut Graph, head: BlockId, way: usize) -> Option<()> {
+    let (value, entering) = bounded(graph, graph[head].terminator, way == 0)?;
+    let [arm, other] = [way, 1 - way].map(|way| graph[head].successors[way]);
+    let guard = *graph[arm].nodes.first()?;
+    let (tested, failing) = bounded(graph, guard, false)?;
+    let is_diamond = graph[arm].successors.len() == 1 && graph[arm].successors == graph[other].successors;
+    (is_diamond && tested == value && failing.is_within(entering)).then(|| {
+        graph[arm].nodes.remove(0);
+        graph.place(head, guard);
+    })
+}
+
 /// `way` is the one on which `head` goes on to the second test.
 fn merge(graph: &mut Graph, head: BlockId, way: usize) -> Option<()> {
-    let first =
-        Some(graph[head].terminator).filter(|_| !graph[head].predecessors.is_empty() || head == Graph::ENTRY)?;
-    let (value, near) = bounded(graph, first, way == 0)?;
+    let (value, near) = bounded(graph, graph[head].terminator, way == 0)?;
     let [inner, early] = [way, 1 - way].map(|way| graph[head].successors[way]);
     // A loop's test of its counter must stay as it is.
     let is_carried = graph[value].op == Op::Phi && graph[graph[value].block].loop_header == graph[value].block;
