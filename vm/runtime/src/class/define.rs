@@ -74,12 +74,11 @@ impl Definition<'_> {
         let checked = self.loader.must_verify() && !self.privileged;
         let lookup = self.is_worth_archiving().then(|| Lookup::by_content(bytes, checked)).flatten();
         let result = t.scope(|| self.derive(t, space, Input { bytes, kept: None, lookup }, checked));
-        let result =
-            result.and_then(
-                |(class, is_new)| {
-                    if is_new { Ok((class, t.local(class.mirror().raw()))) } else { Err(duplicate(t, class)) }
-                },
-            );
+        let result = match result {
+            Ok((class, true)) => Ok((class, t.local(class.mirror().raw()))),
+            Ok((first, false)) => Err(duplicate(t, self.loader, first)),
+            Err(thrown) => Err(thrown),
+        };
         space.slots.release();
         result
     }
@@ -87,8 +86,11 @@ impl Definition<'_> {
     /// Whether the class comes from a file of the application's, which a later run is likely to load again.
     fn is_worth_archiving(&self) -> bool {
         let is_from_file = self.source.is_some_and(|source| source.starts_with("file:") || source.starts_with("jar:"));
-        let is_plain = self.hidden.is_none() && !self.privileged;
-        is_from_file && is_plain && matches!(self.loader.kind, LoaderKind::Application | LoaderKind::User)
+        is_from_file && self.hidden.is_none() && self.is_applications()
+    }
+
+    fn is_applications(&self) -> bool {
+        !self.privileged && matches!(self.loader.kind, LoaderKind::Application | LoaderKind::User)
     }
 
     /// Threads may race to load a boot class; all get the one that was defined first.
@@ -134,6 +136,9 @@ impl Definition<'_> {
             return Err(t.throw(SECURITY, format_args!("Prohibited package name: {}", mutf8::dotted(package_of(name)))));
         }
         let (superclass, interfaces) = self.load_parents(t, view)?;
+        if let Some(first) = self.loader.find_loaded(name).filter(|_| self.hidden.is_none()) {
+            return Ok((first, false));
+        }
 
         // The arena never shrinks, so it gets nothing before the failures that a program may repeat at will.
         let keep = || ClassView::new(kept.unwrap_or_else(|| space.arena.copy(bytes)), space.arena.copy(offsets));
@@ -164,7 +169,8 @@ impl Definition<'_> {
         };
         let (class, overridden) = build(&blueprint).map_err(|problem| problem.throw(t))?;
         digest.inspect(|&digest| _ = class.state.file_digest.set(digest));
-        if checked {
+        // These rules are no part of verification, so an application's classes are held to them without it too.
+        if checked || (self.is_applications() && input.kept.is_none()) {
             check_parents(class).map_err(|problem| problem.throw(t))?;
         }
         if let Some(base) = transformed.and_then(|transformed| transformed.base) {
@@ -270,9 +276,9 @@ fn make_room(t: &Thread, class_bytes: usize) -> Res<()> {
     Ok(())
 }
 
-fn duplicate(t: &Thread, class: ClassRef) -> Thrown {
-    let (loader, kind) = (class.loader, class.kind_name());
-    let origin = crate::loader::describe_lineage(&[class]);
+/// `loader` may only have initiated the loading of `class`.
+fn duplicate(t: &Thread, loader: LoaderRef, class: ClassRef) -> Thrown {
+    let (kind, origin) = (class.kind_name(), crate::loader::describe_lineage(&[class]));
     t.throw(
         LINKAGE_ERROR,
         format_args!("loader {loader} attempted duplicate {kind} definition for {class}. ({origin})"),

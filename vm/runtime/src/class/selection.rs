@@ -45,11 +45,12 @@ impl Class {
         })
     }
 
-    /// Method lookup in a class or an interface, signature-polymorphic methods apart.
+    /// Method lookup in a class or an interface, signature-polymorphic methods apart. No constructor is inherited.
     pub fn find_method(&'static self, name: &[u8], descriptor: &[u8]) -> Option<MethodRef> {
         let hash = member_hash(name, descriptor);
         let inherited = |method: &MethodRef| {
-            method.holder() == self || !self.is_interface() || (method.is_public() && !method.is_static())
+            method.holder() == self
+                || (!method.is_constructor() && (!self.is_interface() || (method.is_public() && !method.is_static())))
         };
         self.ancestry().find_map(|class| class.declared_with_hash(hash, name, descriptor)).filter(inherited).or_else(
             || {

@@ -50,7 +50,7 @@ impl Plan {
         let (mut filter, bit) = ([0u64; 16], |hash: u32| (hash as usize / 64 % 16, 1 << (hash % 64)));
         by_hash.iter().map(|&(hash, _)| bit(hash)).for_each(|(word, mask)| filter[word] |= mask);
 
-        // Whether a method can be called through an inherited entry, and so needs none of its own.
+        // The inherited entry of a public or protected method that each method overrides.
         let mut inherits_entry = vec![None; methods.len()];
         for ancestor in parent.into_iter().flat_map(Class::ancestry) {
             for (hash, inherited) in ancestor.method_hashes.iter().zip(ancestor.methods) {
@@ -93,11 +93,13 @@ impl Plan {
         for (position, method) in
             methods.iter().enumerate().filter(|(_, method)| is_virtual(method.access, method.name))
         {
-            if let Some(entry) = inherits_entry[position] {
+            // A method shares an entry only if whatever overrides the entry's other methods overrides it too. That is
+            // not so for a package-private one in the entry of a public one, which any package may fill.
+            let (wide_entry, is_local) = (inherits_entry[position], method.access.is_package_private());
+            let shares_local_entry = is_local && overrides[position] && wide_entry.is_none();
+            if let Some(entry) = wide_entry.filter(|_| !is_local) {
                 plan.placements.push((position, entry));
-            } else if !((access | method.access).contains(Access::FINAL)
-                || overrides[position] && method.access.is_package_private())
-            {
+            } else if !shares_local_entry && !(access | method.access).contains(Access::FINAL) {
                 plan.placements.push((position, plan.length));
                 plan.length += 1;
             }

@@ -64,7 +64,8 @@ impl Linker<'_> {
         let is_related = || {
             access.contains(Access::STATIC) || referenced.is_subtype_of(current) || current.is_subtype_of(referenced)
         };
-        Ok(current.shares_package(holder)
-            || (access.contains(Access::PROTECTED) && current.is_subtype_of(holder) && is_related()))
+        // An interface is a subtype of `Object`, but not a subclass.
+        let is_subclass = || !current.is_interface() && current.is_subtype_of(holder);
+        Ok(current.shares_package(holder) || (access.contains(Access::PROTECTED) && is_subclass() && is_related()))
     }
 }

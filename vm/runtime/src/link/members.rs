@@ -134,15 +134,13 @@ impl Linker<'_> {
                 format_args!("Found {found} {class}, but {expected} was expected"),
             ));
         }
-        let method =
-            class.find_method(name, descriptor).filter(|method| !method.is_constructor() || method.holder() == class);
         let missing = || {
             self.fail(
                 NO_SUCH_METHOD_ERROR,
                 format_args!("'{}'", MethodDescriptor(descriptor).java_signature(class.name, name)),
             )
         };
-        let method = method.ok_or_else(missing)?;
+        let method = class.find_method(name, descriptor).ok_or_else(missing)?;
         let (current, holder) = (self.current, method.holder());
         let is_array_clone = class.is_array() && name == b"clone";
         if !is_array_clone && !self.may_access(class, holder, method.access)? {
