@@ -5,9 +5,16 @@ use hashbrown::HashMap;
 use super::LoaderRef;
 use crate::{ClassRef, vm};
 
+/// A shared loader may be in one agreement with thousands of others, so no step but `forget` visits them all.
 #[derive(Default)]
-pub(crate) struct Constraints(HashMap<Vec<u8>, Vec<Agreement>>);
+pub(crate) struct Constraints {
+    /// By name and loader, the key of the agreement that binds it.
+    parties: HashMap<Vec<u8>, HashMap<LoaderRef, u64>>,
+    agreements: HashMap<u64, Agreement>,
+    last_key: u64,
+}
 
+#[derive(Default)]
 struct Agreement {
     loaders: Vec<LoaderRef>,
     class: Option<ClassRef>,
@@ -16,13 +23,10 @@ struct Agreement {
 impl Constraints {
     /// Notes that `loader` is about to know `class` by its name, or returns the class that it must mean instead.
     pub fn record(&mut self, loader: LoaderRef, class: ClassRef) -> Result<(), ClassRef> {
-        let mut agreements = self.0.get_mut(class.name).into_iter().flatten();
-        match agreements.find(|agreement| agreement.loaders.contains(&loader)) {
-            Some(agreement) => {
-                Some(*agreement.class.get_or_insert(class)).filter(|&other| other != class).map_or(Ok(()), Err)
-            }
-            None => Ok(()),
-        }
+        let key = self.parties.get(class.name).and_then(|parties| parties.get(loader));
+        let Some(agreement) = key.and_then(|key| self.agreements.get_mut(key)) else { return Ok(()) };
+        let agreed = *agreement.class.get_or_insert(class);
+        if agreed == class { Ok(()) } else { Err(agreed) }
     }
 
     fn impose(&mut self, name: &[u8], pair: [LoaderRef; 2]) -> bool {
@@ -30,33 +34,37 @@ impl Constraints {
         if let [Some(first), Some(second)] = loaded {
             return first == second;
         }
-        let agreements = self.0.entry_ref(name).or_default();
-        let involved = |agreement: &Agreement| pair.iter().any(|loader| agreement.loaders.contains(loader));
-        let agreed = agreements.iter().filter(|agreement| involved(agreement)).map(|agreement| agreement.class);
-        let mut classes = agreed.chain(loaded).flatten();
+        let Constraints { parties, agreements, last_key } = self;
+        let parties = parties.entry_ref(name).or_default();
+        let keys = pair.map(|loader| parties.get(loader).copied());
+        let mut classes = keys.iter().flatten().map(|key| agreements[key].class).chain(loaded).flatten();
         let class = classes.next();
         if classes.any(|other| Some(other) != class) {
             return false;
         }
-        let mut loaders: Vec<_> =
-            agreements.extract_if(.., |agreement| involved(agreement)).flat_map(|old| old.loaders).collect();
-        for loader in pair {
-            if !loaders.contains(&loader) {
-                loaders.push(loader);
-            }
+        // The larger agreement takes the other in, so a loader moves only when its company doubles.
+        let key = keys.into_iter().flatten().max_by_key(|key| agreements[key].loaders.len()).unwrap_or_else(|| {
+            *last_key += 1;
+            *last_key
+        });
+        for (loader, own) in pair.into_iter().zip(keys).filter(|&(_, own)| own != Some(key)) {
+            let joining = own.and_then(|own| agreements.remove(&own)).map_or_else(|| vec![loader], |old| old.loaders);
+            parties.extend(joining.iter().map(|&loader| (loader, key)));
+            agreements.entry(key).or_default().loaders.extend(joining);
         }
-        agreements.push(Agreement { loaders, class });
+        agreements.entry(key).or_default().class = class;
         true
     }
 
     pub fn forget(&mut self, is_dead: impl Fn(LoaderRef) -> bool) {
-        self.0.retain(|_, agreements| {
-            agreements.retain_mut(|agreement| {
-                agreement.loaders.retain(|&loader| !is_dead(loader));
-                agreement.class.take_if(|class| is_dead(class.loader));
-                agreement.loaders.len() > 1
-            });
-            !agreements.is_empty()
+        self.agreements.retain(|_, agreement| {
+            agreement.loaders.retain(|&loader| !is_dead(loader));
+            agreement.class.take_if(|class| is_dead(class.loader));
+            agreement.loaders.len() > 1
+        });
+        self.parties.retain(|_, parties| {
+            parties.retain(|&loader, key| !is_dead(loader) && self.agreements.contains_key(key));
+            !parties.is_empty()
         });
     }
 }
