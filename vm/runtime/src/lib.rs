@@ -4,6 +4,7 @@
 //! `Err(`[`Thrown`]`)`. Anything that takes a [`Thread`] may reach a safepoint unless it says otherwise.
 //!
 //! This crate does not know the compiler, JNI or how a JDK boots: they come as a [`Compiler`] and as [`Hooks`].
+//! Agents come as an [`Observer`].
 
 mod calls;
 pub mod class;

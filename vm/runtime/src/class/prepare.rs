@@ -2,7 +2,9 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{Class, MethodRef, text, vtable};
+use roya_classfile::mutf8;
+
+use super::{Class, MethodRef, vtable};
 use crate::exceptions::LINKAGE_ERROR;
 use crate::loader::{agree_on, describe_lineage};
 use crate::{Problem, Res, Thread};
@@ -64,7 +66,7 @@ impl Class {
                 interface.loader,
                 own.loader,
                 own.kind_name(),
-                text(name).replace('/', "."),
+                mutf8::dotted(name),
                 describe_lineage(&[interface, own]),
             );
             Problem::new(LINKAGE_ERROR, message)
@@ -80,7 +82,7 @@ impl Class {
                  {other} have different Class objects for the type {} used in the signature ({})",
                 own.loader,
                 other.loader,
-                text(name).replace('/', "."),
+                mutf8::dotted(name),
                 describe_lineage(&[own, other]),
             );
             Problem::new(LINKAGE_ERROR, message)

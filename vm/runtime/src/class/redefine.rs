@@ -153,7 +153,7 @@ impl Vm {
         roya_threads::safepoint("RedefineClasses", |_| {
             for (method, successor) in &pairs {
                 for obsolete in [method.latest(), method] {
-                    // Release: pairs with the acquire in `latest`.
+                    // Release: these pair with the acquire in `latest`, and with a caller's load of the entry.
                     obsolete.block.native.store(successor.address() as usize, Ordering::Release);
                     obsolete.block.entry.store(vm().stubs().forward_stub, Ordering::Release);
                 }

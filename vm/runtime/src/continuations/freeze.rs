@@ -49,6 +49,14 @@ pub(crate) enum Stop {
     Wait,
 }
 
+impl Stop {
+    /// The bytes that lie below the top frame, and are frozen with it.
+    #[inline]
+    pub(super) fn saved_registers(self) -> usize {
+        if self == Stop::CompiledLock { SAVED_REGISTER_BYTES } else { 0 }
+    }
+}
+
 /// The words that follow [`Piece::MONITORS`]. Its references are the awaited object, the `held` ones, then the lock stack.
 #[derive(Clone, Copy)]
 pub(super) struct Monitors {
@@ -141,9 +149,8 @@ impl Freezer {
         words.clear();
         sources.clear();
         unanchored.clear();
-        let mut start = top;
-        if stop == Stop::CompiledLock {
-            start -= SAVED_REGISTER_BYTES;
+        let start = top - stop.saved_registers();
+        if start != top {
             let pieces = shapes::pieces(&frame_calling(top), start..top);
             let starts = (start..).step_by(8 * Piece::WORDS);
             pieces.into_iter().zip(starts).for_each(|(piece, start)| copy(words, sources, piece, start));

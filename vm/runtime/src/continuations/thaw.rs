@@ -5,7 +5,7 @@ use std::cell::Cell;
 use roya_abi::ThreadBlock;
 use roya_code::CompiledFrame;
 use roya_gc::Obj;
-use roya_masm::continuations::{Resumption, SAVED_REGISTER_BYTES};
+use roya_masm::continuations::Resumption;
 use roya_sync::unmounted;
 
 use super::chunk::{Chunk, Piece};
@@ -163,7 +163,7 @@ fn resume_with_monitors(t: &Thread, entry: Entry, mut chunk: Chunk, mut monitors
     chunk.next_reference += count;
     chunk.next_word += Monitors::WORDS;
 
-    let saved_registers = if monitors.stop == Stop::CompiledLock { SAVED_REGISTER_BYTES } else { 0 };
+    let saved_registers = monitors.stop.saved_registers();
     let fp = thaw(t, entry, &mut chunk, ALL, saved_registers);
     t.block.last_fp.set(fp);
     // The library reports only the mounts that follow a yield, and the thread may have been suspended since it left.
@@ -225,7 +225,7 @@ impl FrozenStack {
             locks.extend((chunk.next_reference..).take(monitors.frame_locks).map(reference).map(Cell::new));
             chunk.next_reference += monitors.frame_locks;
             chunk.next_word += Monitors::WORDS;
-            saved_registers = if monitors.stop == Stop::CompiledLock { SAVED_REGISTER_BYTES } else { 0 };
+            saved_registers = monitors.stop.saved_registers();
         }
         let mut copy = vec![0u64; chunk.stack_words + 2];
         let start = copy.as_mut_ptr() as usize;

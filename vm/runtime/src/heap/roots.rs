@@ -45,7 +45,7 @@ struct Scan<'a> {
 pub fn scan_thread(t: &Thread, roots: &mut dyn Roots, mut entering: impl FnMut(&Frame)) {
     let mut scan = Scan { keeps_classes: !roots.young_only(), roots, found_young: false };
     let block = &t.block;
-    // Other threads may set the last of these.
+    // Other threads may set the last of these, so they are visited even if this one has not run.
     [
         &block.java_thread,
         &block.current_thread,

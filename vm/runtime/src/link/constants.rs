@@ -47,7 +47,7 @@ impl Linker<'_> {
             Constant::Float(value) => t.boxed(BasicType::Float, value.into()),
             Constant::Long(value) => t.boxed(BasicType::Long, value.into()),
             Constant::Double(value) => t.boxed(BasicType::Double, value.into()),
-            Constant::Class(_) => Ok(Some(self.class(index)?.mirror())),
+            Constant::Class(_) => unreachable!("a class has a slot of its own"),
             Constant::String(text) => strings::intern_mutf8(t, text).map(Some),
             Constant::MethodType(descriptor) => method_type(t, descriptor, self.current).map(Some),
             Constant::MethodHandle(kind, member) => self.method_handle(t, kind, member),

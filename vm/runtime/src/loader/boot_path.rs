@@ -15,17 +15,14 @@ use crate::metaspace::Arena;
 ///
 /// # Safety
 /// `F` must be the function's type.
-pub(super) unsafe fn jdk_function<F>(java_home: &Path, library: &str, name: &std::ffi::CStr) -> Result<F, String> {
+pub(super) unsafe fn jdk_function<F>(java_home: &Path, library: &str, name: &std::ffi::CStr) -> Option<F> {
     let path = java_home.join("lib").join(library);
     let text = c_string(path.as_os_str().as_bytes());
     // SAFETY: both strings are terminated, and the caller vouches for the type.
     unsafe {
         let handle = libc::dlopen(text.as_ptr(), libc::RTLD_LAZY);
         let function = if handle.is_null() { handle } else { libc::dlsym(handle, name.as_ptr()) };
-        if function.is_null() {
-            return Err(std::ffi::CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned());
-        }
-        Ok(std::mem::transmute_copy(&function))
+        (!function.is_null()).then(|| std::mem::transmute_copy(&function))
     }
 }
 
@@ -46,14 +43,10 @@ impl Jar {
         // SAFETY: the types are those of zip_util.h.
         unsafe {
             let open: unsafe extern "C" fn(*const c_char, *mut *const c_char) -> usize =
-                jdk_function(java_home, "libzip.so", c"ZIP_Open").ok()?;
+                jdk_function(java_home, "libzip.so", c"ZIP_Open")?;
             let handle = open(c_string(path.as_os_str().as_bytes()).as_ptr(), &mut std::ptr::null());
-            let find = jdk_function(java_home, "libzip.so", c"ZIP_FindEntry").ok()?;
-            (handle != 0).then_some(Jar {
-                handle,
-                find,
-                read: jdk_function(java_home, "libzip.so", c"ZIP_ReadEntry").ok()?,
-            })
+            let find = jdk_function(java_home, "libzip.so", c"ZIP_FindEntry")?;
+            (handle != 0).then_some(Jar { handle, find, read: jdk_function(java_home, "libzip.so", c"ZIP_ReadEntry")? })
         }
     }
 

@@ -170,10 +170,10 @@ impl Library {
         // SAFETY: the types are those of jimage.hpp.
         unsafe {
             let open: unsafe extern "C" fn(*const c_char, *mut c_int) -> usize =
-                jdk_function(java_home, "libjimage.so", c"JIMAGE_Open").ok()?;
+                jdk_function(java_home, "libjimage.so", c"JIMAGE_Open")?;
             let handle = Some(open(path.as_ptr(), &mut 0)).filter(|&handle| handle != 0)?;
-            let find = jdk_function(java_home, "libjimage.so", c"JIMAGE_FindResource").ok()?;
-            Some(Library { handle, find, get: jdk_function(java_home, "libjimage.so", c"JIMAGE_GetResource").ok()? })
+            let find = jdk_function(java_home, "libjimage.so", c"JIMAGE_FindResource")?;
+            Some(Library { handle, find, get: jdk_function(java_home, "libjimage.so", c"JIMAGE_GetResource")? })
         }
     }
 
