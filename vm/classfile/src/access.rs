@@ -48,8 +48,8 @@ impl Access {
 
     predicates!(
         is_public PUBLIC, is_private PRIVATE, is_protected PROTECTED, is_static STATIC, is_final FINAL,
-        is_synchronized SYNCHRONIZED, is_volatile VOLATILE, is_varargs VARARGS, is_native NATIVE,
-        is_interface INTERFACE, is_abstract ABSTRACT, is_synthetic SYNTHETIC
+        is_synchronized SYNCHRONIZED, is_volatile VOLATILE, is_native NATIVE, is_interface INTERFACE,
+        is_abstract ABSTRACT, is_synthetic SYNTHETIC
     );
 
     #[inline]

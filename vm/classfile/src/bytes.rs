@@ -25,6 +25,11 @@ pub(crate) fn slice(bytes: &[u8], at: usize, len: usize) -> &[u8] {
     bytes.get(at..at + len).unwrap_or_default()
 }
 
+/// Whether a table that opens with a 16-bit count has that many rows. If not, [`rows`] finds none.
+pub(crate) fn has_its_rows(table: &[u8], row_size: usize) -> bool {
+    table.len() >= 2 + usize::from(u16_at(table, 0)) * row_size
+}
+
 /// The rows of a table that opens with a 16-bit count.
 #[inline]
 pub(crate) fn rows(table: &[u8], row_size: usize) -> std::slice::ChunksExact<'_, u8> {

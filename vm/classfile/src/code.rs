@@ -62,7 +62,7 @@ impl<'a> Code<'a> {
     }
 
     #[inline]
-    fn handlers_offset(&self) -> usize {
+    pub(crate) fn handlers_offset(&self) -> usize {
         self.offset as usize + 8 + self.bytecode.len()
     }
 

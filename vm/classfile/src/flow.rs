@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Code, Handler, Instructions, SlotSet, op};
+use crate::{Code, Handler, Instruction, Instructions, SlotSet, op};
 
 /// The instructions in `start..end`, all covered by the same exception handlers.
 #[derive(Clone, Debug)]
@@ -17,13 +17,40 @@ pub struct Block {
 
 /// The control-flow graph of valid code. Blocks are numbered in bytecode order, and block 0 is the entry.
 ///
-/// A `jsr` leads to its subroutine, and a `ret` to the instruction after every `jsr` in the method.
+/// A `jsr` leads to its subroutine, and a `ret` to the instruction after each `jsr` whose address its local may hold.
 #[derive(Debug)]
 pub struct ControlFlow {
     blocks: Vec<Block>,
-    /// Each block's successors, then the blocks of its handlers.
+    /// Lists of successors and of handlers, which blocks may share.
     edges: Vec<u16>,
     has_subroutines: bool,
+}
+
+/// The instruction after a `jsr`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ReturnPoint {
+    /// The local that takes the address, if storing it is the first thing that the subroutine does.
+    local: Option<u16>,
+    bci: u32,
+}
+
+impl ReturnPoint {
+    fn after(jsr: &Instruction<'_>, code: &Code<'_>) -> Self {
+        let store = Instruction::at(code.bytecode, jsr.target()).filter(|first| first.opcode == op::ASTORE);
+        Self { local: store.map(|store| store.index), bci: jsr.next }
+    }
+
+    /// The positions of those among the sorted `points` to which `ret local` may lead.
+    ///
+    /// Nothing loads a return address, so it stays in its local. Were every `ret` to lead everywhere, the address of
+    /// each subroutine that calls another would seem live throughout the method, and multiply the states of each block.
+    fn through(local: u16, points: &[Self]) -> Range<usize> {
+        if points.first().is_some_and(|point| point.local.is_none()) {
+            return 0..points.len();
+        }
+        let local = Some(local);
+        points.partition_point(|point| point.local < local)..points.partition_point(|point| point.local <= local)
+    }
 }
 
 impl ControlFlow {
@@ -36,10 +63,12 @@ impl ControlFlow {
                 leaders.set(instruction.next as usize, true);
             }
             if instruction.opcode == op::JSR {
-                return_points.push(instruction.next);
+                return_points.push(ReturnPoint::after(&instruction, code));
             }
         }
+        let mut try_bounds = SlotSet::new(code.bytecode.len());
         for Handler { start, end, handler, .. } in code.handlers() {
+            [start, end].into_iter().for_each(|bci| try_bounds.set(bci.into(), true));
             [start, end, handler].into_iter().for_each(|bci| leaders.set(bci.into(), true));
         }
         leaders.set(code.bytecode.len(), true);
@@ -52,17 +81,27 @@ impl ControlFlow {
         }
 
         let mut flow = Self { blocks, edges: Vec::new(), has_subroutines: !return_points.is_empty() };
-        let returns = flow.add_edges(return_points.into_iter().filter(|&bci| bci < start));
-        let mut targets = Vec::new();
+        return_points.retain(|point| point.bci < start);
+        return_points.sort_unstable();
+        // These edges come first, so each has the position of its return point.
+        flow.add_edges(return_points.iter().map(|point| point.bci));
+        let (mut targets, mut handlers) = (Vec::new(), 0..0);
         for (block, last) in terminators.iter().enumerate() {
             if last.falls_through() && last.next < start {
                 targets.push(last.next);
             }
             last.for_each_target(|target| targets.push(target));
-            let successors = if last.opcode == op::RET { returns.clone() } else { flow.add_edges(targets.drain(..)) };
-            let handlers = code.handlers().filter(|handler| handler.covers(last.bci));
-            flow.blocks[block].handlers = flow.add_edges(handlers.map(|handler| handler.handler.into()));
-            flow.blocks[block].successors = successors;
+            flow.blocks[block].successors = if last.opcode == op::RET {
+                let returns = ReturnPoint::through(last.index, &return_points);
+                returns.start as u32..returns.end as u32
+            } else {
+                flow.add_edges(targets.drain(..))
+            };
+            if try_bounds.contains(flow.blocks[block].start as usize) {
+                let covering = code.handlers().filter(|handler| handler.covers(last.bci));
+                handlers = flow.add_edges(covering.map(|handler| handler.handler.into()));
+            }
+            flow.blocks[block].handlers = handlers.clone();
         }
         flow
     }

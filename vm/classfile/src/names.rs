@@ -24,7 +24,7 @@ pub fn is_class_or_array(name: &[u8]) -> bool {
 }
 
 pub fn is_field_descriptor(descriptor: &[u8]) -> bool {
-    skip_field_type(descriptor).is_ok_and(<[u8]>::is_empty)
+    check_field_descriptor(descriptor).is_ok()
 }
 
 /// The package part of an internal class name, which is empty for the unnamed package.

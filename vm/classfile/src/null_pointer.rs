@@ -1,6 +1,7 @@
 //! Messages for `NullPointerException` that say what failed and what was null (JEP 358).
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 use crate::op::*;
 use crate::{Code, ControlFlow, FieldType, Instruction, Instructions, MethodDescriptor, MethodInfo, SlotSet};
@@ -105,21 +106,23 @@ impl<'a> Origins<'a> {
     fn new(method: MethodInfo<'a>, code: Code<'a>) -> Self {
         let flow = ControlFlow::new(&code);
         let mut entries: Vec<Option<State>> = vec![None; flow.blocks().len()];
-        let mut arrivals = vec![(0, State { sources: Vec::new(), written: SlotSet::new(code.max_locals.into()) })];
-        while let Some((block, mut state)) = arrivals.pop() {
-            match &mut entries[block] {
-                Some(known) => {
-                    if !known.merge(&state) {
-                        continue;
-                    }
-                    state.clone_from(known);
-                }
-                unknown => *unknown = Some(state.clone()),
-            }
+        entries[0] = Some(State { sources: Vec::new(), written: SlotSet::new(code.max_locals.into()) });
+        // The lowest block goes first, so the paths into a join are merged before what follows it is visited.
+        let mut pending = BTreeSet::from([0]);
+        while let Some(block) = pending.pop_first() {
+            let mut state = entries[block].clone().expect("a pending block has been reached");
             state.run(&code, flow.instructions(&code, block));
-            let caught = || State { sources: vec![None], written: state.written.clone() };
-            arrivals.extend(flow.handlers(block).map(|handler| (handler, caught())));
-            arrivals.extend(flow.successors(block).map(|successor| (successor, state.clone())));
+            let caught = State { sources: vec![None], written: state.written.clone() };
+            let handlers = flow.handlers(block).map(|handler| (handler, &caught));
+            for (target, state) in handlers.chain(flow.successors(block).map(|successor| (successor, &state))) {
+                let changed = match &mut entries[target] {
+                    Some(known) => known.merge(state),
+                    unknown => unknown.replace(state.clone()).is_none(),
+                };
+                if changed {
+                    pending.insert(target);
+                }
+            }
         }
         Self { method, code, flow, entries, parts_left: Cell::new(MAX_PARTS) }
     }

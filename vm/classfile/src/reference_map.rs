@@ -7,6 +7,8 @@
 //! that differ in their live return addresses are never merged, and a lookup reads the frame's return addresses to
 //! choose among them.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 
 use crate::{Code, ControlFlow, Instruction, Instructions, Liveness, MethodDescriptor, MethodInfo, Pool, SlotSet};
@@ -109,6 +111,11 @@ impl FrameMap {
         }
     }
 
+    /// Keeps only the references that `other` has too, and returns whether any went.
+    fn merge(&mut self, other: &Self) -> bool {
+        self.locals.intersect_with(&other.locals) | self.stack.intersect_with(&other.stack)
+    }
+
     fn in_handler(&self) -> Self {
         let mut map = self.clone();
         while map.depth > 0 {
@@ -123,6 +130,13 @@ impl FrameMap {
     }
 }
 
+/// A block's state on entry, for each chain of subroutine calls that reaches it.
+type Entries = SmallVec<[FrameMap; 1]>;
+
+/// The block and position of each state that has changed since it was last followed. The lowest block goes first, so
+/// the paths into a join are merged before what follows it is visited.
+type Pending = BTreeSet<(usize, usize)>;
+
 /// The frame maps of one valid method. No `StackMapTable` is needed.
 #[derive(Debug)]
 pub struct ReferenceMaps<'a> {
@@ -130,8 +144,7 @@ pub struct ReferenceMaps<'a> {
     flow: ControlFlow,
     /// Needed only for code with subroutines.
     liveness: Option<Liveness>,
-    /// For each block, a state on entry for each chain of subroutine calls that reaches it.
-    entries: Vec<SmallVec<[FrameMap; 1]>>,
+    entries: Vec<Entries>,
 }
 
 impl<'a> ReferenceMaps<'a> {
@@ -140,37 +153,45 @@ impl<'a> ReferenceMaps<'a> {
         let code = method.code()?;
         let flow = ControlFlow::new(&code);
         let liveness = flow.has_subroutines().then(|| Liveness::new(&code, &flow));
-        let mut entries = vec![SmallVec::<[FrameMap; 1]>::new(); flow.blocks().len()];
-        let mut arrivals = vec![(0, FrameMap::on_entry(method, &code))];
-        while let Some((block, mut map)) = arrivals.pop() {
-            let known = entries.get_mut(block)?;
+        let mut entries = vec![Entries::new(); flow.blocks().len()];
+        let mut pending = Pending::new();
+        let arrive = |entries: &mut [Entries], pending: &mut Pending, block: usize, mut map: FrameMap| {
             if let Some(liveness) = &liveness {
                 map.forget_dead_return_addresses(liveness.live_in(block));
             }
-            match known.iter_mut().find(|known| known.return_addresses == map.return_addresses) {
-                None => known.push(map.clone()),
-                Some(known) => {
-                    if !(known.locals.intersect_with(&map.locals) | known.stack.intersect_with(&map.stack)) {
-                        continue;
-                    }
-                    map.clone_from(known);
+            let known = &mut entries[block];
+            match known.iter().position(|known| known.return_addresses == map.return_addresses) {
+                Some(position) if known[position].merge(&map) => _ = pending.insert((block, position)),
+                Some(_) => {}
+                None => {
+                    pending.insert((block, known.len()));
+                    known.push(map);
                 }
             }
+        };
+        if entries.is_empty() {
+            return None;
+        }
+        arrive(&mut entries, &mut pending, 0, FrameMap::on_entry(method, &code));
+        while let Some((block, position)) = pending.pop_first() {
+            let mut map = entries[block][position].clone();
+            let mut leave = |target, map| arrive(&mut entries, &mut pending, target, map);
             let mut locals_changed = true;
             let mut return_slot = None;
             for instruction in flow.instructions(&code, block) {
                 if locals_changed {
-                    arrivals.extend(flow.handlers(block).map(|handler| (handler, map.in_handler())));
+                    flow.handlers(block).for_each(|handler| leave(handler, map.in_handler()));
                 }
                 map.execute(&instruction, &code.pool);
                 locals_changed = !instruction.locals_written().is_empty();
                 return_slot = (instruction.opcode == op::RET).then_some(u32::from(instruction.index));
             }
             if let Some(return_slot) = return_slot {
-                let address = map.return_addresses.iter().find(|&&(slot, _)| slot == return_slot);
-                arrivals.extend(address.map(|&(_, bci)| (flow.block_at(bci), map.clone())));
+                if let Some(&(_, bci)) = map.return_addresses.iter().find(|&&(slot, _)| slot == return_slot) {
+                    leave(flow.block_at(bci), map);
+                }
             } else {
-                arrivals.extend(flow.successors(block).map(|successor| (successor, map.clone())));
+                flow.successors(block).for_each(|successor| leave(successor, map.clone()));
             }
         }
         Some(Self { code, flow, liveness, entries })
@@ -201,8 +222,7 @@ impl<'a> ReferenceMaps<'a> {
         // Several states fit when what told them apart is dead. Only what all of them call a reference is one.
         let fits = |map: &FrameMap| map.return_addresses.iter().all(|&(slot, bci)| return_bci(slot as usize) == bci);
         candidates.filter(fits).reduce(|mut map, other| {
-            map.locals.intersect_with(&other.locals);
-            map.stack.intersect_with(&other.stack);
+            map.merge(&other);
             map
         })
     }

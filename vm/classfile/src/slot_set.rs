@@ -1,4 +1,4 @@
-//! Sets of local-variable and operand-stack slots.
+//! Sets of small numbers: local-variable and operand-stack slots, bcis and blocks.
 
 use smallvec::SmallVec;
 
@@ -16,7 +16,7 @@ impl SlotSet {
         self.0.get(slot / 64).is_some_and(|word| word >> (slot % 64) & 1 != 0)
     }
 
-    /// Adds or removes `slot`. One past the capacity is ignored.
+    /// Adds or removes `slot`. It does not panic for a slot beyond the capacity, and may ignore it.
     #[inline]
     pub fn set(&mut self, slot: usize, member: bool) {
         if let Some(word) = self.0.get_mut(slot / 64) {

@@ -2,7 +2,7 @@
 
 use super::{Checked, Checker, JAVA_5, first_duplicate};
 use crate::attribute::first_major;
-use crate::bytes::{rows, u16_at};
+use crate::bytes::{has_its_rows, rows, u16_at};
 use crate::class::skip_attributes;
 use crate::{Access, Attribute, Attributes, Indices, Tag};
 
@@ -10,7 +10,7 @@ use crate::{Access, Attribute, Attributes, Indices, Tag};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
     Class,
-    Field,
+    Field { is_static: bool },
     Method,
     Code,
     RecordComponent,
@@ -20,7 +20,7 @@ impl Place {
     fn suffix(self) -> &'static str {
         match self {
             Self::Class | Self::Code => "",
-            Self::Field => " for field",
+            Self::Field { .. } => " for field",
             Self::Method => " for method",
             Self::RecordComponent => " for Record Component",
         }
@@ -31,7 +31,7 @@ impl Place {
         match name {
             b"Signature" | b"RuntimeVisibleAnnotations" | b"RuntimeInvisibleAnnotations" => self != Self::Code,
             b"RuntimeVisibleTypeAnnotations" | b"RuntimeInvisibleTypeAnnotations" => self != Self::Code,
-            b"ConstantValue" => self == Self::Field,
+            b"ConstantValue" => self == Self::Field { is_static: true },
             b"Code" | b"Exceptions" | b"MethodParameters" | b"AnnotationDefault" => self == Self::Method,
             b"RuntimeVisibleParameterAnnotations" | b"RuntimeInvisibleParameterAnnotations" => self == Self::Method,
             b"StackMapTable" => self == Self::Code,
@@ -155,7 +155,9 @@ impl<'a> Checker<'a> {
 
     fn inner_classes(&self, attribute: &Attribute<'_>) -> Checked {
         let length = attribute.data.len();
-        require!(self, attribute.is_table(8) || self.major < JAVA_5, "Wrong InnerClasses attribute length {length}");
+        // Before Java 5, bytes may follow the rows.
+        let fits = if self.major < JAVA_5 { has_its_rows(attribute.data, 8) } else { attribute.is_table(8) };
+        require!(self, fits, "Wrong InnerClasses attribute length {length}");
         for row in rows(attribute.data, 8) {
             let [inner, outer, name, flags] = [0, 2, 4, 6].map(|at| u16_at(row, at));
             require!(self, self.is(inner, Tag::Class), "inner_class_info_index {inner} has bad constant type");

@@ -2,9 +2,9 @@
 
 use super::attributes::Place;
 use super::{Checked, Checker, JAVA_5, first_duplicate};
-use crate::bytes::u32_at;
+use crate::bytes::{has_its_rows, tail, u32_at};
 use crate::class::skip_attributes;
-use crate::{Attribute, BasicType, Code, Handler, LocalVariable, Tag};
+use crate::{Attribute, BasicType, Code, FormatError, Handler, LocalVariable, Tag};
 
 impl<'a> Checker<'a> {
     pub(super) fn code(&self, attribute: &Attribute<'a>, parameter_slots: usize) -> Checked {
@@ -12,6 +12,9 @@ impl<'a> Checker<'a> {
         let length = u32_at(attribute.data, 4);
         require!(self, (1..=u16::MAX.into()).contains(&length), "Invalid method Code length {length}");
         require!(self, parameter_slots <= code.max_locals.into(), "Arguments can't fit into locals");
+        if !has_its_rows(tail(self.pool.bytes(), code.handlers_offset()), 8) {
+            return Err(FormatError::truncated());
+        }
         let end = skip_attributes(self.pool.bytes(), code.attributes().offset() as usize)?;
         let fits = code.bytecode.len() == length as usize && end == attribute.offset as usize + attribute.data.len();
         require!(self, fits, "Code segment has wrong length");

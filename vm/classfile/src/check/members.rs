@@ -36,8 +36,9 @@ impl<'a> Checker<'a> {
             self.field_flags(field.access & Access::FIELD_BITS)?;
             self.member_indices(&field, "field")?;
             self.field_name_and_descriptor(field.name_index, field.descriptor_index)?;
-            self.attributes(field.attributes, Place::Field, |attribute| match attribute.name {
-                b"ConstantValue" if field.access.is_static() => self.constant_value(&field, attribute),
+            let is_static = field.access.is_static();
+            self.attributes(field.attributes, Place::Field { is_static }, |attribute| match attribute.name {
+                b"ConstantValue" if is_static => self.constant_value(&field, attribute),
                 _ => Ok(()),
             })?;
         }
