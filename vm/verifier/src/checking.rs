@@ -41,6 +41,9 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
             }
             require(!matches!(instruction.opcode, op::JSR | op::RET), "Bad instruction")?;
             self.execute(&instruction)?;
+            if self.has_constructed(&instruction) {
+                self.check_handlers(&frames)?;
+            }
             instruction.for_each_target(|target| targets.push(target));
             for target in targets.drain(..) {
                 // Most branches go to one of the next frames.

@@ -42,13 +42,28 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
             for instruction in state.flow.instructions(&self.code, block) {
                 self.bci = instruction.bci;
                 self.spend(1)?;
-                if std::mem::take(&mut self.locals_changed) {
+                if self.locals_changed {
                     self.enter_handlers(&mut state)?;
                 }
                 self.execute(&instruction)?;
+                if self.has_constructed(&instruction) {
+                    self.enter_handlers(&mut state)?;
+                }
                 if instruction.bci == state.flow.blocks()[block].last {
                     self.leave_block(&mut state, &instruction)?;
                 }
+            }
+        }
+        self.check_unreached(&state)
+    }
+
+    /// Code that nothing reaches has no types, but its operands must still be legal.
+    fn check_unreached(&mut self, state: &Inference<'a>) -> Verified<(), H::Error> {
+        self.frame = Frame::default();
+        for block in (0..state.entries.len()).filter(|&block| state.entries[block].is_empty()) {
+            for instruction in state.flow.instructions(&self.code, block) {
+                self.bci = instruction.bci;
+                self.check_operands(&instruction)?;
             }
         }
         Ok(())
@@ -56,6 +71,7 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
 
     fn enter_handlers(&mut self, state: &mut Inference<'a>) -> Verified<(), H::Error> {
         let bci = self.bci;
+        self.locals_changed = false;
         for handler in self.code.handlers().filter(|handler| handler.covers(bci)) {
             require(self.code.max_stack > 0, "Operand stack overflow")?;
             let frame = Frame { stack: vec![self.caught_type(handler)], ..self.frame.clone() };

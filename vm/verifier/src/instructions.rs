@@ -1,30 +1,23 @@
 //! The type rule of each instruction (JVMS 4.10.1.9). Those that name fields and methods are in `members`.
 
-use roya_classfile::names::MAX_DIMENSIONS;
 use roya_classfile::op::*;
-use roya_classfile::{BasicType, FieldType, Instruction, Signature, StackEffect, Switch, Tag};
+use roya_classfile::{BasicType, Instruction, Signature, StackEffect};
 
-use crate::error::{Verified, refuse, refuse_because, require};
+use crate::error::{Verified, refuse, require};
 use crate::hierarchy::Hierarchy;
-use crate::method::{JAVA_7, MethodVerifier};
+use crate::method::MethodVerifier;
+use crate::operands::FAMILY;
 use crate::types::Type;
-
-const JAVA_5: u16 = 49;
-/// The types of the instructions in a family, in the order of their opcodes.
-const FAMILY: [BasicType; 8] = {
-    use BasicType::*;
-    [Int, Long, Float, Double, Reference, Byte, Char, Short]
-};
 
 impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
     /// Applies an instruction to the frame. Where control goes next is left to the caller.
     #[inline(always)]
     pub fn execute(&mut self, instruction: &Instruction<'a>) -> Verified<(), H::Error> {
-        let Instruction { opcode, index, value, .. } = *instruction;
+        let Instruction { opcode, index, .. } = *instruction;
         let kind = |first: u8| FAMILY[usize::from(opcode - first)];
         match opcode {
             ACONST_NULL => self.push(Type::Null),
-            LDC | LDC2_W => self.load_constant(index, opcode == LDC2_W),
+            LDC | LDC2_W => self.push(self.constant_operand(instruction)?),
             ILOAD..=ALOAD => self.push(self.read_local(index, kind(ILOAD))?),
             ISTORE..=ASTORE => self.store(index, kind(ISTORE)),
             IINC => self.read_local(index, BasicType::Int).map(drop),
@@ -48,15 +41,11 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
             GETSTATIC..=PUTFIELD => self.access_field(instruction),
             INVOKEVIRTUAL..=INVOKEDYNAMIC => self.invoke(instruction),
             NEW => self.new_object(instruction),
-            NEWARRAY => match BasicType::from_atype(value as u8) {
-                Some(element) => self.new_array(Type::PrimitiveArray(1, element), 1),
-                None => refuse("Illegal primitive array type"),
-            },
-            ANEWARRAY => {
-                let component = self.class_constant(index)?;
-                self.new_array(component.with_dimensions(component.dimensions() + 1), 1)
+            NEWARRAY | ANEWARRAY | MULTIANEWARRAY => {
+                let (array, lengths) = self.array_operand(instruction)?;
+                (0..lengths).try_for_each(|_| self.pop(Type::Int))?;
+                self.push(array)
             }
-            MULTIANEWARRAY => self.new_array(self.class_constant(index)?, value as u16),
             ARRAYLENGTH => {
                 self.pop_if("an array type", |array| array == Type::Null || array.dimensions() > 0)?;
                 self.push(Type::Int)
@@ -80,21 +69,6 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
 
     fn pop_reference(&mut self) -> Verified<(), H::Error> {
         self.pop_if("reference type", Type::is_reference).map(drop)
-    }
-
-    fn load_constant(&mut self, index: u16, is_wide: bool) -> Verified<(), H::Error> {
-        let pool = self.code.pool;
-        let value = match pool.tag(index) {
-            Tag::Integer | Tag::Float | Tag::Long | Tag::Double => Type::of_basic(pool.constant_type(index)),
-            Tag::String => Type::Class(0, b"java/lang/String"),
-            Tag::Class if self.major >= JAVA_5 => Type::Class(0, b"java/lang/Class"),
-            Tag::MethodType => Type::Class(0, b"java/lang/invoke/MethodType"),
-            Tag::MethodHandle => Type::Class(0, b"java/lang/invoke/MethodHandle"),
-            Tag::Dynamic => Type::of_descriptor(FieldType(pool.descriptor(index))),
-            _ => Type::Top,
-        };
-        self.check_constant(index, |_| value != Type::Top && value.is_wide() == is_wide)?;
-        self.push(value)
     }
 
     fn store(&mut self, slot: u16, kind: BasicType) -> Verified<(), H::Error> {
@@ -158,33 +132,11 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
     }
 
     fn new_object(&mut self, instruction: &Instruction<'_>) -> Verified<(), H::Error> {
-        require(self.class_constant(instruction.index)?.dimensions() == 0, "Illegal new instruction")?;
+        self.check_new_operand(instruction.index)?;
         // An object left from an earlier run of this instruction must not pass for the new one.
         let object = Type::Uninitialized(instruction.bci as u16);
         self.frame.substitute(object, Type::Top);
         self.locals_changed = true;
         self.push(object)
-    }
-
-    fn new_array(&mut self, array: Type<'a>, lengths: u16) -> Verified<(), H::Error> {
-        require(
-            usize::from(array.dimensions()) <= MAX_DIMENSIONS,
-            "Illegal anewarray instruction, array has more than 255 dimensions",
-        )?;
-        require(array.dimensions() > 0, "Illegal constant pool index in multianewarray instruction")?;
-        if !(1..=array.dimensions()).contains(&lengths) {
-            return refuse(format!("Illegal dimension in multianewarray instruction: {lengths}"));
-        }
-        (0..lengths).try_for_each(|_| self.pop(Type::Int))?;
-        self.push(array)
-    }
-
-    fn check_switch(&self, switch: Switch<'_>) -> Verified<(), H::Error> {
-        let is_padded = self.major >= JAVA_7 || switch.padding().iter().all(|&byte| byte == 0);
-        require(is_padded, "Nonzero padding byte in lookupswitch or tableswitch")?;
-        if switch.cases().is_sorted_by(|(a, _), (b, _)| a < b) {
-            return Ok(());
-        }
-        refuse_because("Bad lookupswitch instruction", "The keys are not in ascending order.")
     }
 }

@@ -12,6 +12,7 @@ mod instructions;
 mod listing;
 mod members;
 mod method;
+mod operands;
 mod stack_map;
 mod types;
 

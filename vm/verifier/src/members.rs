@@ -8,15 +8,10 @@ use crate::hierarchy::Hierarchy;
 use crate::method::MethodVerifier;
 use crate::types::Type;
 
-const JAVA_8: u16 = 52;
-
 impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
     pub fn access_field(&mut self, instruction: &Instruction<'_>) -> Verified<(), H::Error> {
-        self.check_constant(instruction.index, |tag| tag == Tag::Fieldref)?;
-        let field = self.code.pool.member(instruction.index);
-        let (holder, value) =
-            (self.class_constant(field.class_index)?, Type::of_descriptor(FieldType(field.descriptor)));
-        require(holder.dimensions() == 0, "Expecting reference to class")?;
+        let (field, holder) = self.field_operand(instruction.index)?;
+        let value = Type::of_descriptor(FieldType(field.descriptor));
         let is_store = matches!(instruction.opcode, PUTSTATIC | PUTFIELD);
         if is_store {
             self.pop(value)?;
@@ -59,26 +54,7 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
 
     pub fn invoke(&mut self, instruction: &Instruction<'_>) -> Verified<(), H::Error> {
         let opcode = instruction.opcode;
-        self.check_constant(instruction.index, |tag| match opcode {
-            INVOKEDYNAMIC => tag == Tag::InvokeDynamic,
-            INVOKEINTERFACE => tag == Tag::InterfaceMethodref,
-            _ => {
-                tag == Tag::Methodref
-                    || tag == Tag::InterfaceMethodref && opcode != INVOKEVIRTUAL && self.major >= JAVA_8
-            }
-        })?;
-        let method = self.code.pool.member(instruction.index);
-        let (slots, result) = MethodDescriptor(method.descriptor).shape();
-        let operands = &self.code.bytecode[instruction.bci as usize..instruction.next as usize];
-        if opcode == INVOKEINTERFACE {
-            require(instruction.value as usize == slots + 1, "Inconsistent args count operand in invokeinterface")?;
-            require(operands[4] == 0, "Fourth operand byte of invokeinterface must be zero")?;
-        } else if opcode == INVOKEDYNAMIC {
-            require(operands[3..] == [0, 0], "Third and fourth operand bytes of invokedynamic must be zero")?;
-        }
-        let is_constructor = opcode == INVOKESPECIAL && method.name == b"<init>";
-        require(is_constructor || !method.name.starts_with(b"<"), "Illegal call to internal method")?;
-
+        let (method, slots, result) = self.method_operand(instruction)?;
         let base = self.below_top(slots)?;
         let mut position = base;
         for parameter in MethodDescriptor(method.descriptor).parameters() {
@@ -89,7 +65,7 @@ impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
         if !matches!(opcode, INVOKESTATIC | INVOKEDYNAMIC) {
             let (receiver, holder) = (self.below_top(1)?, self.class_constant(method.class_index)?);
             match opcode {
-                _ if is_constructor => self.initialize(&method, holder, receiver)?,
+                INVOKESPECIAL if method.name == b"<init>" => self.initialize(&method, holder, receiver)?,
                 INVOKESPECIAL => self.check_special(&method, holder, receiver)?,
                 _ => self.check_operand(receiver, holder)?,
             }

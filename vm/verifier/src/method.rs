@@ -1,4 +1,4 @@
-//! The state of one method's verification, its static constraints (JVMS 4.9.1), and checked frame operations.
+//! The state of one method's verification, the outline of its code, and checked frame operations.
 
 use roya_classfile::{BasicType, Code, FieldType, Handler, Instruction, MethodDescriptor, MethodInfo, SlotSet, Tag};
 use roya_classfile::{mutf8, op};
@@ -9,8 +9,7 @@ use crate::hierarchy::{Classes, Hierarchy};
 use crate::listing::listing;
 use crate::types::{OBJECT, Type};
 
-pub(crate) const JAVA_7: u16 = 51;
-/// How many slots of saved frames one method may need, which bounds memory and time on hostile input.
+/// How many slots of frames one method may save or merge, which bounds their cost on hostile input.
 const SLOT_BUDGET: usize = 1 << 24;
 
 pub(crate) struct MethodVerifier<'a, 'c, 'h, H: Hierarchy<'a>> {
@@ -89,6 +88,13 @@ impl<'a, 'c, 'h, H: Hierarchy<'a>> MethodVerifier<'a, 'c, 'h, H> {
             0 => Type::THROWABLE,
             index => self.classes.constant(index),
         }
+    }
+
+    /// Whether the instruction just executed called a constructor. That may throw after it has initialised the object,
+    /// so handlers must accept the locals that it leaves too, and cannot call a constructor again.
+    #[inline(always)]
+    pub fn has_constructed(&self, instruction: &Instruction<'_>) -> bool {
+        instruction.opcode == op::INVOKESPECIAL && self.locals_changed
     }
 
     pub fn spend(&mut self, slots: usize) -> Verified<(), H::Error> {

@@ -37,7 +37,9 @@ fn format_error<T, E>(what: &str) -> Verified<T, E> {
 impl<'a, H: Hierarchy<'a>> MethodVerifier<'a, '_, '_, H> {
     /// The method's stack map frames in order of bci. The current frame must be the one on entry.
     pub fn read_stack_map(&mut self) -> Verified<Vec<MapFrame<'a>>, H::Error> {
-        let Some(mut data) = self.code.attributes().find(b"StackMapTable") else { return Ok(Vec::new()) };
+        // HotSpot takes an attribute of no bytes for none.
+        let table = self.code.attributes().find(b"StackMapTable").filter(|data| !data.is_empty());
+        let Some(mut data) = table else { return Ok(Vec::new()) };
         let data = &mut data;
         let count = take_u16(data)?;
         let mut frames: Vec<MapFrame<'a>> = Vec::with_capacity(data.len().min(count.into()));
