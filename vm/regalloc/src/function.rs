@@ -22,7 +22,7 @@ pub enum Kind {
     /// A pointer that the collector must see and may change.
     Ref,
     Float,
-    /// Takes four stack slots.
+    /// Takes several stack slots, enough for the widest register.
     Vector,
 }
 

@@ -157,6 +157,14 @@ impl Model<'_> {
         }
     }
 
+    fn take_edge(&mut self, edge: usize, phis: &[VReg], arguments: &[VReg]) {
+        self.apply(self.allocation.edge_moves(edge));
+        let values: Vec<u64> = arguments.iter().map(|argument| self.expected[argument.index()]).collect();
+        for (phi, value) in phis.iter().zip(values) {
+            self.expected[phi.index()] = value;
+        }
+    }
+
     fn check(&self, inst: usize, selected: impl Fn(Role) -> bool) {
         for (operand, &location) in self.operands(inst).filter(|(operand, _)| selected(operand.role)) {
             assert_eq!(self.read(location).0, self.expected[operand.vreg.index()], "{operand:?} in {location:?}");
@@ -181,7 +189,7 @@ impl Model<'_> {
             }
         }
         self.check(inst, |role| matches!(role, Role::Use | Role::LateUse));
-        self.contents.retain(|location, _| !matches!(location, Location::Reg(reg) if clobbers.contains(*reg)));
+        clobbers.iter().for_each(|reg| _ = self.contents.remove(&Location::Reg(reg)));
         if safepoint {
             self.collect(inst);
         }
@@ -221,13 +229,46 @@ fn random_programs_keep_their_values() {
             for _ in 0..30 {
                 block.insts.iter().for_each(|&inst| model.execute(inst));
                 let Some((edge, target, arguments)) = rng.choice(&block.edges) else { break };
-                model.apply(allocation.edge_moves(*edge));
                 block = &blocks[*target];
-                let values: Vec<u64> = arguments.iter().map(|argument| model.expected[argument.index()]).collect();
-                for (phi, value) in block.phis.iter().zip(values) {
-                    model.expected[phi.index()] = value;
-                }
+                model.take_edge(*edge, &block.phis, arguments);
             }
+        }
+    }
+}
+
+#[test]
+fn a_loop_may_permute_thousands_of_values() {
+    for seed in 0..40 {
+        let mut rng = Rng::with_seed(seed);
+        let (count, mut function) = (if seed < 2 { 3000 } else { rng.usize(33..100) }, Function::default());
+        let [initial, phis] = [(); 2].map(|()| Vec::from_iter((0..count).map(|_| function.vreg(Kind::Int))));
+        let mut arguments = phis.clone();
+        match seed {
+            0 => arguments.rotate_left(1),
+            1 => arguments.rotate_right(1),
+            _ => rng.shuffle(&mut arguments),
+        }
+        // A value that is read twice turns a cycle into a chain.
+        for _ in 0..seed / 10 {
+            arguments[rng.usize(..count)] = phis[rng.usize(..count)];
+        }
+        let each = |function: &mut Function, values: &[VReg], role| -> Vec<usize> {
+            let inst = |&vreg| function.inst(&[operand(vreg, role, Constraint::Reg)], RegSet::EMPTY, false);
+            values.iter().map(inst).collect()
+        };
+        function.begin_block(1.0, &[]);
+        let definitions = each(&mut function, &initial, Role::Def);
+        let entry = function.edge(1, &initial);
+        function.begin_block(10.0, &phis);
+        let uses = each(&mut function, &phis, Role::Use);
+        let back = function.edge(1, &arguments);
+        let (function, allocation) = (&function, &allocate(&function, &MACHINE));
+        let expected = vec![0; function.vreg_count()];
+        let mut model = Model { function, allocation, expected, contents: HashMap::new(), last_value: 0 };
+        let blocks = [(&definitions, entry, &initial), (&uses, back, &arguments), (&uses, back, &arguments)];
+        for (insts, edge, arguments) in blocks {
+            insts.iter().for_each(|&inst| model.execute((inst, RegSet::EMPTY, false)));
+            model.take_edge(edge, &phis, arguments);
         }
     }
 }
