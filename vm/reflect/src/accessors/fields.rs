@@ -27,7 +27,6 @@ struct Kind {
 }
 
 pub fn accessor(t: &Thread, member: Local, field: FieldRef, is_read_only: bool) -> Res<Local> {
-    field.holder().initialize(t)?;
     let kind =
         Kind { basic: field.basic, is_static: field.is_static(), is_volatile: field.is_volatile(), is_read_only };
     let class = kind.class(t)?;

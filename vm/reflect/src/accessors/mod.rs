@@ -92,8 +92,13 @@ fn for_field(t: &Thread, member: Local, overrides: bool) -> Res<Value> {
     let (links, field) = (FieldLinks::get(t)?, field_of(t, member)?);
     let root = member.get_ref(t, links.root).unwrap_or(member);
     let is_read_only = field.is_final() && (!overrides || field.is_trusted_final());
-    let accessor = if overrides { links.overriding_accessor } else { links.accessor };
-    share(t, [member, root], accessor, || fields::accessor(t, root, field, is_read_only))
+    let make = || fields::accessor(t, root, field, is_read_only);
+    field.holder().initialize(t)?;
+    // An accessor does not wait for the initialiser, so the thread that is running that keeps this one to itself.
+    if field.is_static() && !field.holder().is_initialized() {
+        return make().map(Value::from);
+    }
+    share(t, [member, root], if overrides { links.overriding_accessor } else { links.accessor }, make)
 }
 
 /// Gives a member the accessor of the root that it is a copy of, which gets one first if need be.
