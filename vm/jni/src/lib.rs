@@ -1,8 +1,9 @@
 //! The Java Native Interface: calls from Java to C, and the functions through which C calls back.
 //!
 //! C code runs in the native state, where safepoints do not wait for it, and names objects only by `jobject`.
-//! Each function that it calls passes through [`enter`]. A `jmethodID` or `jfieldID` is the address of the method
-//! or field. This crate does not know how a VM is created or how a thread attaches.
+//! A function that it calls moves to the running state to touch one, mostly through [`enter`]. A `jmethodID` or
+//! `jfieldID` is the address of the method or field. This crate does not know how a VM is created or how a thread
+//! attaches.
 
 mod checking;
 mod convert;
@@ -20,11 +21,12 @@ use std::sync::OnceLock;
 
 pub use convert::{FromC, IntoC};
 pub use entry::{Env, enter, fatal_error, in_native};
-pub use functions::{allocate, direct_buffer_extent, new_direct_buffer, reflected_field};
+pub use functions::{allocate, direct_buffer_extent, new_direct_buffer};
 pub use library::Library;
-pub use linking::bind_native;
+pub use linking::{add_agent_library, bind_native};
 pub use references::JObject;
 use roya_abi::NativeEntry;
+pub use roya_reflect::field_of as reflected_field;
 use roya_runtime::MethodRef;
 pub use roya_runtime::Res;
 

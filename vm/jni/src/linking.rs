@@ -1,7 +1,8 @@
-//! Finding the body of a native method: in the VM, in libjava, or in the libraries of its class loader.
+//! Finding the body of a native method: in the VM, in libjava, in the libraries of its class loader, or in an agent's.
 
 use std::ffi::CString;
 use std::fmt::Write;
+use std::sync::Mutex;
 
 use roya_abi::NativeEntry;
 use roya_classfile::mutf8;
@@ -9,8 +10,16 @@ use roya_log::log;
 use roya_runtime::exceptions::UNSATISFIED_LINK_ERROR;
 use roya_runtime::{MethodRef, Release, Res, Thread, Value, known, release, strings};
 
-use crate::host;
 use crate::native_call::calling;
+use crate::{Library, host};
+
+/// No safepoint happens under the lock.
+static AGENT_LIBRARIES: Mutex<Vec<Library>> = Mutex::new(Vec::new());
+
+/// Lets the native methods of any class bind to an agent's library, which is never closed.
+pub fn add_agent_library(library: Library) {
+    AGENT_LIBRARIES.lock().expect("a panic ends the process").push(library);
+}
 
 /// The VM's own body for a method, which no library may replace.
 pub(crate) fn builtin(method: MethodRef) -> Option<NativeEntry> {
@@ -24,16 +33,26 @@ pub fn bind_native(t: &Thread, method: MethodRef) -> Res<NativeEntry> {
     }
     let class = method.holder();
     let names = symbol_names(class.name, method.name(), method.descriptor());
-    let in_libjava = |name: &String| host().java_library.symbol(&CString::new(name.as_str()).ok()?);
+    let in_libjava = |name: &String| in_library(host().java_library, name);
     let mut function = names.iter().filter(|_| class.loader.is_boot()).find_map(in_libjava);
     for name in &names {
         if function.is_none() {
-            function = in_loader(t, method, name)?;
+            function = in_loader(t, method, name)?.or_else(|| in_agents(name));
         }
     }
     let function = function.ok_or_else(|| t.throw(UNSATISFIED_LINK_ERROR, format_args!("'{method}'")))?;
     log!(Debug, [Jni, Resolve], "[Dynamic-linking native method {class}.{} ... JNI]", mutf8::to_string(method.name()));
     Ok(calling(method, function))
+}
+
+fn in_library(library: Library, symbol: &str) -> Option<usize> {
+    library.symbol(&CString::new(symbol).ok()?)
+}
+
+fn in_agents(symbol: &str) -> Option<usize> {
+    // A copy, as the dynamic linker has a lock of its own.
+    let libraries = AGENT_LIBRARIES.lock().expect("a panic ends the process").clone();
+    libraries.into_iter().find_map(|library| in_library(library, symbol))
 }
 
 /// Searches the libraries of the method's class loader. JDK 25 also checks that its module may use native code.

@@ -13,6 +13,7 @@ pub(crate) fn calling(method: MethodRef, function: usize) -> NativeEntry {
     static STUBS: LazyLock<Mutex<HashMap<JniSignature, Stub>>> = LazyLock::new(Mutex::default);
     let mut stubs = STUBS.lock().expect("a panic ends the process");
     let stub = stubs.entry(JniSignature::of(method)).or_insert_with_key(JniSignature::generate);
+    // Relaxed: the release in `enter_by` publishes it.
     method.data.store(function, Ordering::Relaxed);
     method.enter_by(stub.address())
 }

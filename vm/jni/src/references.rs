@@ -14,7 +14,7 @@ pub(crate) enum Kind {
     Weak = 3,
 }
 
-/// A reference as C code holds it. Only this module makes them, and C is trusted to pass back ones that are valid.
+/// A reference as C code holds it. C is trusted to pass back only ones that it was given, and that are valid.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct JObject(pub(crate) usize);
@@ -22,9 +22,9 @@ pub struct JObject(pub(crate) usize);
 impl JObject {
     pub const NULL: JObject = JObject(0);
 
-    /// A new local reference, which C code may delete.
+    /// A new local reference, which C code may delete. It must be made outside any scope that ends before the return to C.
     #[inline]
-    pub(crate) fn local(t: &Thread, object: Option<Obj>) -> JObject {
+    pub fn local(t: &Thread, object: Option<Obj>) -> JObject {
         JObject(object.map_or(0, |object| t.native_local(object).as_ptr() as usize))
     }
 

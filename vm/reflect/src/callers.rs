@@ -1,7 +1,6 @@
 //! Who is calling: caller-sensitive methods, class contexts and access-control contexts.
 
 use roya_abi::MethodFlags;
-
 use roya_runtime::exceptions::INTERNAL_ERROR;
 use roya_runtime::loader::LoaderKind;
 use roya_runtime::{Args, Local, MethodRef, Res, Thread};

@@ -27,6 +27,7 @@ mod stack_walker;
 pub use accessors::supply_accessors;
 pub use backtrace::stack_trace_of;
 pub use locals::reference as local_reference;
+pub use members::{field_of, method_of, reflect_field, reflect_method};
 use roya_abi::NativeEntry;
 use roya_runtime::MethodRef;
 

@@ -102,7 +102,7 @@ impl Builder<'_> {
 }
 
 /// A new `Field`.
-pub(crate) fn reflect_field(t: &Thread, field: FieldRef) -> Res<Local> {
+pub fn reflect_field(t: &Thread, field: FieldRef) -> Res<Local> {
     let (layout, holder) = (FieldObject::get(t)?, field.holder());
     let new = Builder { t, object: t.new_instance(layout.class)?, holder, attributes: Some(field.info().attributes) };
     new.set(layout.holder, holder.mirror());
@@ -117,7 +117,7 @@ pub(crate) fn reflect_field(t: &Thread, field: FieldRef) -> Res<Local> {
 }
 
 /// A new `Method` or `Constructor`.
-pub(crate) fn reflect_method(t: &Thread, method: MethodRef) -> Res<Local> {
+pub fn reflect_method(t: &Thread, method: MethodRef) -> Res<Local> {
     // The two classes declare the same fields, each for itself.
     macro_rules! executable {
         ($layout:expr) => {{
@@ -167,26 +167,29 @@ fn reflect_component(t: &Thread, holder: ClassRef, component: RecordComponent<'s
 fn member_at<T>(
     t: &Thread,
     object: Local,
-    [holder, slot]: [u32; 2],
+    (kind, holder, slot): (ClassRef, u32, u32),
     members: fn(ClassRef) -> &'static [T],
 ) -> Res<&'static T> {
+    if object.class() != kind {
+        return Err(t.throw(ILLEGAL_ARGUMENT, object.class()));
+    }
     let holder = Class::of_mirror(t.non_null(object.get_ref(t, holder))?);
     members(holder).get(object.get::<i32>(slot) as usize).ok_or_else(|| t.throw(ILLEGAL_ARGUMENT, "Bad member slot"))
 }
 
 /// The field behind a `Field`.
-pub(crate) fn field_of(t: &Thread, object: Local) -> Res<FieldRef> {
+pub fn field_of(t: &Thread, object: Local) -> Res<FieldRef> {
     let layout = FieldObject::get(t)?;
-    member_at(t, object, [layout.holder, layout.slot], |class| class.fields)
+    member_at(t, object, (layout.class, layout.holder, layout.slot), |class| class.fields)
 }
 
 /// The method behind a `Method` or a `Constructor`.
-pub(crate) fn method_of(t: &Thread, object: Local) -> Res<MethodRef> {
-    let offsets = match MethodObject::get(t)? {
-        layout if layout.class == object.class() => [layout.holder, layout.slot],
-        _ => ConstructorObject::get(t).map(|layout| [layout.holder, layout.slot])?,
+pub fn method_of(t: &Thread, object: Local) -> Res<MethodRef> {
+    let layout = match MethodObject::get(t)? {
+        layout if layout.class == object.class() => (layout.class, layout.holder, layout.slot),
+        _ => ConstructorObject::get(t).map(|layout| (layout.class, layout.holder, layout.slot))?,
     };
-    member_at(t, object, offsets, |class| class.methods)
+    member_at(t, object, layout, |class| class.methods)
 }
 
 fn parameters(t: &Thread, args: Args) -> Res<Option<Local>> {

@@ -4,9 +4,10 @@ use std::ffi::{CStr, c_char};
 
 use roya_classfile::mutf8;
 use roya_log::log;
+use roya_reflect::{field_of, method_of, reflect_field, reflect_method};
 use roya_runtime::class::Definition;
-use roya_runtime::exceptions::{ILLEGAL_ARGUMENT, NO_CLASS_DEF_FOUND_ERROR, NO_SUCH_METHOD_ERROR};
-use roya_runtime::{Class, ClassRef, FieldRef, Loader, LoaderRef, Local, MethodRef, Res, Thread, Value, known};
+use roya_runtime::exceptions::{NO_CLASS_DEF_FOUND_ERROR, NO_SUCH_METHOD_ERROR};
+use roya_runtime::{Class, ClassRef, FieldRef, Loader, LoaderRef, Local, MethodRef, Res, Thread, known};
 
 use crate::convert::Done;
 use crate::{JObject, entries, linking, native_call};
@@ -31,25 +32,6 @@ fn calling_loader(t: &Thread) -> Res<LoaderRef> {
     }
     let class = t.invoke_static(caller, "getFromClass", "()Ljava/lang/Class;", &[])?.obj();
     Ok(class.map_or(caller, Class::of_mirror).loader)
-}
-
-/// The declaring class and index of a `Field`, `Method` or `Constructor`.
-fn reflected(t: &Thread, member: Local) -> Res<(ClassRef, usize)> {
-    let read = |name| member.class().field_named(name).map(|field| t.read_field(member, field));
-    let (class, slot) = read("clazz").zip(read("slot")).ok_or_else(|| t.throw(ILLEGAL_ARGUMENT, member.class()))?;
-    Ok((Class::of_mirror(t.non_null(class.obj())?), slot.int() as usize))
-}
-
-/// The field behind a `java.lang.reflect.Field`.
-pub fn reflected_field(t: &Thread, field: Local) -> Res<FieldRef> {
-    reflected(t, field).map(|(class, index)| &class.fields[index])
-}
-
-/// The reflection object for the member of a class at `index`. `kind` is `Field`, `Method` or `Constructor`.
-fn reflect(t: &Thread, class: ClassRef, index: usize, kind: &str) -> Res<Option<Local>> {
-    let (name, descriptor) = (format!("getDeclared{kind}s0"), format!("(Z)[Ljava/lang/reflect/{kind};"));
-    let members = t.non_null(t.invoke(&name, &descriptor, &[class.mirror().into(), Value::from(false)])?.obj())?;
-    Ok(members.elements(t).flatten().find(|&member| reflected(t, member).is_ok_and(|(_, slot)| slot == index)))
 }
 
 fn register(t: &Thread, class: ClassRef, name: &[u8], descriptor: &[u8], function: usize) -> Res<()> {
@@ -97,21 +79,21 @@ entries! {
     }
 
     pub(super) fn from_reflected_method(t, method: Local) -> Option<MethodRef> {
-        let (class, index) = reflected(t, method)?;
-        class.initialize(t).map(|()| class.methods.get(index))
+        let method = method_of(t, method)?;
+        method.holder().initialize(t).map(|()| Some(method))
     }
 
     pub(super) fn from_reflected_field(t, field: Local) -> Option<FieldRef> {
-        let field = reflected_field(t, field)?;
+        let field = field_of(t, field)?;
         field.holder().initialize(t).map(|()| Some(field))
     }
 
-    pub(super) fn to_reflected_method(t, _class: JObject, method: MethodRef) -> Option<Local> {
-        reflect(t, method.holder(), method.index(), if method.is_constructor() { "Constructor" } else { "Method" })
+    pub(super) fn to_reflected_method(t, _class: JObject, method: MethodRef) -> Local {
+        reflect_method(t, method)
     }
 
-    pub(super) fn to_reflected_field(t, _class: JObject, field: FieldRef) -> Option<Local> {
-        reflect(t, field.holder(), field.index(), "Field")
+    pub(super) fn to_reflected_field(t, _class: JObject, field: FieldRef) -> Local {
+        reflect_field(t, field)
     }
 
     pub(super) fn register_natives(t, class: ClassRef, methods: *const Registration, count: i32) -> Done {

@@ -1,21 +1,23 @@
-//! Throwing and catching. These functions see the pending exception, so they do not pass through `enter`.
+//! Throwing and catching. The functions that see the pending exception avoid `enter`, which sets it aside.
 
 use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use roya_runtime::{ClassRef, Local, strings};
+use roya_runtime::exceptions::NO_SUCH_METHOD_ERROR;
+use roya_runtime::{ClassRef, Local, Value, strings};
 
+use super::strings::string_from_c;
 use crate::{Env, JObject, entries};
 
 entries! {
     fn new_exception(t, class: ClassRef, message: Option<&CStr>) -> Local {
-        match message {
-            Some(message) => {
-                let message = strings::new(t, &roya_classfile::mutf8::to_string(message.to_bytes()))?;
-                t.construct(class, "(Ljava/lang/String;)V", &[message.into()])
-            }
-            None => t.construct(class, "()V", &[]),
+        let descriptor = if message.is_some() { "(Ljava/lang/String;)V" } else { "()V" };
+        // Constructors are not inherited, but `construct` would take a superclass's.
+        if class.declared_method(b"<init>", descriptor.as_bytes()).is_none() {
+            return Err(t.throw(NO_SUCH_METHOD_ERROR, format_args!("{class}.<init>{descriptor}")));
         }
+        let message = message.map(|message| string_from_c(t, message).map(Value::from)).transpose()?;
+        t.construct(class, descriptor, message.as_slice())
     }
 }
 

@@ -11,7 +11,9 @@ use crate::{Env, IntoC, JObject, enter, entries};
 
 fn field_id(t: &Thread, class: ClassRef, name: &CStr, descriptor: &CStr, is_static: bool) -> Res<Option<FieldRef>> {
     class.initialize(t)?;
-    let found = class.find_field(name.to_bytes(), descriptor.to_bytes()).filter(|field| field.is_static() == is_static);
+    // A field of the other kind does not hide an inherited one.
+    let mut visible = class.ancestry().map_while(|class| class.find_field(name.to_bytes(), descriptor.to_bytes()));
+    let found = visible.find(|field| field.is_static() == is_static);
     found.map(Some).ok_or_else(|| t.throw(NO_SUCH_FIELD_ERROR, name.to_string_lossy()))
 }
 

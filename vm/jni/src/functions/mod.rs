@@ -14,7 +14,6 @@ mod strings;
 use std::ffi::c_void;
 
 pub(crate) use calls::Source;
-pub use classes::reflected_field;
 pub use objects::{allocate, direct_buffer_extent, new_direct_buffer};
 use roya_runtime::exceptions::OUT_OF_MEMORY_ERROR;
 use roya_runtime::{Res, Thread};

@@ -13,6 +13,14 @@ fn units(t: &Thread, string: Local, start: i32, count: i32) -> Res<Vec<u16>> {
     Ok(strings::region(string, range.ok_or_else(|| t.throw_bare("java/lang/StringIndexOutOfBoundsException"))?))
 }
 
+/// The text should be modified UTF-8, but libraries pass standard UTF-8 too, and worse.
+pub(super) fn string_from_c(t: &Thread, text: &CStr) -> Res<Local> {
+    match mutf8::is_valid(text.to_bytes(), true) {
+        true => strings::from_mutf8(t, text.to_bytes()),
+        false => strings::new(t, &text.to_string_lossy()),
+    }
+}
+
 entries! {
     pub(super) fn new_string(t, units: *const u16, length: i32) -> Local {
         match t.array_length(length)? {
@@ -23,12 +31,7 @@ entries! {
     }
 
     pub(super) fn new_string_utf(t, text: Option<&CStr>) -> Option<Local> {
-        // Libraries pass standard UTF-8 too, and worse.
-        let convert = |text: &CStr| match mutf8::is_valid(text.to_bytes(), true) {
-            true => strings::from_mutf8(t, text.to_bytes()),
-            false => strings::new(t, &text.to_string_lossy()),
-        };
-        text.map(convert).transpose()
+        text.map(|text| string_from_c(t, text)).transpose()
     }
 
     pub(super) fn get_string_length(_, string: Local) -> i32 {
