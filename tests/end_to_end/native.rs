@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         misuse_of_jni_is_reported,
         a_crash_in_native_code_is_reported,
         a_native_agent_gets_events_and_refusals,
+        an_agent_gets_the_specified_answers,
         the_stock_launcher_loads_the_library,
         a_c_program_embeds_the_library,
         everything_that_the_jdk_imports_is_exported,
@@ -143,6 +144,16 @@ fn a_native_agent_gets_events_and_refusals() -> Outcome {
         run(collector, format!("{agent}.missing"))?.expect(1, &["Could not find agent library"])?;
     }
     Ok(())
+}
+
+fn an_agent_gets_the_specified_answers() -> Outcome {
+    let (agent, directory) = (compile("tooling.c", &["-shared", "-fPIC"])?, repository("tests/native"));
+    let mut command = vm();
+    command.args(["-Xint", "-XX:MaxRootSlots=64k", &format!("-agentpath:{}={}", agent.display(), directory.display())]);
+    let parts =
+        "inheritance reflection capabilities frames references monitors tags breakpoints disposal path definitions";
+    command.arg("-cp").arg(classes()?).arg("Tooling").args(parts.split(' '));
+    Run::of(&mut command)?.expect(0, &["passed", "unloaded"]).map(drop)
 }
 
 fn the_stock_launcher_loads_the_library() -> Outcome {

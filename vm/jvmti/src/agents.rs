@@ -1,10 +1,16 @@
-//! Loading agents' libraries.
+//! Loading agents' libraries, and calling their entry points.
 
 use std::ffi::{CStr, CString, c_char};
 use std::path::PathBuf;
 
+use parking_lot::Mutex;
 use roya_jni::{Library, in_native};
 use roya_runtime::{Thread, strings, vm};
+
+type Unload = extern "C" fn(usize);
+
+/// The `Agent_OnUnload` of each agent that has started.
+static UNLOADS: Mutex<Vec<Unload>> = Mutex::new(Vec::new());
 
 /// Calls an agent's entry point, and returns what that does.
 fn run(t: &Thread, library: &str, is_path: bool, options: &str, entry: &CStr) -> Result<i32, String> {
@@ -20,9 +26,22 @@ fn run(t: &Thread, library: &str, is_path: bool, options: &str, entry: &CStr) ->
             .ok_or_else(|| format!("The agent library {library} has no {}", entry.to_string_lossy()))?;
         // SAFETY: the specification gives the entry points this type.
         let function: extern "C" fn(usize, *const c_char, usize) -> i32 = unsafe { std::mem::transmute(function) };
+        // An agent that attaches may call native methods of its own from the entry point.
+        roya_jni::add_agent_library(opened);
         // Agents are known to keep the options.
-        Ok(function(roya_jni::java_vm(), options.into_raw(), 0))
+        let code = function(roya_jni::java_vm(), options.into_raw(), 0);
+        if let Some(unload) = opened.symbol(c"Agent_OnUnload").filter(|_| code == 0) {
+            // SAFETY: the specification gives it this type.
+            UNLOADS.lock().push(unsafe { std::mem::transmute::<usize, Unload>(unload) });
+        }
+        Ok(code)
     })
+}
+
+/// Runs `Agent_OnUnload` of each agent. The libraries stay open, as daemon threads may still be in them.
+pub fn unload_all(t: &Thread) {
+    let unloads = std::mem::take(&mut *UNLOADS.lock());
+    unloads.into_iter().for_each(|unload| in_native(t, |_| unload(roya_jni::java_vm())));
 }
 
 /// Runs `Agent_OnLoad` of each agent on the command line, before any Java code.

@@ -75,20 +75,38 @@ macro_rules! functions {
 }
 pub(crate) use functions;
 
-/// Runs `work` in the running state. The handles that it makes are the agent's local references.
-pub fn running_for_references<R>(work: impl FnOnce(&Thread) -> Outcome<R>) -> Outcome<R> {
+/// Runs `work` in the running state, releases its handles, and runs `finish` with no safepoint in between.
+fn enter<R, S>(work: impl FnOnce(&Thread) -> Outcome<R>, finish: impl FnOnce(&Thread, R) -> S) -> Outcome<S> {
     let t = Thread::current().ok_or(Error::UnattachedThread)?;
     t.control().leave_native();
-    let earlier = t.take_exception();
-    let result = work(t);
-    earlier.map(|exception| t.throw_object(exception));
+    let result = t.scope(|| {
+        let earlier = t.take_exception();
+        let result = work(t);
+        earlier.map(|exception| t.throw_object(exception));
+        result
+    });
+    let result = result.map(|result| finish(t, result));
     t.control().enter_native();
     result
 }
 
 /// Runs `work` in the running state, and releases its handles.
 pub fn running<R>(work: impl FnOnce(&Thread) -> Outcome<R>) -> Outcome<R> {
-    running_for_references(|t| t.scope(|| work(t)))
+    enter(work, |_, result| result)
+}
+
+/// As [`running`], for a local reference to what `find` returns. Nothing else stays in the agent's frame, which may
+/// last as long as its thread.
+pub fn reference(find: impl FnOnce(&Thread) -> Outcome<Option<Local>>) -> Outcome<JObject> {
+    enter(|t| Ok(find(t)?.map(Local::raw)), JObject::local)
+}
+
+/// The same for several.
+pub fn references(find: impl FnOnce(&Thread) -> Outcome<Vec<Local>>) -> Outcome<Vec<JObject>> {
+    enter(
+        |t| Ok(find(t)?.into_iter().map(Local::raw).collect::<Vec<_>>()),
+        |t, objects| objects.into_iter().map(|object| JObject::local(t, Some(object))).collect(),
+    )
 }
 
 /// A place that an agent has given for a result.
@@ -176,7 +194,7 @@ pub fn class_of(t: &Thread, class: JObject) -> Outcome<ClassRef> {
     class.resolve(t).filter(|object| object.class() == known().class).map(Class::of_mirror).ok_or(Error::InvalidClass)
 }
 
-/// A local reference to a class, which may have been found by a path that marking does not trace.
+/// A handle for a class, which may have been found by a path that marking does not trace.
 pub fn mirror_of(t: &Thread, class: ClassRef) -> Option<Local> {
     class.mirror_slot().get_weak().map(|mirror| t.local(mirror))
 }

@@ -9,12 +9,12 @@ use crate::environment::Environment;
 use crate::events::{current_phase, phase};
 
 pub const TAG_OBJECTS: u64 = 1;
-const BYTECODES: u64 = 1 << 3;
-const SYNTHETIC_ATTRIBUTE: u64 = 1 << 4;
+pub const BYTECODES: u64 = 1 << 3;
+pub const SYNTHETIC_ATTRIBUTE: u64 = 1 << 4;
 pub const REDEFINE: u64 = 1 << 9;
-const SOURCE_FILE_NAME: u64 = 1 << 11;
-const LINE_NUMBERS: u64 = 1 << 12;
-const SOURCE_DEBUG_EXTENSION: u64 = 1 << 13;
+pub const SOURCE_FILE_NAME: u64 = 1 << 11;
+pub const LINE_NUMBERS: u64 = 1 << 12;
+pub const SOURCE_DEBUG_EXTENSION: u64 = 1 << 13;
 pub const LOCAL_VARIABLES: u64 = 1 << 14;
 const METHOD_ORDER: u64 = 1 << 15;
 pub const SINGLE_STEP_EVENTS: u64 = 1 << 16;

@@ -5,7 +5,8 @@ use roya_jni::JObject;
 use roya_runtime::{ClassRef, FieldRef, Loader, Local, MethodRef, Thread, known, vm};
 use roya_sync::InitStatus;
 
-use crate::call::{Error, Out, Outcome, Text, class_of, functions, mirror_of, running, running_for_references};
+use crate::call::{Error, Out, Outcome, Text, class_of, functions, mirror_of, reference, references, running};
+use crate::capabilities as can;
 
 /// The bits of a class's status. Verification and preparation are one step here.
 const LINKED: i32 = 3;
@@ -18,32 +19,33 @@ fn linked(t: &Thread, class: JObject) -> Outcome<ClassRef> {
     Some(class_of(t, class)?).filter(|class| class.is_linked()).ok_or(Error::ClassNotPrepared)
 }
 
-fn list(t: &Thread, count: &Out<i32>, result: &Out<*mut Option<Local>>, wanted: impl Fn(ClassRef) -> bool) -> Outcome {
+fn mirrors(t: &Thread, wanted: impl Fn(ClassRef) -> bool) -> Vec<Local> {
     let classes = vm().all_classes().into_iter().filter(|&class| !class.is_primitive() && wanted(class));
-    result.set_array(count, &classes.map(|class| mirror_of(t, class)).collect::<Vec<_>>())
+    classes.filter_map(|class| mirror_of(t, class)).collect()
 }
 
 functions! {
-    fn loaded_classes(_, count: Out<i32>, result: Out<*mut Option<Local>>) {
-        running_for_references(|t| list(t, &count, &result, |_| true))
+    fn loaded_classes(_, count: Out<i32>, result: Out<*mut JObject>) {
+        result.set_array(&count, &references(|t| Ok(mirrors(t, |_| true)))?)
     }
 
-    fn loader_classes(_, loader: JObject, count: Out<i32>, result: Out<*mut Option<Local>>) {
-        running_for_references(|t| {
+    fn loader_classes(_, loader: JObject, count: Out<i32>, result: Out<*mut JObject>) {
+        let classes = references(|t| {
             let loader = Loader::admit(t, loader.resolve(t))?;
-            list(t, &count, &result, |class| loader.find_loaded(class.element().name) == Some(class.element()))
-        })
+            Ok(mirrors(t, |class| loader.find_loaded(class.element().name) == Some(class.element())))
+        });
+        result.set_array(&count, &classes?)
     }
 
-    fn named_module(_, loader: JObject, package: Text, result: Out<Option<Local>>) {
-        running_for_references(|t| {
+    fn named_module(_, loader: JObject, package: Text, result: Out<JObject>) {
+        result.set(reference(|t| {
             let loader = loader.resolve(t);
             if loader.is_some_and(|loader| !loader.is_instance_of(known().class_loader)) {
                 return Err(Error::IllegalArgument);
             }
             let module = Loader::admit(t, loader)?.module_of(package.bytes()?).filter(|module| module.is_named());
-            result.set(module.and_then(|module| module.object()).map(|object| t.local(object.raw())))
-        })
+            Ok(module.and_then(|module| module.object()))
+        })?)
     }
 
     fn class_signature(_, class: JObject, signature: Out<*mut u8>, generic: Out<*mut u8>) {
@@ -59,8 +61,8 @@ functions! {
         })
     }
 
-    fn class_loader(_, class: JObject, result: Out<Option<Local>>) {
-        running_for_references(|t| result.set(class_of(t, class)?.loader.object().map(|object| t.local(object.raw()))))
+    fn class_loader(_, class: JObject, result: Out<JObject>) {
+        result.set(reference(|t| Ok(class_of(t, class)?.loader.object()))?)
     }
 
     fn is_interface(_, class: JObject, result: Out<bool>) {
@@ -86,12 +88,14 @@ functions! {
         running(|t| class_of(t, class).and_then(|class| result.set((class.modifiers() | (class.access & Access::SUPER)).bits().into())))
     }
 
-    fn source_file(_, class: JObject, result: Out<*mut u8>) {
+    fn source_file(env, class: JObject, result: Out<*mut u8>) {
+        env.require(can::SOURCE_FILE_NAME)?;
         let name = running(|t| class_of(t, class))?.attributes().and_then(|attributes| attributes.source_file());
         result.set_text(Some(name.ok_or(Error::AbsentInformation)?))
     }
 
-    fn debug_extension(_, class: JObject, result: Out<*mut u8>) {
+    fn debug_extension(env, class: JObject, result: Out<*mut u8>) {
+        env.require(can::SOURCE_DEBUG_EXTENSION)?;
         let text = running(|t| class_of(t, class))?.attributes().and_then(|attributes| attributes.find(b"SourceDebugExtension"));
         result.set_text(Some(text.ok_or(Error::AbsentInformation)?))
     }
@@ -109,24 +113,24 @@ functions! {
         result.set_array(&count, &running(|t| linked(t, class))?.fields.iter().collect::<Vec<_>>())
     }
 
-    fn interfaces(_, class: JObject, count: Out<i32>, result: Out<*mut Option<Local>>) {
-        running_for_references(|t| {
+    fn interfaces(_, class: JObject, count: Out<i32>, result: Out<*mut JObject>) {
+        let interfaces = references(|t| {
             let class = linked(t, class)?;
-            let declared = class.interfaces.iter().filter(|_| !class.is_array());
-            result.set_array(&count, &declared.map(|&interface| mirror_of(t, interface)).collect::<Vec<_>>())
-        })
+            Ok(class.interfaces.iter().filter(|_| !class.is_array()).map(|interface| interface.mirror()).collect())
+        });
+        result.set_array(&count, &interfaces?)
     }
 
-    fn modules(_, count: Out<i32>, result: Out<*mut Local>) {
-        running_for_references(|t| {
+    fn modules(_, count: Out<i32>, result: Out<*mut JObject>) {
+        let modules = references(|_| {
             // Taking a class's mirror keeps its loader, and so the loader's modules, through a marking that is under way.
-let kept = vm().all_classes().into_iter().filter(|class| class.mirror_slot().get_weak().is_some());
-let mut loaders: Vec<_> = kept.map(|class| class.loader).collect();
-loaders.sort_unstable_by_key(|&loader| std::ptr::from_ref(loader));
-loaders.dedup();
+            let kept = vm().all_classes().into_iter().filter(|class| class.mirror_slot().get_weak().is_some());
+            let mut loaders: Vec<_> = kept.map(|class| class.loader).collect();
+            loaders.sort_unstable_by_key(|&loader| std::ptr::from_ref(loader));
+            loaders.dedup();
             let modules = loaders.into_iter().flat_map(|loader| loader.named_modules().into_iter().chain([loader.unnamed_module()]));
-            let objects = modules.filter_map(|module| Some(t.local(module.object()?.raw())));
-            result.set_array(&count, &objects.collect::<Vec<_>>())
-        })
+            Ok(modules.filter_map(|module| module.object()).collect())
+        });
+        result.set_array(&count, &modules?)
     }
 }

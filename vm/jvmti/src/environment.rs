@@ -84,12 +84,17 @@ fn recount_events() {
 /// The environments that want an event of a thread, each with its callback.
 pub fn listeners(event: Event, thread: Option<ThreadId>) -> Vec<(&'static Environment, usize)> {
     let own = |env: &Environment| thread.and_then(|id| Some(env.threads.lock().get(&id)?.events)).unwrap_or(0);
-    let wanting = all().into_iter().filter(|env| (env.events.load(Relaxed) | own(env)) & event.bit() != 0);
+    let wanting = all().into_iter().filter(|env| env.wants(event) || own(env) & event.bit() != 0);
     let callbacks = wanting.filter_map(|env| Some((env, *env.callbacks.lock().get(event.position())?)));
     callbacks.filter(|&(_, callback)| callback != 0).collect()
 }
 
 impl Environment {
+    /// Whether the event is enabled for all threads.
+    pub fn wants(&self, event: Event) -> bool {
+        self.events.load(Relaxed) & event.bit() != 0
+    }
+
     pub fn forget_thread(&self, id: ThreadId) {
         let forgotten = self.threads.lock().remove(&id);
         if forgotten.is_some_and(|thread| thread.events != 0) {
@@ -108,8 +113,12 @@ functions! {
     }
 
     fn set_event_notification_mode(env, mode: i32, number: i32, thread: JObject) {
-        let bit = Event::numbered(env, number)?.bit();
-        let wanted = u64::try_from(mode).ok().filter(|&mode| mode <= 1).ok_or(Error::IllegalArgument)? * bit;
+        let bit = Event::bit_of(number)?;
+        let wanted = match mode {
+            0 => 0,
+            1 => Event::numbered(env, number)?.bit(),
+            _ => return Err(Error::IllegalArgument),
+        };
         running(|t| {
             if thread.resolve(t).is_some() {
                 let id = threads::id(threads::alive(t, thread)?);
@@ -129,6 +138,7 @@ functions! {
         recount_events();
         running(|t| {
             env.tags.lock().clear();
+            env.clear_breakpoints(|_| true);
             events::listeners_changed(t)
         })
     }

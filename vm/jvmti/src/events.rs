@@ -10,10 +10,10 @@ use crate::call::{Error, Outcome};
 use crate::capabilities as can;
 use crate::environment::{Environment, is_enabled_anywhere, listeners};
 use crate::threads::ThreadId;
-use crate::{execution, tags, threads, transformation};
+use crate::{agents, execution, general, tags, threads, transformation};
 
 const FIRST_EVENT: i32 = 50;
-const LAST_EVENT: i32 = 86;
+const LAST_EVENT: i32 = 88;
 
 macro_rules! events {
     ($($name:ident = $number:literal needs $capability:expr,)*) => {
@@ -27,8 +27,7 @@ macro_rules! events {
             pub fn numbered(env: &Environment, number: i32) -> Outcome<Event> {
                 match number {
                     $($number => env.require($capability).map(|()| Event::$name),)*
-                    _ if (FIRST_EVENT..=LAST_EVENT).contains(&number) => Err(Error::NotAvailable),
-                    _ => Err(Error::InvalidEventType),
+                    _ => Err(Error::NotAvailable),
                 }
             }
         }
@@ -67,6 +66,11 @@ impl Event {
 
     pub fn bit(self) -> u64 {
         1 << self.position()
+    }
+
+    /// The same for any event of the specification, even one that is never sent.
+    pub fn bit_of(number: i32) -> Outcome<u64> {
+        (FIRST_EVENT..=LAST_EVENT).contains(&number).then(|| 1 << (number - FIRST_EVENT)).ok_or(Error::InvalidEventType)
     }
 }
 
@@ -137,9 +141,14 @@ fn deliver(t: &Thread, environment: &Environment, callback: usize, arguments: &[
     });
 }
 
+/// Whether some environment wants the event, and the VM is in a phase that has events.
+pub fn is_posted(event: Event) -> bool {
+    matches!(current_phase(), phase::START | phase::LIVE) && is_enabled_anywhere(event)
+}
+
 /// Posts an event of the current thread to the environments that want it and that `is_for` accepts.
 pub fn post_to(t: &Thread, event: Event, is_for: impl Fn(&Environment) -> bool, arguments: &[Argument]) {
-    if !matches!(current_phase(), phase::START | phase::LIVE) || !is_enabled_anywhere(event) {
+    if !is_posted(event) {
         return;
     }
     let thread = t.acting_thread().map(threads::id);
@@ -167,6 +176,9 @@ pub fn vm_init(t: &Thread) {
     if listeners_changed(t).is_err() {
         roya_runtime::fail_to_start("There is no memory for the agents' thread");
     }
+    if general::extend_system_search(t).is_err() {
+        roya_runtime::fail_to_start("The system class loader does not take an agent's additions to its path");
+    }
     post(t, Event::VmStart, &[]);
     PHASE.store(phase::LIVE, Ordering::Relaxed);
     post(t, Event::VmInit, &[]);
@@ -181,6 +193,7 @@ pub fn vm_death(t: &Thread) {
     if require_live().is_ok() {
         post(t, Event::VmDeath, &[]);
         PHASE.store(phase::DEAD, Ordering::Relaxed);
+        agents::unload_all(t);
     }
 }
 

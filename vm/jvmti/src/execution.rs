@@ -171,6 +171,15 @@ fn breakpoint(env: &Environment, method: Option<MethodRef>, bci: i64) -> Outcome
     Ok((method, instructions.find(|instruction| i64::from(instruction.bci) == bci).ok_or(Error::InvalidLocation)?.bci))
 }
 
+impl Environment {
+    /// Clears the breakpoints whose classes `is_cleared` picks, and says whether there were any. The thread is running.
+    pub fn clear_breakpoints(&self, is_cleared: impl Fn(ClassRef) -> bool) -> bool {
+        let mut breakpoints = self.breakpoints.lock();
+        let cleared = breakpoints.extract_if(|(method, _)| is_cleared(method.holder()));
+        cleared.inspect(|(method, _)| method.holder().space.slots.release()).count() > 0
+    }
+}
+
 functions! {
     fn set_breakpoint(env, method: Option<MethodRef>, bci: i64) {
         let (method, bci) = breakpoint(env, method, bci)?;
@@ -206,10 +215,8 @@ functions! {
         env.require(can::FRAME_POP_EVENTS)?;
         running(|t| {
             let thread = threads::alive(t, thread)?;
-            let frames = stacks::activations(t, thread);
-            let depth = stacks::depth(depth)?;
-            frames.get(depth).ok_or(Error::NoMoreFrames)?.method.code().ok_or(Error::OpaqueFrame)?;
-            env.threads.lock().entry(threads::id(thread)).or_default().frame_pops.push(frames.len() - depth);
+            let height = stacks::height_of(t, thread, stacks::depth(depth)?)?;
+            env.threads.lock().entry(threads::id(thread)).or_default().frame_pops.push(height);
             Ok(())
         })
     }

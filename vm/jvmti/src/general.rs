@@ -3,13 +3,31 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
+use parking_lot::Mutex;
 use roya_gc::Cause;
 use roya_jni::JObject;
-use roya_runtime::{strings, vm};
+use roya_runtime::{Thread, known, strings, vm};
 
-use crate::call::{Error, Out, Text, functions, running};
+use crate::call::{Error, Out, Outcome, Text, functions, running};
 use crate::environment::newest_version;
 use crate::events::{current_phase, require_live};
+
+/// What agents have added to the system class loader's path before there was such a loader.
+static EARLY_SEARCH_PATHS: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+
+/// Gives those paths to the loader.
+pub fn extend_system_search(t: &Thread) -> Outcome {
+    let paths = std::mem::take(&mut *EARLY_SEARCH_PATHS.lock());
+    paths.iter().try_for_each(|path| append_to_system_search(t, path))
+}
+
+fn append_to_system_search(t: &Thread, path: &[u8]) -> Outcome {
+    let path = strings::from_mutf8(t, path)?;
+    let loader = t.invoke_static(known().class_loader, "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
+    let added = t.invoke("appendToClassPathForInstrumentation", "(Ljava/lang/String;)V", &[loader, path.into()]);
+    t.clear_exception();
+    added.map(drop).map_err(|_| Error::NotAvailable)
+}
 
 functions! {
     fn version(_, result: Out<i32>) {
@@ -72,13 +90,11 @@ functions! {
     }
 
     fn add_to_system_search(_, path: Text) {
-        require_live()?;
-        running(|t| {
-            let path = strings::from_mutf8(t, path.bytes()?)?;
-            let loader = t.invoke_static(roya_runtime::known().class_loader, "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
-            let added = t.invoke("appendToClassPathForInstrumentation", "(Ljava/lang/String;)V", &[loader, path.into()]);
-            t.clear_exception();
-            added.map(drop).map_err(|_| Error::NotAvailable)
-        })
+        let path = path.bytes()?;
+        if current_phase() == crate::events::phase::ON_LOAD {
+            EARLY_SEARCH_PATHS.lock().push(path.to_vec());
+            return Ok(());
+        }
+        require_live().and_then(|()| running(|t| append_to_system_search(t, path)))
     }
 }

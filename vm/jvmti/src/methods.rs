@@ -2,9 +2,10 @@
 
 use roya_classfile::{Access, Attributes, Code};
 use roya_jni::JObject;
-use roya_runtime::{FieldRef, Local, MethodRef};
+use roya_runtime::{FieldRef, MethodRef};
 
-use crate::call::{Error, Out, Outcome, allocate_text, functions, mirror_of, running_for_references};
+use crate::call::{Error, Out, Outcome, allocate_text, functions, mirror_of, reference};
+use crate::capabilities as can;
 
 /// The `jmethodID` of a method that may be a redefined class's.
 pub fn identity(method: MethodRef) -> MethodRef {
@@ -46,8 +47,8 @@ functions! {
         generic.set_text(method.info().and_then(|info| info.attributes.signature()))
     }
 
-    fn class(_, method: Option<MethodRef>, result: Out<Option<Local>>) {
-        running_for_references(|t| result.set(mirror_of(t, valid(method)?.holder())))
+    fn class(_, method: Option<MethodRef>, result: Out<JObject>) {
+        result.set(reference(|t| Ok(mirror_of(t, valid(method)?.holder())))?)
     }
 
     fn modifiers(_, method: Option<MethodRef>, result: Out<i32>) {
@@ -58,7 +59,8 @@ functions! {
         result.set(valid(method)?.is_native())
     }
 
-    fn is_synthetic_method(_, method: Option<MethodRef>, result: Out<bool>) {
+    fn is_synthetic_method(env, method: Option<MethodRef>, result: Out<bool>) {
+        env.require(can::SYNTHETIC_ATTRIBUTE)?;
         let method = valid(method)?;
         result.set(is_synthetic(method.access, method.info().map(|info| info.attributes)))
     }
@@ -81,16 +83,19 @@ functions! {
         start.set(length.min(1) - 1).and(end.set(length - 1))
     }
 
-    fn bytecodes(_, method: Option<MethodRef>, count: Out<i32>, result: Out<*mut u8>) {
+    fn bytecodes(env, method: Option<MethodRef>, count: Out<i32>, result: Out<*mut u8>) {
+        env.require(can::BYTECODES)?;
         result.set_array(&count, code(method)?.map_or(&[], |code| code.bytecode))
     }
 
-    fn lines(_, method: Option<MethodRef>, count: Out<i32>, result: Out<*mut Line>) {
+    fn lines(env, method: Option<MethodRef>, count: Out<i32>, result: Out<*mut Line>) {
+        env.require(can::LINE_NUMBERS)?;
         let rows = code_with(method, b"LineNumberTable")?.line_numbers();
         result.set_array(&count, &rows.map(|row| Line(row.start.into(), row.line.into())).collect::<Vec<_>>())
     }
 
-    fn variables(_, method: Option<MethodRef>, count: Out<i32>, result: Out<*mut Variable>) {
+    fn variables(env, method: Option<MethodRef>, count: Out<i32>, result: Out<*mut Variable>) {
+        env.require(can::LOCAL_VARIABLES)?;
         let code = code_with(method, b"LocalVariableTable")?;
         let text = |index: Option<u16>| allocate_text(index.map(|index| code.pool.utf8(index)));
         let rows = code.local_variables().map(|row| {
@@ -107,15 +112,16 @@ functions! {
         generic.set_text(field.info().attributes.signature())
     }
 
-    fn field_class(_, _class: JObject, field: Option<FieldRef>, result: Out<Option<Local>>) {
-        running_for_references(|t| result.set(mirror_of(t, field.ok_or(Error::InvalidField)?.holder())))
+    fn field_class(_, _class: JObject, field: Option<FieldRef>, result: Out<JObject>) {
+        result.set(reference(|t| Ok(mirror_of(t, field.ok_or(Error::InvalidField)?.holder())))?)
     }
 
     fn field_modifiers(_, _class: JObject, field: Option<FieldRef>, result: Out<i32>) {
         result.set(field.ok_or(Error::InvalidField)?.access.bits().into())
     }
 
-    fn is_synthetic_field(_, _class: JObject, field: Option<FieldRef>, result: Out<bool>) {
+    fn is_synthetic_field(env, _class: JObject, field: Option<FieldRef>, result: Out<bool>) {
+        env.require(can::SYNTHETIC_ATTRIBUTE)?;
         let field = field.ok_or(Error::InvalidField)?;
         result.set(is_synthetic(field.access, Some(field.info().attributes)))
     }

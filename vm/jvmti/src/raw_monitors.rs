@@ -1,5 +1,6 @@
 //! The recursive locks that agents use among their own threads. A wait may end spuriously, and ignores interrupts.
 
+use std::ptr::NonNull;
 use std::thread::{ThreadId, current};
 use std::time::Duration;
 
@@ -56,8 +57,15 @@ functions! {
         result.set(Box::default())
     }
 
-    fn destroy(_, monitor: Option<Box<RawMonitor>>) {
-        monitor.map(drop).ok_or(Error::InvalidMonitor)
+    fn destroy(_, monitor: Option<NonNull<RawMonitor>>) {
+        let monitor = monitor.ok_or(Error::InvalidMonitor)?;
+        // SAFETY: it came from `create`, and has not been destroyed.
+        if unsafe { monitor.as_ref() }.holder.lock().is_some_and(|(owner, _)| owner != current().id()) {
+            return Err(Error::NotMonitorOwner);
+        }
+        // SAFETY: no other thread holds it, and the agent owes that none will use it again.
+        drop(unsafe { Box::from_raw(monitor.as_ptr()) });
+        Ok(())
     }
 
     fn enter(_, monitor: Option<&RawMonitor>) {

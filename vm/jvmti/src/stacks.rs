@@ -1,14 +1,14 @@
 //! Functions that read a thread's frames, and their local variables.
 
 use parking_lot::Mutex;
-use roya_classfile::BasicType;
+use roya_classfile::{BasicType, FieldType};
 use roya_jdk::threads::handshake;
 use roya_jni::JObject;
 use roya_runtime::continuations::VirtualThread;
 use roya_runtime::frames::{Activation, Frame, Frames};
-use roya_runtime::{Global, Local, Method, MethodRef, Thread, obj_from_bits};
+use roya_runtime::{ClassRef, Global, Local, Method, MethodRef, Thread, Value, obj_from_bits};
 
-use crate::call::{Error, Out, Outcome, functions, running, running_for_references};
+use crate::call::{Error, Out, Outcome, functions, reference, running};
 use crate::capabilities as can;
 use crate::environment::Environment;
 use crate::methods::identity;
@@ -38,8 +38,13 @@ fn stopped<R: Send>(
     })
 }
 
-pub fn activations(t: &Thread, thread: Local) -> Vec<Activation> {
-    stopped(t, thread, |frames, _| Ok(frames.activations().collect())).unwrap_or_default()
+/// The height above the stack's bottom of the activation at `depth`, which must have code.
+pub fn height_of(t: &Thread, thread: Local, depth: usize) -> Outcome<usize> {
+    stopped(t, thread, |frames, _| {
+        let mut activations = frames.activations();
+        activations.nth(depth).ok_or(Error::NoMoreFrames)?.method.code().ok_or(Error::OpaqueFrame)?;
+        Ok(1 + activations.count())
+    })
 }
 
 pub fn depth(depth: i32) -> Outcome<usize> {
@@ -50,25 +55,40 @@ pub fn depth(depth: i32) -> Outcome<usize> {
 #[repr(C)]
 pub struct FrameInfo(MethodRef, i64);
 
-fn describe(frame: &Activation) -> FrameInfo {
+/// Only while the frame is stopped: once it has returned, its class may be unloaded.
+fn describe(frame: Activation) -> FrameInfo {
     FrameInfo(identity(frame.method), if frame.method.is_native() { -1 } else { frame.bci.into() })
 }
 
+/// At most `most` activations. A negative `start` counts from the oldest.
+fn trace(frames: Frames, start: i32, most: usize) -> Outcome<Vec<FrameInfo>> {
+    let skipped = depth(if start < 0 { start + frames.clone().activations().count() as i32 } else { start })?;
+    let mut rest = frames.activations().skip(skipped).peekable();
+    if skipped > 0 && rest.peek().is_none() {
+        return Err(Error::IllegalArgument);
+    }
+    Ok(rest.take(most).map(describe).collect())
+}
+
 enum Variable {
-    Interpreted(*mut u64),
+    /// With its declared class, if it is a reference and that is known without loading anything.
+    Interpreted(*mut u64, Option<ClassRef>),
     /// In a compiled or a frozen frame.
     ReadOnly(u64),
 }
 
 /// A local of the activation at `depth`. The class file must say that it is in scope and of this kind, unless it is
 /// the receiver.
-fn variable(frames: Frames, is_copy: bool, mut depth: usize, slot: i32, kind: BasicType) -> Outcome<Variable> {
+fn variable(frames: Frames, is_copy: bool, mut depth: usize, slot: Option<i32>, kind: BasicType) -> Outcome<Variable> {
     let Activation { method, bci } = frames.clone().activations().nth(depth).ok_or(Error::NoMoreFrames)?;
+    let slot = slot.or((!method.is_static()).then_some(0)).ok_or(Error::InvalidSlot)?;
     let code = method.code().ok_or(Error::OpaqueFrame)?;
     let is_in_scope = |start: u16, length: u16| (u32::from(start)..u32::from(start) + u32::from(length)).contains(&bci);
     let declared =
         code.local_variables().find(|local| i32::from(local.slot) == slot && is_in_scope(local.start, local.length));
-    let declared = declared.map(|local| BasicType::of(code.pool.utf8(local.descriptor_index)).computational());
+    let descriptor = declared.map(|local| FieldType(code.pool.utf8(local.descriptor_index)));
+    let class = descriptor.and_then(|descriptor| method.holder().loader.peek(descriptor.class_name()?));
+    let declared = descriptor.map(|descriptor| descriptor.basic().computational());
     let declared =
         declared.or((slot == 0 && !method.is_static()).then_some(BasicType::Reference)).ok_or(Error::InvalidSlot)?;
     (declared == kind).then_some(()).ok_or(Error::TypeMismatch)?;
@@ -80,7 +100,7 @@ fn variable(frames: Frames, is_copy: bool, mut depth: usize, slot: i32, kind: Ba
                     // SAFETY: the frame has this local.
                     Variable::ReadOnly(unsafe { local.read() })
                 } else {
-                    Variable::Interpreted(local)
+                    Variable::Interpreted(local, class)
                 });
             }
             Frame::Compiled(frame, callee) => {
@@ -100,8 +120,8 @@ fn variable(frames: Frames, is_copy: bool, mut depth: usize, slot: i32, kind: Ba
     Err(Error::NoMoreFrames)
 }
 
-/// Where a variable is: the thread, the frame's depth and the slot.
-struct Place(&'static Environment, JObject, i32, i32);
+/// Where a variable is: the thread, the frame's depth, and the slot or else `None` for the receiver.
+struct Place(&'static Environment, JObject, i32, Option<i32>);
 
 impl Place {
     fn access<R: Send>(
@@ -121,36 +141,39 @@ impl Place {
     fn read<R: Send>(&self, t: &Thread, kind: BasicType, convert: impl Fn(u64) -> R + Sync) -> Outcome<R> {
         self.access(t, kind, |variable| match variable {
             // SAFETY: the frame is stopped, and has this local.
-            Variable::Interpreted(local) => Ok(convert(unsafe { local.read() })),
+            Variable::Interpreted(local, _) => Ok(convert(unsafe { local.read() })),
             Variable::ReadOnly(bits) => Ok(convert(bits)),
         })
     }
 
-    fn write(&self, t: &Thread, kind: BasicType, bits: impl Fn() -> u64 + Sync) -> Outcome {
+    fn write(&self, t: &Thread, kind: BasicType, value: Value) -> Outcome {
         self.access(t, kind, |variable| {
-            let Variable::Interpreted(local) = variable else { return Err(Error::OpaqueFrame) };
+            let Variable::Interpreted(local, class) = variable else { return Err(Error::OpaqueFrame) };
+            if class.is_some_and(|class| value.obj().is_some_and(|object| !object.is_instance_of(class))) {
+                return Err(Error::TypeMismatch);
+            }
             // SAFETY: the frame is stopped, and has a local of this kind there.
-            unsafe { local.write(bits()) };
+            unsafe { local.write(value.bits()) };
             Ok(())
         })
     }
 
-    fn read_object(&self, result: &Out<Option<Local>>) -> Outcome {
-        running_for_references(|t| {
+    fn read_object(&self, result: &Out<JObject>) -> Outcome {
+        result.set(reference(|t| {
             let object = self.read(t, BasicType::Reference, |bits| obj_from_bits(bits).map(Global::of))?;
-            result.set(object.map(|object| t.local(object.local().raw())))
-        })
+            Ok(object.map(|object| t.local(object.local().raw())))
+        })?)
     }
 }
 
 macro_rules! primitive_locals {
     ($($get:ident $set:ident $type:ty, $kind:ident, $from_bits:expr;)*) => {functions! {$(
         fn $get(env, thread: JObject, depth: i32, slot: i32, result: Out<$type>) {
-            result.set(running(|t| Place(env, thread, depth, slot).read(t, BasicType::$kind, $from_bits))?)
+            result.set(running(|t| Place(env, thread, depth, Some(slot)).read(t, BasicType::$kind, $from_bits))?)
         }
 
         fn $set(env, thread: JObject, depth: i32, slot: i32, value: $type) {
-            running(|t| Place(env, thread, depth, slot).write(t, BasicType::$kind, || roya_runtime::Value::from(value).bits()))
+            running(|t| Place(env, thread, depth, Some(slot)).write(t, BasicType::$kind, value.into()))
         }
     )*}};
 }
@@ -163,38 +186,38 @@ primitive_locals! {
 }
 
 functions! {
-    fn local_object(env, thread: JObject, depth: i32, slot: i32, result: Out<Option<Local>>) {
-        Place(env, thread, depth, slot).read_object(&result)
+    fn local_object(env, thread: JObject, depth: i32, slot: i32, result: Out<JObject>) {
+        Place(env, thread, depth, Some(slot)).read_object(&result)
     }
 
-    fn local_instance(env, thread: JObject, depth: i32, result: Out<Option<Local>>) {
-        Place(env, thread, depth, 0).read_object(&result)
+    fn local_instance(env, thread: JObject, depth: i32, result: Out<JObject>) {
+        Place(env, thread, depth, None).read_object(&result)
     }
 
     fn set_local_object(env, thread: JObject, depth: i32, slot: i32, value: JObject) {
-        running(|t| {
-            let value = value.resolve(t);
-            Place(env, thread, depth, slot).write(t, BasicType::Reference, || roya_runtime::Value::Ref(value).bits())
-        })
+        running(|t| Place(env, thread, depth, Some(slot)).write(t, BasicType::Reference, value.resolve(t).into()))
     }
 
     fn frame_count(_, thread: JObject, result: Out<i32>) {
-        result.set(running(|t| Ok(activations(t, threads::alive(t, thread)?)))?.len() as i32)
+        let count = running(|t| Ok(stopped(t, threads::alive(t, thread)?, |frames, _| Ok(frames.activations().count()))))?;
+        result.set(count.unwrap_or(0) as i32)
     }
 
     fn frame_location(_, thread: JObject, frame: i32, method: Out<MethodRef>, location: Out<i64>) {
         let frame = depth(frame)?;
-        let found = running(|t| stopped(t, threads::alive(t, thread)?, |frames, _| frames.activations().nth(frame).ok_or(Error::NoMoreFrames)))?;
-        let FrameInfo(found, bci) = describe(&found);
+        let find = |frames: Frames, _: Option<&Thread>| frames.activations().nth(frame).map(describe).ok_or(Error::NoMoreFrames);
+        let FrameInfo(found, bci) = running(|t| stopped(t, threads::alive(t, thread)?, find))?;
         method.set(found).and(location.set(bci))
     }
 
-    /// A negative start counts from the oldest frame.
     fn stack_trace(_, thread: JObject, start: i32, most: i32, frames: Out<FrameInfo>, count: Out<i32>) {
-        let all = running(|t| Ok(activations(t, threads::alive(t, thread)?)))?;
-        let start = depth(if start < 0 { start + all.len() as i32 } else { start })?;
-        let wanted = all.get(start..).ok_or(Error::IllegalArgument)?.iter().take(depth(most)?);
-        count.set(wanted.len() as i32)?;
-        wanted.enumerate().try_for_each(|(index, frame)| frames.at(index).set(describe(frame)))
+        let most = depth(most)?;
+        let found = match running(|t| stopped(t, threads::alive(t, thread)?, |frames, _| trace(frames, start, most))) {
+            Err(Error::NoMoreFrames) if start == 0 => Vec::new(),
+            Err(Error::NoMoreFrames) => return Err(Error::IllegalArgument),
+            found => found?,
+        };
+        count.set(found.len() as i32)?;
+        found.into_iter().enumerate().try_for_each(|(index, frame)| frames.at(index).set(frame))
     }
 }

@@ -6,7 +6,7 @@ use roya_jni::{Env, JObject, in_native};
 use roya_runtime::continuations::VirtualThread;
 use roya_runtime::{Local, PlatformThread, Status, Thread, Value, known, strings, vm};
 
-use crate::call::{Error, Items, Out, Outcome, allocate_text, functions, running, running_for_references};
+use crate::call::{Error, Items, Out, Outcome, allocate_text, functions, reference, references, running};
 use crate::capabilities as can;
 use crate::environment::Environment;
 
@@ -20,7 +20,7 @@ fn field(t: &Thread, object: Local, name: &str) -> Value {
     t.read_field(object, declared.expect("a field of Thread or ThreadGroup"))
 }
 
-fn current_of(t: &Thread) -> Option<Local> {
+pub fn current_of(t: &Thread) -> Option<Local> {
     t.acting_thread().or(t.object())
 }
 
@@ -50,6 +50,17 @@ fn group_of(t: &Thread, group: JObject) -> Outcome<Local> {
         .resolve(t)
         .filter(|group| group.class().extends_boot("java/lang/ThreadGroup"))
         .ok_or(Error::InvalidThreadGroup)
+}
+
+/// A thread that has ended has none.
+fn group_of_thread(t: &Thread, thread: Local) -> Outcome<Option<Local>> {
+    Ok(if status_of(t, thread) == Status::Terminated as i32 {
+        None
+    } else if VirtualThread::of(thread).is_some() {
+        t.invoke_static(known().thread, "virtualThreadGroup", "()Ljava/lang/ThreadGroup;", &[])?.obj()
+    } else {
+        PlatformThread::of(thread).ok_or(Error::InvalidThread)?.group(t)
+    })
 }
 
 fn name(t: &Thread, object: Local) -> Outcome<*mut u8> {
@@ -106,21 +117,21 @@ fn set_all_virtual(env: &Environment, is_suspended: bool, count: i32, except: &I
 
 /// A `jvmtiThreadInfo`: the name, priority, whether it is a daemon, the group and the context loader.
 #[repr(C)]
-pub struct ThreadInfo(*mut u8, i32, bool, Option<Local>, Option<Local>);
+pub struct ThreadInfo(*mut u8, i32, bool, JObject, JObject);
 
 /// A `jvmtiThreadGroupInfo`: the parent, name, highest priority and whether it is a daemon.
 #[repr(C)]
-pub struct GroupInfo(Option<Local>, *mut u8, i32, bool);
+pub struct GroupInfo(JObject, *mut u8, i32, bool);
 
 type AgentMain = extern "C" fn(&Environment, Env, usize);
 
 functions! {
-    fn current(_, result: Out<Option<Local>>) {
-        running_for_references(|t| result.set(current_of(t).map(|thread| t.local(thread.raw()))))
+    fn current(_, result: Out<JObject>) {
+        result.set(reference(|t| Ok(current_of(t)))?)
     }
 
-    fn all(_, count: Out<i32>, result: Out<*mut Local>) {
-        running_for_references(|t| result.set_array(&count, &live::all(t)))
+    fn all(_, count: Out<i32>, result: Out<*mut JObject>) {
+        result.set_array(&count, &references(|t| Ok(live::all(t)))?)
     }
 
     fn state(_, thread: JObject, result: Out<i32>) {
@@ -133,16 +144,13 @@ functions! {
     }
 
     fn info(_, thread: JObject, result: Out<ThreadInfo>) {
-        running_for_references(|t| {
+        let group = reference(|t| group_of_thread(t, thread_of(t, thread)?))?;
+        let loader = reference(|t| Ok(field(t, thread_of(t, thread)?, "contextClassLoader").obj()))?;
+        running(|t| {
             let thread = thread_of(t, thread)?;
-            let (name, loader) = (name(t, thread)?, field(t, thread, "contextClassLoader").obj());
-            if VirtualThread::of(thread).is_some() {
-                let group = t.invoke_static(known().thread, "virtualThreadGroup", "()Ljava/lang/ThreadGroup;", &[])?.obj();
-                return result.set(ThreadInfo(name, live::NORMAL_PRIORITY, true, group, loader));
-            }
-            let fields = PlatformThread::of(thread).ok_or(Error::InvalidThread)?;
-            let group = fields.group(t).filter(|_| PlatformThread::status_of(thread) != Status::Terminated as i32);
-            result.set(ThreadInfo(name, fields.priority(), fields.is_daemon(), group, loader))
+            let fields = PlatformThread::of(thread).filter(|_| VirtualThread::of(thread).is_none());
+            let (priority, is_daemon) = fields.map_or((live::NORMAL_PRIORITY, true), |fields| (fields.priority(), fields.is_daemon()));
+            result.set(ThreadInfo(name(t, thread)?, priority, is_daemon, group, loader))
         })
     }
 
@@ -182,29 +190,33 @@ functions! {
         })
     }
 
-    fn top_groups(_, count: Out<i32>, result: Out<*mut Local>) {
-        running_for_references(|t| result.set_array(&count, &[t.local(live::groups()[0].raw())]))
+    fn top_groups(_, count: Out<i32>, result: Out<*mut JObject>) {
+        result.set_array(&count, &references(|_| Ok(vec![live::groups()[0]]))?)
     }
 
     fn group_info(_, group: JObject, result: Out<GroupInfo>) {
-        running_for_references(|t| {
+        let parent = reference(|t| Ok(field(t, group_of(t, group)?, "parent").obj()))?;
+        running(|t| {
             let group = group_of(t, group)?;
-            let [parent, priority, daemon] = ["parent", "maxPriority", "daemon"].map(|name| field(t, group, name));
-            result.set(GroupInfo(parent.obj(), name(t, group)?, priority.int(), daemon.bool()))
+            let [priority, daemon] = ["maxPriority", "daemon"].map(|name| field(t, group, name));
+            result.set(GroupInfo(parent, name(t, group)?, priority.int(), daemon.bool()))
         })
     }
 
-    fn group_children(_, group: JObject, thread_count: Out<i32>, threads: Out<*mut Local>, group_count: Out<i32>, groups: Out<*mut Local>) {
-        running_for_references(|t| {
-            let group = group_of(t, group)?;
-            let mut members = live::all(t);
+    fn group_children(_, group: JObject, thread_count: Out<i32>, threads: Out<*mut JObject>, group_count: Out<i32>, groups: Out<*mut JObject>) {
+        let members = references(|t| {
+            let (group, mut members) = (group_of(t, group)?, live::all(t));
             members.retain(|&thread| PlatformThread::of(thread).and_then(|fields| fields.group(t)).is_some_and(|own| own.is(group)));
+            Ok(members)
+        })?;
+        let children = references(|t| {
+            let group = group_of(t, group)?;
             let array = match roya_runtime::release() >= roya_runtime::Release::Jdk21 {
                 true => t.invoke("subgroupsAsArray", "()[Ljava/lang/ThreadGroup;", &[group.into()])?.obj(),
                 false => field(t, group, "groups").obj(),
             };
-            let children: Vec<_> = array.into_iter().flat_map(|array| array.elements(t)).flatten().collect();
-            threads.set_array(&thread_count, &members).and(groups.set_array(&group_count, &children))
-        })
+            Ok(array.into_iter().flat_map(|array| array.elements(t)).flatten().collect())
+        })?;
+        threads.set_array(&thread_count, &members).and(groups.set_array(&group_count, &children))
     }
 }

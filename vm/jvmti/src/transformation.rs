@@ -6,12 +6,13 @@ use std::ffi::{CString, c_char};
 use roya_classfile::mutf8;
 use roya_jni::{Env, JObject, in_native};
 use roya_runtime::class::{Definition, Refusal, Transformed, package_of};
-use roya_runtime::{ClassRef, Local, Res, Thread, known, vm};
+use roya_runtime::{ClassRef, Loader, Local, Res, Thread, known, vm};
 
 use crate::call::{Error, Items, Out, Outcome, class_of, functions, mirror_of, running};
 use crate::capabilities as can;
-use crate::environment::{Environment, listeners};
-use crate::events::{Event, require_live};
+use crate::environment::{self, Environment, listeners};
+use crate::events::{Event, is_posted, require_live};
+use crate::{execution, threads};
 
 type Handle = Option<Local>;
 type Hook =
@@ -25,8 +26,11 @@ fn pass<'a>(
     retransforming: bool,
     mut bytes: Cow<'a, [u8]>,
 ) -> Cow<'a, [u8]> {
+    if !is_posted(Event::ClassFileLoadHook) {
+        return bytes;
+    }
     let name = definition.name.and_then(|name| CString::new(name).ok());
-    for (environment, hook) in listeners(Event::ClassFileLoadHook, t.object().map(crate::threads::id)) {
+    for (environment, hook) in listeners(Event::ClassFileLoadHook, threads::current_of(t).map(threads::id)) {
         if environment.has(can::RETRANSFORM) != retransforming {
             continue;
         }
@@ -58,15 +62,19 @@ fn pass<'a>(
 /// What an agent adds to a class of a named module may call the agent's own classes, which are in unnamed ones.
 fn let_module_read_agents(t: &Thread, definition: &Definition) -> Res<()> {
     let module = definition.name.and_then(|name| definition.loader.module_of(package_of(name)));
-    if let Some(object) = module.filter(|module| module.is_named()).and_then(|module| module.object()) {
-        t.invoke_static(
-            t.boot_class("jdk/internal/module/Modules")?,
-            "transformedByAgent",
-            "(Ljava/lang/Module;)V",
-            &[object.into()],
-        )?;
+    let Some((module, object)) = module.filter(|it| it.is_named()).and_then(|it| Some((it, it.object()?))) else {
+        return Ok(());
+    };
+    let loaders = t.boot_class("jdk/internal/loader/ClassLoaders")?;
+    let application = t.invoke_static(loaders, "appClassLoader", "()Ljava/lang/ClassLoader;", &[])?.obj();
+    let unnamed = [vm().boot_loader, Loader::of(t, application)].map(|loader| loader.unnamed_module());
+    if unnamed.iter().all(|other| module.reads(other)) {
+        return Ok(());
     }
-    Ok(())
+    // The VM's edges come first: telling the JDK loads classes, which agents may change in turn.
+    unnamed.into_iter().for_each(|other| module.add_reads(Some(other)));
+    let modules = t.boot_class("jdk/internal/module/Modules")?;
+    t.invoke_static(modules, "transformedByAgent", "(Ljava/lang/Module;)V", &[object.into()]).map(drop)
 }
 
 /// `None` if no agent changes the class file.
@@ -110,7 +118,8 @@ fn replace<T>(
         let_module_read_agents(t, &definition)?;
         Ok((class, transformed))
     });
-    vm().redefine(t, &changes.collect::<Outcome<Vec<_>>>()?).map_err(|(class, refusal)| {
+    let changes = changes.collect::<Outcome<Vec<_>>>()?;
+    vm().redefine(t, &changes).map_err(|(class, refusal)| {
         roya_log::log!(Info, [Redefine, Class], "{} was not redefined: {refusal:?}", mutf8::dotted(class.name));
         match refusal {
             Refusal::Format(_) => Error::InvalidClassFormat,
@@ -125,7 +134,13 @@ fn replace<T>(
             Refusal::MethodDeleted => Error::MethodDeleted,
             Refusal::MethodModifiers => Error::MethodModifiersChanged,
         }
-    })
+    })?;
+    // A position in the old code means nothing in the new.
+    let is_replaced = |class| changes.iter().any(|&(replaced, _)| replaced == class);
+    if environment::all().iter().filter(|env| env.clear_breakpoints(is_replaced)).count() > 0 {
+        execution::requests_changed(t);
+    }
+    Ok(())
 }
 
 /// A `jvmtiClassDefinition`.
