@@ -1,26 +1,26 @@
 //! Making a class's metadata: its members, layout, hub and vtable. Nothing here reaches a safepoint.
 
 use std::alloc::Layout as MemoryLayout;
+use std::borrow::Cow;
 use std::sync::atomic::AtomicU32;
 
 use hashbrown::HashSet;
 use roya_abi::{DISPLAY_DEPTH, Hub, HubFlags, LowAddress, MethodFlags, low_address};
-use roya_classfile::{Access, Attributes, BasicType, ClassView, MethodInfo, mutf8, op};
+use roya_classfile::{Access, Attributes, BasicType, ClassView, MethodInfo, op};
 use roya_gc::{ReferenceKind, Shape, ShapeKind};
 use roya_sync::ClassBias;
 
 use super::archived::Parsed;
+use super::candidate::Methods;
 use super::field::Name;
 use super::layout::Layout;
-use super::vtable::Plan;
-use super::{Class, ClassRef, Field, Method, MethodRef, State, member_hash, mirror, subtype};
-use crate::exceptions::{INCOMPATIBLE_CLASS_CHANGE_ERROR, Problem};
+use super::{Class, ClassRef, Field, Method, MethodRef, State, mirror, subtype};
 use crate::loader::{LoaderRef, ModuleRef, Space};
 use crate::{known, vm};
 
 const CONTENDED: &[u8] = b"Ljdk/internal/vm/annotation/Contended;";
 
-/// A parsed class whose parents have been loaded.
+/// A parsed class that has passed its checks.
 pub(super) struct Blueprint {
     pub name: &'static [u8],
     pub view: ClassView<'static>,
@@ -111,16 +111,14 @@ impl Site {
 }
 
 /// Returns the class, and the inherited methods that it overrides.
-pub(super) fn build(blueprint: &Blueprint) -> Result<(ClassRef, Vec<MethodRef>), Problem> {
+pub(super) fn build(blueprint: &Blueprint, Methods { infos, hashes, plan }: Methods) -> (ClassRef, Vec<MethodRef>) {
     let &Blueprint { name, view, loader, space, module, superclass, interfaces, privileged, .. } = blueprint;
-    blueprint.check_kinds()?;
     let access = view.access() & Access::CLASS_BITS;
-    let infos: Vec<MethodInfo> = view.methods().collect();
-    let method_hashes = match &blueprint.parsed {
-        Some(parsed) => parsed.method_hashes,
-        None => space.arena.slice_with(infos.len(), |index| member_hash(infos[index].name, infos[index].descriptor)),
+    let infos = infos.unwrap_or_else(|| view.methods().collect());
+    let method_hashes = match hashes {
+        Cow::Borrowed(archived) => archived,
+        Cow::Owned(hashes) => space.arena.copy(&hashes),
     };
-    let plan = Plan::new(blueprint, &infos, method_hashes)?;
     let site = Site::new(space, superclass, plan.length);
 
     let methods = space.arena.slice_with(infos.len(), |index| match &blueprint.parsed {
@@ -160,30 +158,12 @@ pub(super) fn build(blueprint: &Blueprint) -> Result<(ClassRef, Vec<MethodRef>),
         untrusted: blueprint.untrusted,
         state: State::default(),
     });
-    Ok((class, plan.overridden))
+    (class, plan.overridden)
 }
 
 impl Blueprint {
     fn is_boot_class(&self, name: &[u8]) -> bool {
         self.loader.is_boot() && self.name == name
-    }
-
-    fn check_kinds(&self) -> Result<(), Problem> {
-        let class = || mutf8::dotted(self.name);
-        let message = match (self.superclass, self.interfaces.iter().find(|interface| !interface.is_interface())) {
-            (Some(parent), _) if parent.is_interface() => {
-                format!("class {} has interface {parent} as super class", class())
-            }
-            (Some(parent), _) if parent.is_final() => {
-                format!("class {} cannot inherit from final class {parent}", class())
-            }
-            (_, Some(other)) => {
-                let origin = crate::loader::describe_lineage(&[other]);
-                format!("class {} can not implement {other}, because it is not an interface ({origin})", class())
-            }
-            _ => return Ok(()),
-        };
-        Err(Problem::new(INCOMPATIBLE_CLASS_CHANGE_ERROR, message))
     }
 
     fn annotations(

@@ -1,15 +1,17 @@
 //! Deriving a class from a class file (JVMS 5.3.5).
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::sync::atomic::Ordering;
 
-use roya_classfile::{Access, ClassFile, ClassView, ParseOptions, mutf8};
+use roya_classfile::{ClassFile, ClassView, ParseOptions, mutf8};
 use roya_log::log;
 
 use super::build::{Blueprint, build};
+use super::candidate::Candidate;
 use super::verified::{self, VerifiedClasses};
 use super::{Class, ClassRef, Lookup, TRANSFORMER, mirror, package_of, text};
 use crate::exceptions::*;
-use crate::link::access;
 use crate::loader::{Found, LoaderKind, LoaderRef, Space};
 use crate::{Local, Res, Thread, metaspace, vm};
 
@@ -63,14 +65,17 @@ impl Definition<'_> {
     pub fn define(&self, t: &Thread, bytes: &[u8]) -> Res<(ClassRef, Local)> {
         make_room(t, bytes.len())?;
         t.admit_slots()?;
-        let space = match self.hidden {
-            Some(Hidden { strong: false, .. }) => Space::register(true),
+        self.loader.space.slots.hold();
+        let own_space = OnceCell::new();
+        let space = || match self.hidden {
+            Some(Hidden { strong: false, .. }) => *own_space.get_or_init(|| {
+                let space = Space::register(true);
+                space.slots.hold();
+                space.hold(self.loader.object());
+                space
+            }),
             _ => self.loader.space,
         };
-        space.slots.hold();
-        if !std::ptr::eq(space, self.loader.space) {
-            space.hold(self.loader.object());
-        }
         let checked = self.loader.must_verify() && !self.privileged;
         let lookup = self.is_worth_archiving().then(|| Lookup::by_content(bytes, checked)).flatten();
         let result = t.scope(|| self.derive(t, space, Input { bytes, kept: None, lookup }, checked));
@@ -79,7 +84,8 @@ impl Definition<'_> {
             Ok((first, false)) => Err(duplicate(t, self.loader, first)),
             Err(thrown) => Err(thrown),
         };
-        space.slots.release();
+        own_space.get().inspect(|space| space.slots.release());
+        self.loader.space.slots.release();
         result
     }
 
@@ -97,12 +103,19 @@ impl Definition<'_> {
     pub(crate) fn define_from_boot_path(&self, t: &Thread, found: &Found) -> Res<ClassRef> {
         let flags = &vm().options.runtime;
         let checked = flags.bytecode_verification_local || (found.path.is_some() && flags.bytecode_verification_remote);
-        let input = Input { bytes: found.bytes, kept: Some(found.bytes), lookup: found.lookup };
-        Ok(self.derive(t, self.loader.space, input, checked)?.0)
+        let kept = if let Cow::Borrowed(bytes) = found.bytes { Some(bytes) } else { None };
+        let input = Input { bytes: &found.bytes, kept, lookup: found.lookup };
+        Ok(self.derive(t, || self.loader.space, input, checked)?.0)
     }
 
     /// Returns the class that now has the name, and whether that is the new one.
-    fn derive(&self, t: &Thread, space: &'static Space, input: Input, checked: bool) -> Res<(ClassRef, bool)> {
+    fn derive(
+        &self,
+        t: &Thread,
+        space: impl FnOnce() -> &'static Space,
+        input: Input,
+        checked: bool,
+    ) -> Res<(ClassRef, bool)> {
         let vm = vm();
         let transformer = TRANSFORMER.get().filter(|_| self.hidden.is_none());
         let transformed = transformer.map(|transform| transform(t, self, input.bytes)).transpose()?.flatten();
@@ -140,7 +153,18 @@ impl Definition<'_> {
             return Ok((first, false));
         }
 
+        let is_early = self.loader.is_boot() && vm.java_base.object().is_none();
+        let module = self
+            .loader
+            .claim_package(package_of(name), if is_early { vm.java_base } else { self.loader.unnamed_module() });
+        let (loader, hidden) = (self.loader, self.hidden.is_some());
+        let candidate = Candidate { name, view, loader, module, superclass, interfaces: &interfaces, hidden };
+        // These rules are no part of verification, so an application's classes are held to them without it too.
+        let checks_access = checked || (self.is_applications() && input.kept.is_none());
+        let methods = candidate.check(parsed, checks_access).map_err(|problem| problem.throw(t))?;
+
         // The arena never shrinks, so it gets nothing before the failures that a program may repeat at will.
+        let space = space();
         let keep = || ClassView::new(kept.unwrap_or_else(|| space.arena.copy(bytes)), space.arena.copy(offsets));
         let view = parsed.map_or_else(keep, |parsed| parsed.view);
         let name = match self.hidden {
@@ -150,29 +174,21 @@ impl Definition<'_> {
             }
             None => view.name(),
         };
-        let is_early = self.loader.is_boot() && vm.java_base.object().is_none();
-        let module = self
-            .loader
-            .claim_package(package_of(name), if is_early { vm.java_base } else { self.loader.unnamed_module() });
         let blueprint = Blueprint {
             name,
             view,
             parsed,
-            loader: self.loader,
+            loader,
             space,
             module,
             superclass,
             interfaces: space.arena.copy(&interfaces),
-            hidden: self.hidden.is_some(),
+            hidden,
             privileged: is_jdk || self.privileged,
             untrusted: checked,
         };
-        let (class, overridden) = build(&blueprint).map_err(|problem| problem.throw(t))?;
+        let (class, overridden) = build(&blueprint, methods);
         digest.inspect(|&digest| _ = class.state.file_digest.set(digest));
-        // These rules are no part of verification, so an application's classes are held to them without it too.
-        if checked || (self.is_applications() && input.kept.is_none()) {
-            check_parents(class).map_err(|problem| problem.throw(t))?;
-        }
         if let Some(base) = transformed.and_then(|transformed| transformed.base) {
             class.set_base_class_file(&base);
         }
@@ -283,45 +299,4 @@ fn duplicate(t: &Thread, loader: LoaderRef, class: ClassRef) -> Thrown {
         LINKAGE_ERROR,
         format_args!("loader {loader} attempted duplicate {kind} definition for {class}. ({origin})"),
     )
-}
-
-/// Steps 3 and 4 of JVMS 5.3.5, apart from what `build` cannot do without.
-fn check_parents(class: ClassRef) -> Result<(), Problem> {
-    for &parent in class.superclass.iter().chain(class.interfaces) {
-        let (verb, relation) = match (parent.is_interface(), class.is_interface()) {
-            (false, _) => ("inherit from sealed class", "superclass"),
-            (true, false) => ("implement sealed interface", "superinterface"),
-            (true, true) => ("extend sealed interface", "superinterface"),
-        };
-        if !permits(parent, class) {
-            return Err(Problem::new(
-                INCOMPATIBLE_CLASS_CHANGE_ERROR,
-                format_args!("class {class} cannot {verb} {parent}"),
-            ));
-        }
-        if let Err(denial) = access::to_class(class, parent) {
-            let message = match denial {
-                access::Denial::NotPublic => {
-                    let modifier = if parent.is_abstract() && !parent.is_interface() { "abstract " } else { "" };
-                    let origins = crate::loader::describe_origins(class, parent);
-                    format!("class {class} cannot access its {modifier}{relation} {parent} ({origins})")
-                }
-                modular => format!(
-                    "{relation} {}check failed: {}",
-                    if parent.is_interface() { "" } else { "access " },
-                    modular.explain(class, parent)
-                ),
-            };
-            return Err(Problem::new(ILLEGAL_ACCESS_ERROR, message));
-        }
-    }
-    Ok(())
-}
-
-fn permits(parent: ClassRef, class: ClassRef) -> bool {
-    parent.attributes().and_then(|attributes| attributes.permitted_subclasses()).is_none_or(|mut permitted| {
-        std::ptr::eq(parent.module, class.module)
-            && (class.access.contains(Access::PUBLIC) || parent.shares_package(class))
-            && permitted.any(|index| parent.pool().class_name(index) == class.name)
-    })
 }

@@ -3,6 +3,7 @@
 mod archived;
 mod arrays;
 mod build;
+mod candidate;
 mod define;
 mod field;
 mod hierarchy;
@@ -241,11 +242,7 @@ impl Class {
 
     /// "interface", "abstract class" or "class".
     pub fn kind_name(&self) -> &'static str {
-        match (self.is_interface(), self.is_abstract()) {
-            (true, _) => "interface",
-            (false, true) => "abstract class",
-            (false, false) => "class",
-        }
+        kind_name(self.access)
     }
 
     fn own_interfaces(&self) -> &'static [ClassRef] {
@@ -272,6 +269,14 @@ impl Class {
 impl fmt::Display for Class {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&mutf8::to_string(&self.java_name()))
+    }
+}
+
+fn kind_name(access: Access) -> &'static str {
+    match (access.contains(Access::INTERFACE), access.contains(Access::ABSTRACT)) {
+        (true, _) => "interface",
+        (false, true) => "abstract class",
+        (false, false) => "class",
     }
 }
 

@@ -5,9 +5,10 @@ use roya_abi::{Hub, LowAddress};
 use roya_classfile::{Access, MethodInfo};
 use smallvec::SmallVec;
 
-use super::build::Blueprint;
-use super::{Class, Method, MethodRef, package_of};
+use super::candidate::Candidate;
+use super::{Class, Method, MethodRef};
 use crate::exceptions::{INCOMPATIBLE_CLASS_CHANGE_ERROR, Problem};
+use crate::loader::Placed;
 
 /// Which of a new class's methods go where in its vtable.
 pub(super) struct Plan {
@@ -27,9 +28,8 @@ fn index_of(method: &Method) -> Option<u32> {
 }
 
 impl Plan {
-    pub fn new(blueprint: &Blueprint, methods: &[MethodInfo], hashes: &[u32]) -> Result<Plan, Problem> {
-        let (name, access, loader, parent) =
-            (blueprint.name, blueprint.view.access(), blueprint.loader, blueprint.superclass);
+    pub fn new(class: &Candidate, methods: &[MethodInfo], hashes: &[u32]) -> Result<Plan, Problem> {
+        let (access, parent) = (class.view.access(), class.superclass);
         let mut plan = Plan {
             length: parent.map_or(0, |parent| parent.vtable_length),
             placements: Vec::new(),
@@ -38,9 +38,7 @@ impl Plan {
         if access.contains(Access::INTERFACE) {
             return Ok(plan);
         }
-        let is_near =
-            |method: MethodRef| method.holder().loader == loader && method.holder().package() == package_of(name);
-        let is_reachable = |method: MethodRef| !method.access.is_package_private() || is_near(method);
+        let is_reachable = |method: MethodRef| !method.access.is_package_private() || class.is_beside(method.holder());
 
         let own = methods.iter().enumerate().filter(|(_, method)| is_virtual(method.access, method.name));
         let hashed = own.map(|(position, _)| (hashes[position], position));
@@ -71,13 +69,12 @@ impl Plan {
                 let entry = index_of(inherited);
                 let occupant = entry.zip(parent).map(|(entry, parent)| parent.vtable_method(entry));
                 // Before Java 7 that method alone decides.
-                let is_direct = is_reachable(inherited) && (occupant.is_none() || blueprint.view.version().major >= 51);
+                let is_direct = is_reachable(inherited) && (occupant.is_none() || class.view.version().major >= 51);
                 if !is_direct && !occupant.is_some_and(is_reachable) {
                     continue;
                 }
                 let Some(entry) = entry.filter(|_| !inherited.access.contains(Access::FINAL)) else {
-                    let (class, method) = (roya_classfile::mutf8::dotted(name), super::text(inherited.name()));
-                    let descriptor = super::text(inherited.descriptor());
+                    let [method, descriptor] = [inherited.name(), inherited.descriptor()].map(super::text);
                     let message = format_args!("class {class} overrides final method {ancestor}.{method}{descriptor}");
                     return Err(Problem::new(INCOMPATIBLE_CLASS_CHANGE_ERROR, message));
                 };

@@ -3,7 +3,7 @@
 use roya_classfile::{Access, mutf8};
 
 use super::Linker;
-use crate::loader::{LoaderKind, describe_origins};
+use crate::loader::{LoaderKind, Placed, describe_origins};
 use crate::{ClassRef, Res, Thrown, vm};
 
 /// Why a class is not accessible.
@@ -15,8 +15,8 @@ pub enum Denial {
 }
 
 impl Denial {
-    pub fn explain(self, from: ClassRef, to: ClassRef) -> String {
-        let (own, other) = (from.module, to.module);
+    pub fn explain(self, from: impl Placed, to: ClassRef) -> String {
+        let (own, other) = (from.module(), to.module);
         let reason = match self {
             Denial::NotPublic => {
                 return format!("failed to access class {to} from class {from} ({})", describe_origins(to, from));
@@ -29,22 +29,26 @@ impl Denial {
 }
 
 /// Reflection's generated accessors stand in for callers that have already been checked.
-fn is_exempt(class: ClassRef) -> bool {
-    class.loader.kind == LoaderKind::Reflection
+fn is_exempt(class: impl Placed) -> bool {
+    class.loader().kind == LoaderKind::Reflection
 }
 
 /// `to` is not an array class.
 pub fn to_class(from: ClassRef, to: ClassRef) -> Result<(), Denial> {
-    if from == to || is_exempt(from) {
+    if from == to { Ok(()) } else { to_other_class(from, to) }
+}
+
+pub(crate) fn to_other_class(from: impl Placed, to: ClassRef) -> Result<(), Denial> {
+    if is_exempt(from) {
         Ok(())
     } else if !to.access.contains(Access::PUBLIC) {
-        from.shares_package(to).then_some(()).ok_or(Denial::NotPublic)
-    } else if to.is_primitive() || std::ptr::eq(from.module, to.module) || vm().java_base.object().is_none() {
+        from.is_beside(to).then_some(()).ok_or(Denial::NotPublic)
+    } else if to.is_primitive() || std::ptr::eq(from.module(), to.module) || vm().java_base.object().is_none() {
         Ok(())
-    } else if !from.module.reads(to.module) {
+    } else if !from.module().reads(to.module) {
         Err(Denial::NotRead)
     } else {
-        to.module.exports(to.package(), from.module).then_some(()).ok_or(Denial::NotExported)
+        to.module.exports(to.package(), from.module()).then_some(()).ok_or(Denial::NotExported)
     }
 }
 

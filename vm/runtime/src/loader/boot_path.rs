@@ -1,5 +1,6 @@
 //! Where the boot loader finds class files: patches, the run-time image, then the appended path.
 
+use std::borrow::Cow;
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -50,12 +51,12 @@ impl Jar {
         }
     }
 
-    fn read(&self, name: &[u8], arena: &Arena) -> Option<&'static [u8]> {
+    fn read(&self, name: &[u8]) -> Option<Vec<u8>> {
         let (mut size, mut name_length) = (0, 0);
         // SAFETY: the name is terminated, and both buffers have the sizes that the entry gave.
         unsafe {
             let entry = (self.find)(self.handle, c_string(name).as_ptr(), &mut size, &mut name_length);
-            let bytes = (!entry.is_null()).then(|| arena.bytes(size as usize))?;
+            let mut bytes = (!entry.is_null()).then(|| vec![0; size as usize])?;
             let mut entry_name = vec![0; name_length as usize + 2];
             ((self.read)(self.handle, entry, bytes.as_mut_ptr(), entry_name.as_mut_ptr()) != 0).then_some(bytes)
         }
@@ -73,17 +74,18 @@ impl Entry {
         Entry { path, jar: OnceLock::new() }
     }
 
-    fn read(&self, java_home: &Path, name: &[u8], arena: &Arena) -> Option<Found> {
+    fn read(&self, java_home: &Path, name: &[u8]) -> Option<Found> {
         let bytes = match self.jar.get_or_init(|| self.path.is_file().then(|| Jar::open(java_home, &self.path))?) {
-            Some(jar) => jar.read(name, arena)?,
-            None => arena.copy(&std::fs::read(self.path.join(OsStr::from_bytes(name))).ok()?),
+            Some(jar) => jar.read(name)?,
+            None => std::fs::read(self.path.join(OsStr::from_bytes(name))).ok()?,
         };
-        Some(Found { bytes, path: Some(self.path.clone()), lookup: None })
+        Some(Found { bytes: bytes.into(), path: Some(self.path.clone()), lookup: None })
     }
 }
 
 pub(crate) struct Found {
-    pub bytes: &'static [u8],
+    /// Only the image's are kept already: any other class file may yet be refused.
+    pub bytes: Cow<'static, [u8]>,
     /// `None` for the image.
     pub path: Option<PathBuf>,
     pub lookup: Option<Lookup>,
@@ -127,17 +129,17 @@ impl BootPath {
 
     pub(super) fn find_in_module(&self, module: &str, class: &[u8], arena: &Arena) -> Option<Found> {
         let mut patches = self.patches.iter().filter(|(name, _)| name == module);
-        patches.find_map(|(_, entry)| entry.read(&self.java_home, &file_name(class), arena)).or_else(|| {
+        patches.find_map(|(_, entry)| entry.read(&self.java_home, &file_name(class))).or_else(|| {
             // An application that is linked into the image may be rebuilt to the same size, and with a fixed time.
             let is_jdks = module.starts_with("java.") || module.starts_with("jdk.");
             let lookup = is_jdks.then(|| Lookup::in_image(module, class)).flatten();
             let read = || self.image.read(module, &file_name(class), |size| arena.bytes(size));
-            Some(Found { bytes: lookup.and_then(|lookup| lookup.bytes()).or_else(read)?, path: None, lookup })
+            Some(Found { bytes: lookup.and_then(|lookup| lookup.bytes()).or_else(read)?.into(), path: None, lookup })
         })
     }
 
-    pub(super) fn find_appended(&self, class: &[u8], arena: &Arena) -> Option<Found> {
-        self.appended.read().iter().find_map(|entry| entry.read(&self.java_home, &file_name(class), arena))
+    pub(super) fn find_appended(&self, class: &[u8]) -> Option<Found> {
+        self.appended.read().iter().find_map(|entry| entry.read(&self.java_home, &file_name(class)))
     }
 }
 

@@ -21,10 +21,19 @@ struct Agreement {
 }
 
 impl Constraints {
+    fn key(&self, loader: LoaderRef, name: &[u8]) -> Option<u64> {
+        self.parties.get(name)?.get(loader).copied()
+    }
+
+    /// The class that `loader` must mean by `name`, if that is settled.
+    pub fn agreed(&self, loader: LoaderRef, name: &[u8]) -> Option<ClassRef> {
+        self.agreements.get(&self.key(loader, name)?)?.class
+    }
+
     /// Notes that `loader` is about to know `class` by its name, or returns the class that it must mean instead.
     pub fn record(&mut self, loader: LoaderRef, class: ClassRef) -> Result<(), ClassRef> {
-        let key = self.parties.get(class.name).and_then(|parties| parties.get(loader));
-        let Some(agreement) = key.and_then(|key| self.agreements.get_mut(key)) else { return Ok(()) };
+        let key = self.key(loader, class.name);
+        let Some(agreement) = key.and_then(|key| self.agreements.get_mut(&key)) else { return Ok(()) };
         let agreed = *agreement.class.get_or_insert(class);
         if agreed == class { Ok(()) } else { Err(agreed) }
     }

@@ -1,6 +1,6 @@
 //! Loading a class by name (JVMS 5.3).
 
-use roya_classfile::{BasicType, FieldType};
+use roya_classfile::{BasicType, FieldType, mutf8};
 
 use super::{Loader, LoaderRef};
 use crate::class::{Definition, package_of, text};
@@ -75,12 +75,12 @@ impl Loader {
     }
 
     fn load_from_boot_path(&'static self, t: &Thread, name: &[u8]) -> Res<Option<ClassRef>> {
-        let (vm, package, arena) = (vm(), package_of(name), &self.space.arena);
+        let (vm, package) = (vm(), package_of(name));
         // Until the module system has defined it, `java.base` is all that there is.
         let module = self.module_of(package).or_else(|| vm.java_base.object().is_none().then_some(vm.java_base));
         let found = match module.and_then(|module| module.name.as_deref()) {
-            Some(module) => vm.boot_path.find_in_module(module, name, arena),
-            None => vm.boot_path.find_appended(name, arena),
+            Some(module) => vm.boot_path.find_in_module(module, name, &self.space.arena),
+            None => vm.boot_path.find_appended(name),
         };
         let Some(found) = found else { return Ok(None) };
         let source = found.path.as_ref().map(|path| path.to_string_lossy());
@@ -128,17 +128,24 @@ impl Loader {
         if let Some(first) = self.find_loaded(class.name) {
             return Ok(first);
         }
-        constraints.record(self, class).map_err(|other| violation(self, class, other))?;
+        constraints.record(self, class).map_err(|other| violation(self, class.name, class.kind_name(), other))?;
         self.dictionary.write().insert(class.name, class);
         Ok(class)
     }
+
+    /// Fails as [`record`](Loader::record) would for a new class, before that is made.
+    pub(crate) fn check_constraint(&'static self, name: &[u8], kind: &str) -> Result<(), Problem> {
+        let agreed = vm().constraints.lock().agreed(self, name);
+        // One of the loader's own has won a race to be defined, which breaks no constraint.
+        agreed.filter(|other| other.loader != self).map_or(Ok(()), |other| Err(violation(self, name, kind, other)))
+    }
 }
 
-fn violation(loader: LoaderRef, class: ClassRef, other: ClassRef) -> Problem {
+fn violation(loader: LoaderRef, name: &[u8], kind: &str, other: ClassRef) -> Problem {
     let message = format_args!(
-        "loader constraint violation: loader {loader} wants to load {} {class}. A different {} with the same name was \
+        "loader constraint violation: loader {loader} wants to load {kind} {}. A different {} with the same name was \
          previously loaded by {}. ({})",
-        class.kind_name(),
+        mutf8::dotted(name),
         other.kind_name(),
         other.loader,
         super::describe_lineage(&[other])

@@ -23,7 +23,7 @@ pub(crate) use boot_path::Found;
 pub use constraints::agree_on;
 pub(crate) use constraints::{Constraints, names_user_class};
 pub use image::linked_options;
-pub use modules::{Audience, Module, ModuleDetails, ModuleRef, describe_lineage, describe_origins};
+pub use modules::{Audience, Module, ModuleDetails, ModuleRef, Placed, describe_lineage, describe_origins};
 pub use space::Space;
 pub(crate) use space::unload;
 

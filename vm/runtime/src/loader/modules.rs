@@ -156,10 +156,34 @@ impl std::fmt::Display for Module {
     }
 }
 
+/// A class that is loaded, or is being defined. It prints as its name.
+pub trait Placed: std::fmt::Display + Copy {
+    fn loader(&self) -> LoaderRef;
+    fn module(&self) -> ModuleRef;
+    /// Whether it is in the run-time package of `other`.
+    fn is_beside(&self, other: ClassRef) -> bool;
+}
+
+impl Placed for ClassRef {
+    fn loader(&self) -> LoaderRef {
+        self.loader
+    }
+
+    fn module(&self) -> ModuleRef {
+        self.module
+    }
+
+    fn is_beside(&self, other: ClassRef) -> bool {
+        self.shares_package(other)
+    }
+}
+
 /// Where one class is, or two are, in the words that error messages use.
-pub fn describe_origins(first: ClassRef, second: ClassRef) -> String {
-    let origin = |class: ClassRef| format!("{} of loader {}", class.module, class.loader.description);
-    if std::ptr::eq(first.module, second.module) {
+pub fn describe_origins(first: impl Placed, second: impl Placed) -> String {
+    fn origin(class: impl Placed) -> String {
+        format!("{} of loader {}", class.module(), class.loader())
+    }
+    if std::ptr::eq(first.module(), second.module()) {
         format!("{first} and {second} are in {}", origin(first))
     } else {
         format!("{first} is in {}; {second} is in {}", origin(first), origin(second))
