@@ -133,6 +133,7 @@ fn replace<T>(
             Refusal::MethodAdded => Error::MethodAdded,
             Refusal::MethodDeleted => Error::MethodDeleted,
             Refusal::MethodModifiers => Error::MethodModifiersChanged,
+            Refusal::Metaspace => Error::OutOfMemory,
         }
     })?;
     // A position in the old code means nothing in the new.

@@ -63,7 +63,9 @@ impl Definition<'_> {
     /// `bytes` must not be in the Java heap, nor change meanwhile. The handle is to the class's mirror: an unloadable
     /// hidden class lasts only while something holds that.
     pub fn define(&self, t: &Thread, bytes: &[u8]) -> Res<(ClassRef, Local)> {
-        make_room(t, bytes.len())?;
+        if !make_room(bytes.len()) {
+            return Err(t.throw_out_of_memory("Metaspace"));
+        }
         t.admit_slots()?;
         self.loader.space.slots.hold();
         let own_space = OnceCell::new();
@@ -268,18 +270,19 @@ impl crate::Loader {
     }
 }
 
-/// Collects when metadata has grown enough for unloading to be worth a look, and keeps it within its limit.
-fn make_room(t: &Thread, class_bytes: usize) -> Res<()> {
+/// Whether class files of this size fit within the limit on metadata. Collects if they do not, or when metadata has
+/// grown enough for unloading to be worth a look.
+pub(super) fn make_room(class_bytes: usize) -> bool {
     static THRESHOLD: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
     let flags = &vm().options.runtime;
     let limit = flags.max_metaspace_size.min(metaspace::capacity());
     let needed = || metaspace::committed() + 2 * class_bytes;
     if needed() > limit {
         crate::heap::collect_for_metadata(true);
-        return if needed() > limit { Err(t.throw_out_of_memory("Metaspace")) } else { Ok(()) };
+        return needed() <= limit;
     }
     if !vm().heap.admit(2 * class_bytes) {
-        return Err(t.throw_out_of_memory("Metaspace"));
+        return false;
     }
     // It follows the use down, since a concurrent cycle unloads long after it was asked for.
     if needed() > THRESHOLD.fetch_min(needed() * 3 / 2, Ordering::Relaxed).max(flags.metaspace_size) {
@@ -289,7 +292,7 @@ fn make_room(t: &Thread, class_bytes: usize) -> Res<()> {
         }
         THRESHOLD.store(needed() * 3 / 2, Ordering::Relaxed);
     }
-    Ok(())
+    true
 }
 
 /// `loader` may only have initiated the loading of `class`.

@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use roya_abi::low_address;
 use roya_classfile::{Access, ClassFile, ClassView, ErrorKind, MethodInfo};
 
-use super::define::parse_options;
+use super::define::{make_room, parse_options};
 use super::{Class, ClassRef, Definition, Method, MethodRef};
 use crate::{Res, Thread, Vm, known, vm};
 
@@ -47,6 +47,8 @@ pub enum Refusal {
     MethodAdded,
     MethodDeleted,
     MethodModifiers,
+    /// There is no room for it.
+    Metaspace,
 }
 
 impl Class {
@@ -61,33 +63,51 @@ impl Class {
         }
     }
 
-    /// Each method with code, and its successor, which is ready to be called.
-    fn successors(&'static self, t: &Thread, bytes: &[u8]) -> Result<Vec<(MethodRef, MethodRef)>, Refusal> {
+    /// Takes nothing from the arena, as an agent may repeat a refused request at will.
+    fn check_replacement<'a>(&'static self, t: &Thread, bytes: &'a [u8]) -> Result<Replacement<'a>, Refusal> {
         let failed = |thrown| Refusal::Verification(t.exception_message(t.catch(thrown)).unwrap_or_default());
         let file = ClassFile::parse(bytes, parse_options(true, None)).map_err(|error| match error.kind {
             ErrorKind::UnsupportedVersion => Refusal::Version,
             _ => Refusal::Format(error.message),
         })?;
-        check_outline(self.view.expect("a class that came from a class file"), file.view())?;
+        let view = file.view();
+        check_outline(self.view.expect("a class that came from a class file"), view)?;
 
-        let arena = &self.space.arena;
-        let view = ClassView::new(arena.copy(bytes), arena.copy(file.offsets()));
         let mut by_name: HashMap<_, MethodInfo> =
             view.methods().map(|info| ((info.name, info.descriptor), info)).collect();
-        let mut pairs = Vec::new();
+        let mut methods = Vec::new();
         for method in self.methods {
             let info = by_name.remove(&(method.name(), method.descriptor())).ok_or(Refusal::MethodDeleted)?;
             if method.name() != b"<clinit>" && info.access & Access::METHOD_BITS != method.access {
                 return Err(Refusal::MethodModifiers);
             }
-            pairs.extend(method.code().map(|_| (method, info)));
+            methods.extend(method.code().map(|_| (method, info.offset)));
         }
         if !by_name.is_empty() {
             return Err(Refusal::MethodAdded);
         }
         self.link(t).and_then(|()| super::verify::verify_view(t, self, view)).map_err(failed)?;
+        Ok(Replacement { class: self, bytes, offsets: file.offsets().to_vec(), methods })
+    }
+}
+
+/// A class file that may replace a class's own.
+struct Replacement<'a> {
+    class: ClassRef,
+    bytes: &'a [u8],
+    offsets: Vec<u32>,
+    /// Each method with code, and where the new file describes it.
+    methods: Vec<(MethodRef, u32)>,
+}
+
+impl Replacement<'_> {
+    /// Each method with code, and its successor, which is ready to be called.
+    fn successors(&self) -> Vec<(MethodRef, MethodRef)> {
+        let arena = &self.class.space.arena;
+        let view = ClassView::new(arena.copy(self.bytes), arena.copy(&self.offsets));
         let version = low_address(arena.put(Version { view, resolved: AtomicU32::new(0) }));
-        Ok(pairs.into_iter().map(|(method, info)| (method, &*arena.put(method.successor(&info, version)))).collect())
+        let successor = |method: MethodRef, offset| method.successor(&MethodInfo::at(view.pool(), offset), version);
+        self.methods.iter().map(|&(method, offset)| (method, &*arena.put(successor(method, offset)))).collect()
     }
 }
 
@@ -138,10 +158,15 @@ impl Method {
 impl Vm {
     /// Replaces the code of all these classes, or of none. Each came from a class file.
     pub fn redefine(&self, t: &Thread, changes: &[(ClassRef, Transformed)]) -> Result<(), (ClassRef, Refusal)> {
-        let mut pairs = Vec::new();
-        for (class, transformed) in changes {
-            pairs.extend(class.successors(t, &transformed.bytes).map_err(|refusal| (*class, refusal))?);
+        let (mut replacements, mut size) = (Vec::new(), 0);
+        for &(class, Transformed { ref bytes, ref base }) in changes {
+            replacements.push(class.check_replacement(t, bytes).map_err(|refusal| (class, refusal))?);
+            size += bytes.len() + base.as_ref().map_or(0, Vec::len);
         }
+        if let Some(&(class, _)) = changes.first().filter(|_| !make_room(size)) {
+            return Err((class, Refusal::Metaspace));
+        }
+        let mut pairs: Vec<_> = replacements.iter().flat_map(Replacement::successors).collect();
         // No bytecode can do the work of `Object`'s constructor, which registers finalizers.
         pairs.retain(|(method, _)| !(method.is_constructor() && method.holder() == known().object));
         let _hierarchy = self.hierarchy.lock();

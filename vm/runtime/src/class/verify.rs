@@ -8,14 +8,14 @@ use super::verified::{Observer, VerifiedClasses};
 use crate::exceptions::{CLASS_FORMAT_ERROR, VERIFY_ERROR};
 use crate::{Res, Thread, Thrown};
 
-struct Loaded<'t> {
+struct Loaded<'t, 'a> {
     t: &'t Thread,
     current: ClassRef,
-    view: ClassView<'static>,
+    view: ClassView<'a>,
     observer: Option<&'t mut Observer>,
 }
 
-impl Hierarchy<'static> for Loaded<'_> {
+impl<'a> Hierarchy<'a> for Loaded<'_, 'a> {
     type Class = ClassRef;
     type Error = Thrown;
 
@@ -23,7 +23,7 @@ impl Hierarchy<'static> for Loaded<'_> {
         self.current
     }
 
-    fn current_name(&self) -> &'static [u8] {
+    fn current_name(&self) -> &'a [u8] {
         self.current.name
     }
 
@@ -35,7 +35,7 @@ impl Hierarchy<'static> for Loaded<'_> {
         Ok(class)
     }
 
-    fn view(&self, class: ClassRef) -> ClassView<'static> {
+    fn view(&self, class: ClassRef) -> ClassView<'a> {
         if class == self.current { self.view } else { class.view.expect("the verifier loads no array class") }
     }
 
@@ -60,7 +60,7 @@ pub(super) fn verify(t: &Thread, class: ClassRef) -> Res<()> {
 }
 
 /// `view` is a class file of `class`.
-pub(super) fn verify_view(t: &Thread, class: ClassRef, view: ClassView<'static>) -> Res<()> {
+pub(super) fn verify_view(t: &Thread, class: ClassRef, view: ClassView) -> Res<()> {
     run(Loaded { t, current: class, view, observer: None })
 }
 
