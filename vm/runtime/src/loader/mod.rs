@@ -6,6 +6,7 @@ mod constraints;
 mod guard;
 mod image;
 mod load;
+mod module_set;
 mod modules;
 mod pending;
 mod space;

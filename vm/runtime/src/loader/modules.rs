@@ -1,27 +1,28 @@
 //! Run-time modules: which packages they hold, and whom they read and export to (JVMS 5.3.6).
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use parking_lot::RwLock;
 use roya_gc::Slot;
 
 use super::LoaderRef;
+use super::module_set::{Identity, ModuleSet};
 use crate::{ClassRef, Local, Thread, known, vm};
 
 pub type ModuleRef = &'static Module;
 
 /// Lives as long as its loader. Modules name each other by id, so that neither keeps the other loaded.
 pub struct Module {
-    id: u64,
+    id: Identity,
     /// `None` for a loader's unnamed module.
     pub name: Option<String>,
     pub details: OnceLock<ModuleDetails>,
     object: OnceLock<Slot>,
     version_string: OnceLock<Slot>,
     reads_all_unnamed: AtomicBool,
-    reads: RwLock<HashSet<u64>>,
+    reads: RwLock<ModuleSet>,
     /// By package, in internal form.
     exports: RwLock<HashMap<Vec<u8>, Export>>,
 }
@@ -37,7 +38,7 @@ pub struct ModuleDetails {
 struct Export {
     to_all: bool,
     to_all_unnamed: bool,
-    to: Vec<u64>,
+    to: ModuleSet,
 }
 
 /// Whom a package is exported to.
@@ -50,9 +51,8 @@ pub enum Audience {
 
 impl Module {
     pub(super) fn new(name: Option<String>) -> Module {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Module {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            id: Identity::default(),
             name,
             details: OnceLock::new(),
             object: OnceLock::new(),
@@ -107,7 +107,7 @@ impl Module {
     /// `None` stands for all unnamed modules.
     pub fn add_reads(&self, other: Option<ModuleRef>) {
         match other {
-            Some(other) => drop(self.reads.write().insert(other.id)),
+            Some(other) => self.reads.write().insert(&other.id),
             None => self.reads_all_unnamed.store(true, Ordering::Relaxed),
         }
     }
@@ -118,28 +118,28 @@ impl Module {
         match audience {
             Audience::All => export.to_all = true,
             Audience::AllUnnamed => export.to_all_unnamed = true,
-            Audience::Module(module) if !export.to.contains(&module.id) => export.to.push(module.id),
-            Audience::Module(_) => {}
+            Audience::Module(module) => export.to.insert(&module.id),
         }
     }
 
     pub fn reads(&self, other: &Module) -> bool {
         !self.is_named()
-            || other.id == self.id
-            || other.id == vm().java_base.id
+            || std::ptr::eq(other, self)
+            || std::ptr::eq(other, vm().java_base)
             || (!other.is_named() && self.reads_all_unnamed.load(Ordering::Relaxed))
             || self.reads.read().contains(&other.id)
     }
 
     /// The positions among `modules` of those that a package is exported to by name.
     pub fn friends(&self, package: &[u8], modules: &[ModuleRef]) -> Vec<u32> {
-        let position = |&id: &u64| Some(modules.iter().position(|module| module.id == id)? as u32);
-        self.exports.read().get(package).map_or(Vec::new(), |export| export.to.iter().filter_map(position).collect())
+        let exports = self.exports.read();
+        let Some(export) = exports.get(package) else { return Vec::new() };
+        (0..).zip(modules).filter(|(_, module)| export.to.contains(&module.id)).map(|(position, _)| position).collect()
     }
 
     pub fn exports(&self, package: &[u8], to: &Module) -> bool {
         !self.is_named()
-            || self.id == to.id
+            || std::ptr::eq(self, to)
             || self.details.get().is_none_or(|details| details.is_open)
             || self.exports.read().get(package).is_some_and(|export| {
                 export.to_all || (export.to_all_unnamed && !to.is_named()) || export.to.contains(&to.id)
