@@ -48,6 +48,8 @@ public class Tooling {
     static native void tag(Object object);
     static native void breakpoints(Class<?> partial, byte[] classFile);
     static native void breakAndDispose(Class<?> partial);
+    static native void rememberMethod(Class<?> partial);
+    static native boolean isMethodValid();
     static native void watchDefinitions();
     static native int definitions();
 
@@ -89,6 +91,17 @@ public class Tooling {
                 var loaded = new WeakReference<Class<?>>(partialWithBreakpoint());
                 System.gc();
                 Check.that(loaded.refersTo(null), "the breakpoint no longer keeps its class");
+            }
+            case "unloading" -> {
+                Class<?> partial = partial();
+                rememberMethod(partial);
+                System.gc();
+                Check.that(isMethodValid(), partial + " is loaded");
+                partial = null;
+                System.gc();
+                // These take the memory that the class has left.
+                Class<?>[] later = {partial(), partial(), partial()};
+                Check.that(!isMethodValid(), "the ID stands for none of " + later.length + " later classes");
             }
             case "path" -> Check.that(ClassLoader.getSystemResource("tooling.c") != null, "the agent's directory is searched");
             case "definitions" -> {

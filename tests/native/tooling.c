@@ -166,6 +166,30 @@ NATIVE(void, breakAndDispose, jclass partial) {
     T(DisposeEnvironment);
 }
 
+static jmethodID remembered;
+
+NATIVE(void, rememberMethod, jclass partial) {
+    jint count;
+    jmethodID *methods;
+    remembered = J(GetMethodID, partial, "method", "()V");
+    T(GetClassMethods, partial, &count, &methods);
+    assert(count == 3 && (methods[0] == remembered || methods[1] == remembered || methods[2] == remembered));
+    J(CallVoidMethod, J(AllocObject, partial), remembered);
+}
+
+NATIVE(jboolean, isMethodValid) {
+    char *name;
+    jclass holder;
+    jint modifiers;
+    if ((*jvmti)->GetMethodName(jvmti, remembered, &name, NULL, NULL) == JVMTI_ERROR_NONE) return !strcmp(name, "method");
+    GIVES(INVALID_METHODID, GetMethodDeclaringClass, remembered, &holder);
+    GIVES(INVALID_METHODID, GetMethodModifiers, remembered, &modifiers);
+    T(AddCapabilities, &breaking);
+    GIVES(INVALID_METHODID, SetBreakpoint, remembered, 0);
+    T(RelinquishCapabilities, &breaking);
+    return JNI_FALSE;
+}
+
 /* The specification lets this event be enabled for one thread, which HotSpot refuses. */
 NATIVE(void, watchDefinitions) {
     jthread thread;

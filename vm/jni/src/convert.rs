@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 
 use roya_gc::Obj;
 use roya_runtime::exceptions::NULL_POINTER;
-use roya_runtime::{Class, ClassRef, FieldRef, HandleMark, Local, MethodRef, Res, Thread, obj_from_bits};
+use roya_runtime::{Class, ClassRef, FieldRef, HandleMark, Local, MethodId, MethodRef, Res, Thread, obj_from_bits};
 
 use crate::JObject;
 
@@ -49,7 +49,8 @@ from_c! {
     Local: JObject = |t, value| t.non_null(value.resolve(t));
     ClassRef: JObject = |t, value| t.non_null(value.resolve(t)).map(Class::of_mirror);
     Option<ClassRef>: JObject = |t, value| Ok(value.resolve(t).map(Class::of_mirror));
-    MethodRef: Option<MethodRef> = |t, value| value.ok_or_else(|| t.throw(NULL_POINTER, "the method ID is null"));
+    // SAFETY: the caller vouches for the ID, and keeps its class loaded.
+    MethodRef: MethodId = |t, value| unsafe { value.method() }.ok_or_else(|| t.throw(NULL_POINTER, "the method ID is null"));
     FieldRef: Option<FieldRef> = |t, value| value.ok_or_else(|| t.throw(NULL_POINTER, "the field ID is null"));
     // SAFETY: the caller vouches for the string, which outlives the entry.
     Option<&CStr>: *const c_char = |_, value| Ok((!value.is_null()).then(|| unsafe { CStr::from_ptr(value) }));
@@ -95,7 +96,7 @@ plain! {
     f32 = 0.0;
     f64 = 0.0;
     JObject = JObject::NULL;
-    Option<MethodRef> = None;
+    MethodId = MethodId::NULL;
     Option<FieldRef> = None;
     *const T where T = std::ptr::null();
     *mut T where T = std::ptr::null_mut();

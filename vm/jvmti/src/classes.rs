@@ -2,7 +2,7 @@
 
 use roya_classfile::Access;
 use roya_jni::JObject;
-use roya_runtime::{ClassRef, FieldRef, Loader, Local, MethodRef, Thread, known, vm};
+use roya_runtime::{ClassRef, FieldRef, Loader, Local, MethodId, Thread, known, vm};
 use roya_sync::InitStatus;
 
 use crate::call::{Error, Out, Outcome, Text, class_of, functions, mirror_of, reference, references, running};
@@ -105,8 +105,8 @@ functions! {
         minor.set(version.minor.into()).and(major.set(version.major.into()))
     }
 
-    fn methods(_, class: JObject, count: Out<i32>, result: Out<*mut MethodRef>) {
-        result.set_array(&count, &running(|t| linked(t, class))?.methods.iter().collect::<Vec<_>>())
+    fn methods(_, class: JObject, count: Out<i32>, result: Out<*mut MethodId>) {
+        result.set_array(&count, &running(|t| linked(t, class))?.methods.iter().map(MethodId::of).collect::<Vec<_>>())
     }
 
     fn fields(_, class: JObject, count: Out<i32>, result: Out<*mut FieldRef>) {

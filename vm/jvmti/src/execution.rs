@@ -9,14 +9,14 @@ use parking_lot::RwLock;
 use roya_classfile::{BasicType, Instruction, op};
 use roya_jni::JObject;
 use roya_runtime::frames::InterpretedFrame;
-use roya_runtime::{ClassRef, Global, Local, Method, MethodRef, OBSERVER, Observer, Thread, Value, vm};
+use roya_runtime::{ClassRef, Global, Local, Method, MethodId, MethodRef, OBSERVER, Observer, Thread, Value, vm};
 
 use crate::call::{Error, Outcome, functions, running};
 use crate::capabilities as can;
 use crate::environment::{Environment, all, is_enabled_anywhere};
 use crate::events::Argument::{self, Object, Word};
 use crate::events::{Event, post, post_end, post_to};
-use crate::methods::identity;
+use crate::methods::{identity, valid};
 use crate::{stacks, threads};
 
 /// Held for reading from deciding that a probe is unwanted until it is disarmed, and for writing while arming.
@@ -61,7 +61,7 @@ pub fn requests_changed(t: &Thread) {
 }
 
 fn location(method: MethodRef, bci: u32) -> [Argument; 2] {
-    [Word(identity(method).address() as usize), Word(bci as usize)]
+    [Word(MethodId::of(identity(method)).bits() as usize), Word(bci as usize)]
 }
 
 /// Reports the end of the thread's top frame, with its result unless it throws.
@@ -164,9 +164,9 @@ impl Observer for Agents {
     }
 }
 
-fn breakpoint(env: &Environment, method: Option<MethodRef>, bci: i64) -> Outcome<(MethodRef, u32)> {
+fn breakpoint(t: &Thread, env: &Environment, method: MethodId, bci: i64) -> Outcome<(MethodRef, u32)> {
     env.require(can::BREAKPOINT_EVENTS)?;
-    let method = method.ok_or(Error::InvalidMethod)?;
+    let method = valid(t, method)?;
     let mut instructions = method.latest().code().into_iter().flat_map(|code| code.instructions());
     Ok((method, instructions.find(|instruction| i64::from(instruction.bci) == bci).ok_or(Error::InvalidLocation)?.bci))
 }
@@ -181,9 +181,9 @@ impl Environment {
 }
 
 functions! {
-    fn set_breakpoint(env, method: Option<MethodRef>, bci: i64) {
-        let (method, bci) = breakpoint(env, method, bci)?;
+    fn set_breakpoint(env, method: MethodId, bci: i64) {
         running(|t| {
+            let (method, bci) = breakpoint(t, env, method, bci)?;
             env.breakpoints.lock().insert((method, bci)).then_some(()).ok_or(Error::Duplicate)?;
             // A breakpoint keeps its class loaded.
             method.holder().space.slots.hold();
@@ -192,9 +192,9 @@ functions! {
         })
     }
 
-    fn clear_breakpoint(env, method: Option<MethodRef>, bci: i64) {
-        let (method, bci) = breakpoint(env, method, bci)?;
+    fn clear_breakpoint(env, method: MethodId, bci: i64) {
         running(|t| {
+            let (method, bci) = breakpoint(t, env, method, bci)?;
             env.breakpoints.lock().remove(&(method, bci)).then_some(()).ok_or(Error::NotFound)?;
             method.holder().space.slots.release();
             requests_changed(t);

@@ -6,7 +6,7 @@ use roya_jdk::threads::handshake;
 use roya_jni::JObject;
 use roya_runtime::continuations::VirtualThread;
 use roya_runtime::frames::{Activation, Frame, Frames};
-use roya_runtime::{ClassRef, Global, Local, Method, MethodRef, Thread, Value, obj_from_bits};
+use roya_runtime::{ClassRef, Global, Local, Method, MethodId, Thread, Value, obj_from_bits};
 
 use crate::call::{Error, Out, Outcome, functions, reference, running};
 use crate::capabilities as can;
@@ -53,11 +53,11 @@ pub fn depth(depth: i32) -> Outcome<usize> {
 
 /// A `jvmtiFrameInfo`.
 #[repr(C)]
-pub struct FrameInfo(MethodRef, i64);
+pub struct FrameInfo(MethodId, i64);
 
 /// Only while the frame is stopped: once it has returned, its class may be unloaded.
 fn describe(frame: Activation) -> FrameInfo {
-    FrameInfo(identity(frame.method), if frame.method.is_native() { -1 } else { frame.bci.into() })
+    FrameInfo(MethodId::of(identity(frame.method)), if frame.method.is_native() { -1 } else { frame.bci.into() })
 }
 
 /// At most `most` activations. A negative `start` counts from the oldest.
@@ -203,7 +203,7 @@ functions! {
         result.set(count.unwrap_or(0) as i32)
     }
 
-    fn frame_location(_, thread: JObject, frame: i32, method: Out<MethodRef>, location: Out<i64>) {
+    fn frame_location(_, thread: JObject, frame: i32, method: Out<MethodId>, location: Out<i64>) {
         let frame = depth(frame)?;
         let find = |frames: Frames, _: Option<&Thread>| frames.activations().nth(frame).map(describe).ok_or(Error::NoMoreFrames);
         let FrameInfo(found, bci) = running(|t| stopped(t, threads::alive(t, thread)?, find))?;

@@ -29,7 +29,7 @@ mod thread;
 mod value;
 mod vm;
 
-pub use class::{Class, ClassRef, Field, FieldRef, Method, MethodRef};
+pub use class::{Class, ClassRef, Field, FieldRef, Method, MethodId, MethodRef};
 pub use entries::raise;
 pub use exceptions::{Problem, Res, Thrown};
 pub use handles::{Global, HandleMark, Local, obj_from_bits};

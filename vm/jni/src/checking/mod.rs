@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
 
 use roya_classfile::{BasicType, mutf8};
-use roya_runtime::{Class, ClassRef, FieldRef, Local, MethodRef, Thread, known};
+use roya_runtime::{Class, ClassRef, FieldRef, Local, MethodId, Thread, known};
 
 use crate::functions::{RESERVED_SLOTS, Source};
 use crate::references::Kind;
@@ -146,9 +146,9 @@ fn check_call(
     call: &Intercepted,
     position: usize,
 ) -> Checked {
-    // SAFETY: an ID is null or the address of a method.
-    let method = unsafe { (call.integers[position] as *const roya_runtime::Method).as_ref() };
-    let method: MethodRef = method.ok_or("the method ID is null")?;
+    // SAFETY: C passes null or an ID that it was given, and the thread is running.
+    let method = unsafe { MethodId::from_bits(call.integers[position]).method_if_loaded() };
+    let method = method.ok_or("the method ID is null, or its class has been unloaded")?;
     let is_right = method.is_static() == (letter == b'M') && (letter != b'k' || method.is_constructor());
     require(is_right, || format!("it is the wrong function for {method}"))?;
     is_a(subject, method.holder())?;

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use roya_classfile::{BasicType, mutf8};
 use roya_gc::Obj;
 use roya_runtime::exceptions::NO_SUCH_METHOD_ERROR;
-use roya_runtime::{Class, ClassRef, Local, MethodRef, Res, Thread, Value};
+use roya_runtime::{Class, ClassRef, Local, MethodId, MethodRef, Res, Thread, Value};
 
 use super::objects::allocate;
 use crate::convert::Returned;
@@ -100,13 +100,7 @@ forms!(3, new_object, new_object_v, new_object_a, (t, class: ClassRef, method: M
     source.call(t, method, Some(object.raw())).map(|_| object)
 });
 
-fn method_id(
-    t: &Thread,
-    class: ClassRef,
-    name: Option<&CStr>,
-    descriptor: &CStr,
-    is_static: bool,
-) -> Res<Option<MethodRef>> {
+fn method_id(t: &Thread, class: ClassRef, name: Option<&CStr>, descriptor: &CStr, is_static: bool) -> Res<MethodId> {
     let (name, descriptor) = (name.unwrap_or(c"<init>").to_bytes(), descriptor.to_bytes());
     class.initialize(t)?;
     let found = if name.starts_with(b"<") {
@@ -114,7 +108,7 @@ fn method_id(
     } else {
         class.find_method(name, descriptor)
     };
-    found.filter(|method| method.is_static() == is_static).map(Some).ok_or_else(|| {
+    found.filter(|method| method.is_static() == is_static).map(MethodId::of).ok_or_else(|| {
         let member = [&class.descriptor(), &b"."[..], name, descriptor].concat();
         t.throw(
             NO_SUCH_METHOD_ERROR,
@@ -124,11 +118,11 @@ fn method_id(
 }
 
 entries! {
-    pub(super) fn get_method_id(t, class: ClassRef, name: Option<&CStr>, descriptor: &CStr) -> Option<MethodRef> {
+    pub(super) fn get_method_id(t, class: ClassRef, name: Option<&CStr>, descriptor: &CStr) -> MethodId {
         method_id(t, class, name, descriptor, false)
     }
 
-    pub(super) fn get_static_method_id(t, class: ClassRef, name: Option<&CStr>, descriptor: &CStr) -> Option<MethodRef> {
+    pub(super) fn get_static_method_id(t, class: ClassRef, name: Option<&CStr>, descriptor: &CStr) -> MethodId {
         method_id(t, class, name, descriptor, true)
     }
 }

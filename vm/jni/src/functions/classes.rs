@@ -7,7 +7,7 @@ use roya_log::log;
 use roya_reflect::{field_of, method_of, reflect_field, reflect_method};
 use roya_runtime::class::Definition;
 use roya_runtime::exceptions::{NO_CLASS_DEF_FOUND_ERROR, NO_SUCH_METHOD_ERROR};
-use roya_runtime::{Class, ClassRef, FieldRef, Loader, LoaderRef, Local, MethodRef, Res, Thread, known};
+use roya_runtime::{Class, ClassRef, FieldRef, Loader, LoaderRef, Local, MethodId, MethodRef, Res, Thread, known};
 
 use crate::convert::Done;
 use crate::{JObject, entries, linking, native_call};
@@ -78,9 +78,9 @@ entries! {
         Ok(class.mirror().get_ref(t, known().fields.class_module))
     }
 
-    pub(super) fn from_reflected_method(t, method: Local) -> Option<MethodRef> {
+    pub(super) fn from_reflected_method(t, method: Local) -> MethodId {
         let method = method_of(t, method)?;
-        method.holder().initialize(t).map(|()| Some(method))
+        method.holder().initialize(t).map(|()| MethodId::of(method))
     }
 
     pub(super) fn from_reflected_field(t, field: Local) -> Option<FieldRef> {

@@ -1,7 +1,7 @@
 //! The unit of class unloading: a loader's classes, or one weakly held hidden class.
 
 use std::any::Any;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use hashbrown::HashSet;
 use parking_lot::Mutex;
@@ -15,6 +15,8 @@ use crate::{ClassRef, Local, vm};
 
 /// Metadata and root slots that are freed together, once marking finds no use of them.
 pub struct Space {
+    /// Rises through the VM's list of spaces.
+    serial: u64,
     pub arena: Arena,
     pub slots: SlotSet,
     classes: Mutex<Vec<ClassRef>>,
@@ -31,7 +33,9 @@ pub struct Space {
 
 impl Space {
     fn new(heap: &'static Heap, strength: Strength) -> &'static Space {
+        static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
         let space: &Space = Box::leak(Box::new(Space {
+            serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
             arena: Arena::default(),
             slots: heap.new_slot_set(strength, 0),
             classes: Mutex::default(),
@@ -52,9 +56,23 @@ impl Space {
     /// Something must keep an unloadable space before the next safepoint.
     pub(crate) fn register(unloadable: bool) -> &'static Space {
         let unloadable = unloadable && vm().options.runtime.class_unloading;
+        // Made under the lock, so that the list stays in the order of the serial numbers.
+        let mut spaces = vm().spaces.write();
         let space = Space::new(vm().heap, if unloadable { Strength::Loader } else { Strength::Strong });
-        vm().spaces.write().push(space);
+        spaces.push(space);
         space
+    }
+
+    /// Tells the space from the four billion that come after it.
+    pub(crate) fn tag(&self) -> u32 {
+        self.serial as u32
+    }
+
+    /// Whether a space with this tag has not been unloaded.
+    pub(crate) fn is_loaded(tag: u32) -> bool {
+        let spaces = vm().spaces.read();
+        let mut serials = (u64::from(tag)..=spaces.last().map_or(0, |newest| newest.serial)).step_by(1 << 32);
+        serials.any(|serial| spaces.binary_search_by_key(&serial, |space| space.serial).is_ok())
     }
 
     /// The metadata that unloading could free.
