@@ -150,7 +150,8 @@ fn an_agent_gets_the_specified_answers() -> Outcome {
     let (agent, directory) = (compile("tooling.c", &["-shared", "-fPIC"])?, repository("tests/native"));
     let mut command = vm();
     command.args(["-Xint", "-XX:MaxRootSlots=64k", &format!("-agentpath:{}={}", agent.display(), directory.display())]);
-    let parts = "inheritance reflection capabilities frames references monitors tags breakpoints disposal unloading path definitions";
+    let parts = "inheritance reflection capabilities frames references monitors tags breakpoints disposal errors hook \
+         unloading path definitions";
     command.arg("-cp").arg(classes()?).arg("Tooling").args(parts.split(' '));
     Run::of(&mut command)?.expect(0, &["passed", "unloaded"]).map(drop)
 }

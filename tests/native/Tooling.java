@@ -48,6 +48,8 @@ public class Tooling {
     static native void tag(Object object);
     static native void breakpoints(Class<?> partial, byte[] classFile);
     static native void breakAndDispose(Class<?> partial);
+    static native void errorNames();
+    static native void allClasses();
     static native void rememberMethod(Class<?> partial);
     static native boolean isMethodValid();
     static native void watchDefinitions();
@@ -92,6 +94,8 @@ public class Tooling {
                 System.gc();
                 Check.that(loaded.refersTo(null), "the breakpoint no longer keeps its class");
             }
+            case "errors" -> errorNames();
+            case "hook" -> allClasses();
             case "unloading" -> {
                 Class<?> partial = partial();
                 rememberMethod(partial);

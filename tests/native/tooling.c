@@ -12,7 +12,7 @@
 
 static JavaVM *vm;
 static jvmtiEnv *jvmti;
-static int definitions;
+static int definitions, library_definitions;
 static const jvmtiCapabilities breaking = {.can_generate_breakpoint_events = 1};
 
 static jvmtiEnv *environment(jvmtiCapabilities wanted) {
@@ -25,11 +25,13 @@ static jvmtiEnv *environment(jvmtiCapabilities wanted) {
 static void defining(jvmtiEnv *jvmti, JNIEnv *env, jclass redefined, jobject loader, const char *name, jobject domain,
                      jint length, const unsigned char *bytes, jint *new_length, unsigned char **new_bytes) {
     definitions += name && !strcmp(name, "Tooling$Partial");
+    library_definitions += name && !strcmp(name, "java/util/zip/Adler32");
 }
 
 JNIEXPORT jint Agent_OnLoad(JavaVM *loaded_by, char *directory, void *reserved) {
     vm = loaded_by;
-    jvmti = environment((jvmtiCapabilities) {.can_tag_objects = 1, .can_access_local_variables = 1, .can_redefine_classes = 1});
+    jvmti = environment((jvmtiCapabilities) {.can_tag_objects = 1, .can_access_local_variables = 1, .can_redefine_classes = 1,
+                                             .can_generate_all_class_hook_events = 1});
     /* What has been asked for at the start can be had later. */
     T(AddCapabilities, &breaking);
     T(RelinquishCapabilities, &breaking);
@@ -164,6 +166,23 @@ NATIVE(void, breakAndDispose, jclass partial) {
     jvmtiEnv *jvmti = environment(breaking);
     T(SetBreakpoint, J(GetMethodID, partial, "method", "()V"), 0);
     T(DisposeEnvironment);
+}
+
+NATIVE(void, errorNames) {
+    char *name;
+    T(GetErrorName, JVMTI_ERROR_NONE, &name);
+    assert(!strcmp(name, "JVMTI_ERROR_NONE"));
+    T(Deallocate, (unsigned char *) name);
+    T(GetErrorName, JVMTI_ERROR_INVALID_METHODID, &name);
+    assert(!strcmp(name, "JVMTI_ERROR_INVALID_METHODID"));
+    GIVES(ILLEGAL_ARGUMENT, GetErrorName, 1, &name);
+    GIVES(NULL_POINTER, GetErrorName, JVMTI_ERROR_NONE, NULL);
+}
+
+NATIVE(void, allClasses) {
+    T(SetEventNotificationMode, JVMTI_ENABLE, JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, NULL);
+    assert(J(FindClass, "java/util/zip/Adler32") && library_definitions == 1);
+    T(SetEventNotificationMode, JVMTI_DISABLE, JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, NULL);
 }
 
 static jmethodID remembered;

@@ -25,6 +25,8 @@ pub const SUSPEND: u64 = 1 << 20;
 const REDEFINE_ANY: u64 = 1 << 21;
 pub const METHOD_ENTRY_EVENTS: u64 = 1 << 24;
 pub const METHOD_EXIT_EVENTS: u64 = 1 << 25;
+/// No class skips the hook, not even an archived one. Those before `VMStart` would need another capability.
+const ALL_CLASS_HOOK_EVENTS: u64 = 1 << 26;
 pub const MONITOR_EVENTS: u64 = 1 << 28;
 pub const COLLECTION_EVENTS: u64 = 1 << 31;
 pub const OBJECT_FREE_EVENTS: u64 = 1 << 32;
@@ -34,7 +36,7 @@ pub const VIRTUAL_THREADS: u64 = 1 << 44;
 
 const CLASS_FILES: u64 =
     BYTECODES | SYNTHETIC_ATTRIBUTE | SOURCE_FILE_NAME | LINE_NUMBERS | SOURCE_DEBUG_EXTENSION | METHOD_ORDER;
-const INSTRUMENTING: u64 = REDEFINE | REDEFINE_ANY | RETRANSFORM | RETRANSFORM_ANY;
+const INSTRUMENTING: u64 = ALL_CLASS_HOOK_EVENTS | REDEFINE | REDEFINE_ANY | RETRANSFORM | RETRANSFORM_ANY;
 const ALWAYS: u64 =
     CLASS_FILES | INSTRUMENTING | TAG_OBJECTS | SUSPEND | MONITOR_EVENTS | COLLECTION_EVENTS | OBJECT_FREE_EVENTS;
 /// These change how methods are prepared or compiled, so the first request for one must come before any has run.

@@ -10,6 +10,7 @@ mod call;
 mod capabilities;
 mod classes;
 mod environment;
+mod error_names;
 mod events;
 mod execution;
 mod general;

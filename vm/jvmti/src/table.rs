@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::call::{Error, functions};
 use crate::{
-    capabilities, classes, environment, execution, general, methods, raw_monitors, stacks, tags, threads,
+    capabilities, classes, environment, error_names, execution, general, methods, raw_monitors, stacks, tags, threads,
     transformation,
 };
 
@@ -112,6 +112,7 @@ pub fn get() -> &'static Table {
             119 => threads::resume_all_virtual,
             122 => environment::set_event_callbacks,
             127 => environment::dispose,
+            128 => error_names::get,
             131 => general::system_property,
             133 => general::phase,
             139 => general::time,
