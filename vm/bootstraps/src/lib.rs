@@ -97,8 +97,8 @@ pub fn link(t: &Thread, caller: ClassRef, dynamic: DynamicRef<'static>) -> Res<O
 }
 
 fn attempt(t: &Thread, caller: ClassRef, dynamic: DynamicRef<'static>) -> Attempt<CallLink> {
-    let pool = caller.pool();
-    let specifier = expect(expect(caller.attributes())?.bootstrap_methods().nth(dynamic.bootstrap.into()))?;
+    let (pool, linker) = (caller.pool(), Linker::new(t, caller));
+    let specifier = expect(linker.bootstrap_method(dynamic))?;
     let (kind, method) = expect(pool.method_handle(specifier.method))?;
     let member = pool.member(method);
     let link: fn(&Site) -> Attempt<CallLink> = match (pool.class_name(member.class_index), member.name) {
@@ -114,7 +114,7 @@ fn attempt(t: &Thread, caller: ClassRef, dynamic: DynamicRef<'static>) -> Attemp
     require(!vm().options.properties.iter().any(|(name, _)| {
         name.starts_with("jdk.internal.lambda.") || name.starts_with("jdk.invoke.LambdaMetafactory.")
     }))?;
-    let resolved = Linker::new(t, caller).method(method)?;
+    let resolved = linker.method(method)?;
     require(kind == RefKind::InvokeStatic && resolved.holder().loader.is_boot() && !caller.is_hidden())?;
     link(&Site { t, caller, dynamic, arguments: specifier.arguments.collect() })
 }

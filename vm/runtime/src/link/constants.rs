@@ -1,12 +1,15 @@
 //! Resolving loadable constants (JVMS 5.1), dynamically computed ones included.
 
-use roya_classfile::{BasicType, Constant, DynamicRef, FieldType, RefKind};
+use roya_classfile::{BasicType, BootstrapMethod, Constant, DynamicRef, FieldType, RefKind};
 use roya_gc::Slot;
 
 use super::Linker;
 use super::handles::{method_type, signature_polymorphic, upcall};
 use crate::exceptions::{BOOTSTRAP_METHOD_ERROR, ERROR};
 use crate::{Local, Release, Res, Thread, Thrown, Value, known, release, strings};
+
+/// So many rows of `BootstrapMethods` are walked faster than an index is made.
+const WALKED_ROWS: usize = 128;
 
 /// The arguments with which the JDK's linking methods for `invokedynamic` and dynamic constants begin.
 pub(super) struct Bootstrap {
@@ -93,6 +96,16 @@ impl Linker<'_> {
         link().map_err(|thrown| as_bootstrap_error(t, thrown))
     }
 
+    pub fn bootstrap_method(self, dynamic: DynamicRef) -> Option<BootstrapMethod<'static>> {
+        let (view, row) = (self.view(), usize::from(dynamic.bootstrap));
+        let rows = || view.attributes().bootstrap_methods();
+        if row < WALKED_ROWS {
+            return rows().nth(row);
+        }
+        let mut tables = self.current.space.links.bootstrap_methods.lock();
+        tables.entry(view.pool().bytes().as_ptr() as usize).or_insert_with(|| rows().collect()).get(row).copied()
+    }
+
     pub(super) fn bootstrap(
         self,
         t: &Thread,
@@ -102,8 +115,7 @@ impl Linker<'_> {
     ) -> Res<Bootstrap> {
         // A constant may depend on itself.
         t.check_stack()?;
-        let specifier = self.view().attributes().bootstrap_methods().nth(dynamic.bootstrap.into());
-        let specifier = specifier.expect("format checks saw the bootstrap method");
+        let specifier = self.bootstrap_method(dynamic).expect("format checks saw the bootstrap method");
         let load = |index| self.constant(index).map(Local::of_root);
         let method = load(specifier.method)?;
         let arguments = t.collect_array(known().object, specifier.arguments, load)?;

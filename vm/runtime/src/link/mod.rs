@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use roya_abi::LowAddress;
-use roya_classfile::ClassView;
+use roya_classfile::{BootstrapMethod, ClassView};
 use roya_gc::Slot;
 
 pub use handles::{CallLink, handle_intrinsic, method_type, signature_polymorphic};
@@ -31,6 +31,8 @@ const FAILED: u32 = 1;
 pub(crate) struct Links {
     /// The word of each `invokedynamic` instruction, by method and bci.
     call_sites: Mutex<HashMap<(LowAddress, u32), &'static AtomicU32>>,
+    /// The long `BootstrapMethods` tables that are in use, by the address of their class file.
+    bootstrap_methods: Mutex<HashMap<usize, Vec<BootstrapMethod<'static>>>>,
     initialization_errors: Mutex<HashMap<LowAddress, Slot>>,
     /// Why a class is not in the nest that it names.
     nest_errors: Mutex<HashMap<LowAddress, String>>,
