@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.Random;
 import java.util.function.Consumer;
 import jdk.internal.org.objectweb.asm.ClassWriter;
+import jdk.internal.org.objectweb.asm.Handle;
 import jdk.internal.org.objectweb.asm.Label;
 import jdk.internal.org.objectweb.asm.MethodVisitor;
 
@@ -47,6 +48,19 @@ public class LinkageErrors {
         });
     }
 
+    /** Has a call site with more parameters than a MethodType can. */
+    static byte[] oversizedSite() {
+        var writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
+        writer.visit(V17, ACC_PUBLIC, "Sample", null, "java/lang/Object", null);
+        var code = writer.visitMethod(ACC_STATIC, "<clinit>", "()V", null, null);
+        for (int i = 0; i < 2000; i++) code.visitInsn(ICONST_0);
+        var bootstrap = new Handle(H_INVOKESTATIC, "java/lang/System", "gc", "()V", false);
+        code.visitInvokeDynamicInsn("site", "(" + "I".repeat(2000) + ")V", bootstrap);
+        code.visitInsn(RETURN);
+        code.visitMaxs(0, 0);
+        return writer.toByteArray();
+    }
+
     /** One subroutine is entered with a number in local 0, then with a reference, and collects each time. */
     static void subroutines(MethodVisitor code) {
         Label subroutine = new Label(), end = new Label();
@@ -82,6 +96,7 @@ public class LinkageErrors {
         expect(IllegalAccessError.class, "tried to access method", calling(INVOKEVIRTUAL, "java/lang/String", "isLatin1"));
         expect(IllegalAccessError.class, "does not export", calling(INVOKESTATIC, "jdk/internal/misc/VM", "isBooted"));
         expect(IncompatibleClassChangeError.class, "Expected static", calling(INVOKESTATIC, "java/lang/String", "isEmpty"));
+        expect(BootstrapMethodError.class, "IllegalArgumentException: bad parameter count 2000", oversizedSite());
         var misnamed = Check.raises(NoClassDefFoundError.class, () -> new Loader().define("Other", empty));
         Check.that(misnamed.getMessage().contains("wrong name"), misnamed.getMessage());
 

@@ -75,10 +75,5 @@ fn call(
 
 /// Replaces the pending exception by an `InvocationTargetException` that holds it.
 fn wrap(t: &Thread, thrown: Thrown) -> Thrown {
-    let cause = t.catch(thrown);
-    let class = t.boot_class("java/lang/reflect/InvocationTargetException");
-    match class.and_then(|class| t.construct(class, "(Ljava/lang/Throwable;)V", &[cause.into()])) {
-        Ok(wrapper) => t.throw_object(wrapper),
-        Err(thrown) => thrown,
-    }
+    t.throw_wrapped("java/lang/reflect/InvocationTargetException", thrown)
 }

@@ -86,6 +86,14 @@ impl Thread {
         })
     }
 
+    /// Replaces the pending exception by a new instance of the boot class `kind`, whose constructor takes it.
+    #[cold]
+    pub fn throw_wrapped(&self, kind: &str, thrown: Thrown) -> Thrown {
+        let cause = self.catch(thrown);
+        let wrap = |class| self.construct(class, "(Ljava/lang/Throwable;)V", &[cause.into()]);
+        self.boot_class(kind).and_then(wrap).map_or_else(|thrown| thrown, |wrapper| self.throw_object(wrapper))
+    }
+
     pub fn new_exception(&self, class: ClassRef, message: Option<&str>, cause: Option<Local>) -> Res<Local> {
         let exception = match message {
             Some(text) => self.construct(class, "(Ljava/lang/String;)V", &[strings::new(self, text)?.into()])?,

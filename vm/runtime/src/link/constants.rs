@@ -134,5 +134,5 @@ impl Linker<'_> {
 
 /// Wraps the pending exception unless it is an `Error`.
 pub(super) fn as_bootstrap_error(t: &Thread, thrown: Thrown) -> Thrown {
-    if t.exception_is(ERROR) { thrown } else { t.throw_named(BOOTSTRAP_METHOD_ERROR, None, Some(t.catch(thrown))) }
+    if t.exception_is(ERROR) { thrown } else { t.throw_wrapped(BOOTSTRAP_METHOD_ERROR, thrown) }
 }
