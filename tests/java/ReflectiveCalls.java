@@ -78,6 +78,22 @@ public class ReflectiveCalls {
         }
     }
 
+    static void nullsForPrimitives() throws Exception {
+        for (Class<?> wrapper : new Class<?>[] {Boolean.class, Byte.class, Character.class, Short.class, Integer.class, Long.class, Float.class, Double.class}) {
+            Class<?> primitive = (Class<?>) wrapper.getField("TYPE").get(null);
+            Method method = wrapper.getMethod("hashCode", primitive);
+            Constructor<?> constructor = wrapper.getConstructor(primitive);
+            for (Check.Action call : new Check.Action[] {() -> method.invoke(null, (Object) null), () -> constructor.newInstance((Object) null)}) {
+                String first = message(call);
+                for (int round = 0; round < 40 && Runtime.version().feature() >= 21; round++) {
+                    var error = Check.raises(IllegalArgumentException.class, call);
+                    Check.that(error.getCause() instanceof NullPointerException, "the cause of " + error);
+                    Check.equal(first, error.getMessage());
+                }
+            }
+        }
+    }
+
     static Field field(Class<?> holder, String name, boolean isAccessible) throws Exception {
         Field field = holder.getDeclaredField(name);
         field.setAccessible(isAccessible);
@@ -137,6 +153,7 @@ public class ReflectiveCalls {
 
     public static void main(String[] args) throws Exception {
         calls();
+        nullsForPrimitives();
         fields();
         unloading();
         Method kept = Base.class.getDeclaredMethod("widen", long.class);

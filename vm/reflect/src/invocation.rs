@@ -1,8 +1,9 @@
 //! `Method.invoke` and `Constructor.newInstance`, until the member has an accessor class.
 
+use roya_classfile::BasicType;
 use roya_runtime::class::{select, text};
-use roya_runtime::exceptions::{ILLEGAL_ARGUMENT, UNSUPPORTED_OPERATION};
-use roya_runtime::{Args, Class, Local, MethodRef, Release, Res, Thread, Thrown, Value, release};
+use roya_runtime::exceptions::{ILLEGAL_ARGUMENT, NULL_POINTER, UNSUPPORTED_OPERATION};
+use roya_runtime::{Args, Class, Local, MethodRef, Release, Res, Thread, Thrown, Value, release, wrapper_name};
 use smallvec::SmallVec;
 
 use crate::conversion::convert;
@@ -68,9 +69,25 @@ fn call(
     let mut values: SmallVec<[Value; 8]> = receiver.into_iter().map(Value::from).collect();
     for index in 0..types.length() {
         let parameter = Class::of_mirror(t.non_null(types.element(t, index))?);
-        values.push(convert(t, arguments.and_then(|arguments| arguments.element(t, index)), parameter)?);
+        let argument = arguments.and_then(|arguments| arguments.element(t, index));
+        if argument.is_none() && release() >= Release::Jdk21 {
+            refuse_null(t, parameter.basic)?;
+        }
+        values.push(convert(t, argument, parameter)?);
     }
     t.call(method, &values).map_err(|thrown| wrap(t, thrown))
+}
+
+/// Fails for a primitive type as the JDK's accessor will in later calls: with what its unboxing throws as the cause.
+fn refuse_null(t: &Thread, parameter: BasicType) -> Res<()> {
+    let Some(wrapper) = wrapper_name(parameter) else { return Ok(()) };
+    let name = wrapper.replace("java/lang/", "unbox");
+    let descriptor = format!("(Ljava/lang/Object;Z){}", char::from(parameter.letter()));
+    let conversions = t.boot_class("sun/invoke/util/ValueConversions")?;
+    match t.invoke_static(conversions, &name, &descriptor, &[Value::NULL, false.into()]) {
+        Err(thrown) if t.exception_is(NULL_POINTER) => Err(t.throw_wrapped(ILLEGAL_ARGUMENT, thrown)),
+        other => other.map(drop),
+    }
 }
 
 /// Replaces the pending exception by an `InvocationTargetException` that holds it.
