@@ -26,7 +26,6 @@ pub use library::Library;
 pub use linking::{add_agent_library, bind_native};
 pub use references::JObject;
 use roya_abi::NativeEntry;
-pub use roya_reflect::field_of as reflected_field;
 use roya_runtime::MethodRef;
 pub use roya_runtime::Res;
 

@@ -182,10 +182,7 @@ fn resolve(t: &Thread, member: Local, caller: Option<ClassRef>, is_speculative: 
     }
     let found = match signature_polymorphic(class, &name, &descriptor) {
         Some(declared) => handle_intrinsic(declared, &descriptor),
-        None => class.find_method(&name, &descriptor).filter(|method| match method.name() {
-            b"<init>" => method.holder() == class,
-            name => name != b"<clinit>",
-        }),
+        None => class.find_method(&name, &descriptor).filter(|method| method.name() != b"<clinit>"),
     };
     let signature = || MethodDescriptor(&descriptor).java_signature(class.name, &name);
     let Some(mut method) = found else {

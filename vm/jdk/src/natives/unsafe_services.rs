@@ -18,7 +18,7 @@ fn class(t: &Thread, args: Args) -> Res<ClassRef> {
 }
 
 fn field(t: &Thread, args: Args, is_static: bool) -> Res<FieldRef> {
-    let field = roya_jni::reflected_field(t, args.non_null(t, 1)?)?;
+    let field = roya_reflect::field_of(t, args.non_null(t, 1)?)?;
     if field.is_static() == is_static { Ok(field) } else { Err(t.throw_bare(ILLEGAL_ARGUMENT)) }
 }
 

@@ -3,7 +3,6 @@
 use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use roya_runtime::exceptions::NO_SUCH_METHOD_ERROR;
 use roya_runtime::{ClassRef, Local, Value, strings};
 
 use super::strings::string_from_c;
@@ -12,10 +11,6 @@ use crate::{Env, JObject, entries};
 entries! {
     fn new_exception(t, class: ClassRef, message: Option<&CStr>) -> Local {
         let descriptor = if message.is_some() { "(Ljava/lang/String;)V" } else { "()V" };
-        // Constructors are not inherited, but `construct` would take a superclass's.
-        if class.declared_method(b"<init>", descriptor.as_bytes()).is_none() {
-            return Err(t.throw(NO_SUCH_METHOD_ERROR, format_args!("{class}.<init>{descriptor}")));
-        }
         let message = message.map(|message| string_from_c(t, message).map(Value::from)).transpose()?;
         t.construct(class, descriptor, message.as_slice())
     }
