@@ -10,7 +10,7 @@ import java.util.Set;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 108;
+    static final int KERNELS = 114;
     /** The kernels that count down, and whose order matters. */
     static final Set<Integer> DESCENDING = Set.of(11, 94);
     /** Long enough for the widest vectors of bytes. */
@@ -55,6 +55,7 @@ public class VectorLoops {
             others = random.nextBoolean() ? ints : ints.clone();
             otherView = ByteBuffer.wrap(random.nextBoolean() ? quads : quads.clone());
             shift = random.nextInt(-10, 11);
+            wideSum = sum = random.nextBoolean() ? 0f : -0f;
             wideTotal = total = random.nextInt();
         }
 
@@ -193,6 +194,12 @@ public class VectorLoops {
             case 104 -> { for (int i = from; i < to; i++) if (chars[i] > 40_000 && chars[i] < 40_100) { data.stop = i; break; } }
             case 105 -> { for (int i = from; i < to; i++) a[i] = a[i] > -1_000_000_000 && a[i] < 900_000_000 ? k : a[i]; }
             case 106 -> { for (int i = from; i < to; i++) longs[i] = Long.compareUnsigned(longs[i], longs[i + 1]) < 0 ? 1 : longs[i]; }
+            case 107 -> { for (int i = from; i < to; i++) sum = Math.min(sum, floats[i] * k * (bytes[i] >>> 31)); }
+            case 108 -> { for (int i = from; i < to; i++) wideSum = Math.max(wideSum, (a[i] >> 31) * 0.0 * Math.sqrt(chars[i] - 40)); }
+            case 109 -> { for (int i = from; i < to; i++) { sum = Math.max(a[i] * 0.5f, sum); floats[i] = 1; } }
+            case 110 -> { for (int i = from; i < to; i++) { wideSum = Math.min(wideSum, doubles[i]); sum = Math.max(sum, floats[i]); } }
+            case 111 -> { for (int i = from; i < to; i++) a[i] = Integer.numberOfTrailingZeros(a[i] & 0xf00); }
+            case 112 -> { for (int i = from; i < to; i++) longs[i] = Long.numberOfTrailingZeros(longs[i] << 60); }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;

@@ -26,6 +26,7 @@ final class Columns {
         }
         all.put("distances", repeated(rng -> (long) distance(xs, ys)));
         all.put("norms", repeated(rng -> (long) norm(doubles, rng.below(9))));
+        all.put("float-range", repeated(rng -> (long) range(xs)));
         all.put("quotients", repeated(rng -> weeks(ints, results)));
         all.put("remainders", repeated(rng -> lastDigits(ints, results)));
         all.put("reversed-copy", repeated(rng -> reversed(ints, results)));
@@ -53,6 +54,15 @@ final class Columns {
             sum += Math.sqrt(Math.abs(value - mean)) / 3;
         }
         return sum;
+    }
+
+    private static float range(float[] values) {
+        float least = Float.POSITIVE_INFINITY, greatest = Float.NEGATIVE_INFINITY;
+        for (float value : values) {
+            least = Math.min(least, value * 2);
+            greatest = Math.max(greatest, value * 2);
+        }
+        return greatest - least;
     }
 
     private static long weeks(int[] days, int[] weeks) {

@@ -77,6 +77,7 @@ const KERNELS: &[&str] = &[
     "%[#] += shorts[2 * #] * chars[2 * # + 1];", "^^ += bytes[2 * # + 1];", "longs[#] ^= ints[2 * #];",
     "sl = Math.multiplyExact(longs[#] >> 20, (long) @);", "%[#] = ints[#] / (3 + $k);", "^^ += chars[#] / (1 + $K / 2);",
     "%[#] = ints[70 - #];", "shorts[75 - #] = bytes[#];", "sd += Math.sqrt(chars[#]);", "sf -= floats[#] / @;",
+    "sf = Math.min(sf, floats[#]);", "sd = Math.max(doubles[#], sd);", "%[#] = Integer.numberOfTrailingZeros(ints[#]);",
     "floats[#] = Math.signum(floats[#]);", "if (bytes[#] $c -$k && bytes[#] $c $k) ^^++;",
     "{ int $n = bytes[#] & 255; bytes[#] = (byte) ($m < $k || $m > 2$k ? $m : @); }",
     "{ int $n = $R ? 300 : bytes[#]; shorts[#] = (short) ($m > $k && $m <= 200 ? $m - @ : $m); }",

@@ -29,6 +29,7 @@ fn evaluate(op: Binary, ty: Type, a: i64, b: i64) -> Option<i64> {
         Binary::MulHigh => ((i128::from(a) * i128::from(b)) >> 64) as i64,
         Binary::Min => a.min(b),
         Binary::Max => a.max(b),
+        Binary::Least | Binary::Greatest => unreachable!("{op:?} takes floats"),
     })
 }
 

@@ -94,6 +94,9 @@ pub enum Binary {
     /// `a < b ? a : b` and `a > b ? a : b`. On floats, unlike `Math`'s, they give `b` for a NaN or two zeros.
     Min,
     Max,
+    /// `Math.min` and `Math.max` of floats, for operands that are seldom equal.
+    Least,
+    Greatest,
 }
 
 /// `[a]`. The node's type is that of the result; conversions take their source type from the argument.
@@ -111,7 +114,7 @@ pub enum Unary {
     Convert,
     /// `Int` to `Long`, filling with zeros.
     ZeroExtend,
-    /// The same bits at another type: `Int` and `Float`, `Long` and `Double`.
+    /// The same bits at another type: `Int` and `Float`, `Long` and `Double`. Of a `Ref`, its present address.
     Reinterpret,
     ToByte,
     ToShort,

@@ -140,7 +140,7 @@ impl Parser<'_> {
             (b"min", &[a, b]) if !ty.is_float() => self.b.binary(Binary::Min, a, b),
             (b"max", &[a, b]) if !ty.is_float() => self.b.binary(Binary::Max, a, b),
             (b"min" | b"max", &[a, b]) => {
-                self.b.clamp(name == b"max", a, b).or_else(|| self.float_extreme(name == b"max", a, b))?
+                self.b.clamp(name == b"max", a, b).unwrap_or_else(|| self.float_extreme(name == b"max", a, b))
             }
             (b"signum", &[a]) => self.signum(a),
             (b"multiplyHigh", &[a, b]) => self.b.binary(Binary::MulHigh, a, b),
@@ -215,35 +215,16 @@ impl Parser<'_> {
     }
 
     /// `Math.max` or `Math.min` of floats, which order the two zeros and hand on a NaN.
-    fn float_extreme(&mut self, is_max: bool, a: Value, b: Value) -> Option<Value> {
-        // A running extreme seldom changes, so branches spare each round the wait for the last.
+    fn float_extreme(&mut self, is_max: bool, a: Value, b: Value) -> Value {
+        // A running extreme seldom meets its equal, and each round would wait for all steps of the form without a branch.
         let may_be_running = |operand: &Value| match self.b.graph[*operand].op {
             Op::Load(access) => access.location == Location::Field,
             op => op == Op::Phi,
         };
-        if ![a, b].iter().any(may_be_running) {
-            return Some(self.b.extreme(is_max, a, b));
+        match [a, b].iter().any(may_be_running) {
+            true => self.b.binary(if is_max { Binary::Greatest } else { Binary::Least }, a, b),
+            false => self.b.extreme(is_max, a, b),
         }
-        let (ty, mut outcomes) = (self.b.ty(a), Outcomes::new());
-        let beats = if is_max { Cond::Gt } else { Cond::Lt };
-        let cases = [
-            (Test(beats, a, b), a, 0.5),
-            (Test(beats, b, a), b, 0.99),
-            (Test(Cond::Ne, a, a), a, 0.01),
-            (Test(Cond::Ne, b, b), b, 0.01),
-        ];
-        let are_equal = cases.into_iter().try_for_each(|(test, result, probability)| {
-            let [holds, fails] = self.b.branch(test, probability);
-            outcomes.extend(holds.map(|block| (block, [result])));
-            self.go_on_in(fails)
-        });
-        let result = are_equal.map(|()| {
-            let [a, b] = [a, b]
-                .map(|x| self.b.unary(Unary::Reinterpret, if ty == Type::Float { Type::Int } else { Type::Long }, x));
-            let bits = self.b.binary(if is_max { Binary::And } else { Binary::Or }, a, b);
-            self.b.unary(Unary::Reinterpret, ty, bits)
-        });
-        self.join_fast_path(result, outcomes).ok()
     }
 
     fn bit_operation(&mut self, name: &[u8], arguments: &[Value]) -> Option<Value> {

@@ -135,6 +135,14 @@ impl Copier<'_> {
             Some(round.plan.map_or(end, |plan| self.unless_overlapping(plan, end)))
         });
         let mut arrivals = Vec::new();
+        if let Some((start, end)) = round.plan.and_then(|plan| self.aligned_start(found, counter, plan)).zip(ends[0]) {
+            let (stop, single) = (self.b.binary(Binary::Min, start, end), Round { copies: 1, plan: None });
+            if self.enter_before(found, counter, row, stop, &mut arrivals) {
+                let last = self.strip(found, (counter, single, MIN_TRIPS), stop, row.clone(), &mut retreats);
+                arrivals.extend(last.map(|row| (self.b.block(), row)));
+            }
+            *row = self.join(&std::mem::take(&mut arrivals))?;
+        }
         if let Some(end) = ends[0].filter(|&end| self.enter_before(found, counter, row, end, &mut arrivals)) {
             arrivals.extend(self.strips(found, (candidate, round), end, row.clone(), &mut retreats));
         }

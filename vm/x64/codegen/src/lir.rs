@@ -180,6 +180,12 @@ pub(crate) enum Op {
         address: Address,
         value: Id,
     },
+    FloatExtreme {
+        is_max: bool,
+        double: bool,
+        dst: Id,
+        operands: [Id; 2],
+    },
     FloatBinary {
         op: FloatOp,
         double: bool,

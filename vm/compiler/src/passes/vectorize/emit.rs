@@ -37,7 +37,7 @@ impl Copier<'_> {
     }
 
     /// The first lane of a position or an address, or an invariant.
-    fn position(&mut self, plan: &Plan, old: Value) -> Value {
+    pub(super) fn position(&mut self, plan: &Plan, old: Value) -> Value {
         self.evaluate(old, &|_, value| plan.roles.contains_key(&value))
     }
 
@@ -239,6 +239,17 @@ impl Copier<'_> {
             Op::Binary(op @ (Binary::Shl | Binary::Shr | Binary::Ushr | Binary::RotateLeft)) => {
                 self.shift(plan, op, value)
             }
+            Op::Binary(op @ (Binary::Least | Binary::Greatest)) => {
+                let [a, b] = [0, 1].map(|operand| self.lanes(plan, value, operand));
+                let (choice, zeros) =
+                    if op == Binary::Least { (Binary::Min, Binary::Or) } else { (Binary::Max, Binary::And) };
+                let mut binary = |op, operands: [Value; 2]| self.vector(plan, Lanes::Binary(op), kind, &operands);
+                // As in `Builder::extreme`.
+                let choices = [binary(choice, [a, b]), binary(choice, [b, a])];
+                let (either, result, nan) =
+                    (binary(Binary::Or, choices), binary(zeros, choices), binary(Binary::Add, [a, b]));
+                self.vector(plan, Lanes::Select(Cond::Ne), kind, &[either, either, nan, result])
+            }
             Op::Binary(op) => {
                 let operands = [0, 1].map(|operand| self.lanes(plan, value, operand));
                 self.vector(plan, Lanes::Binary(op), kind, &operands)
@@ -264,6 +275,15 @@ impl Copier<'_> {
                             && matches!(source.op, Op::Load(_) | Op::Unary(Unary::BitCount)) =>
                     {
                         return operand;
+                    }
+                    (Unary::TrailingZeros, ..) => {
+                        // A number or its negative has each bit from its lowest one up.
+                        let negative = self.vector(plan, Lanes::Unary(Unary::Neg), kind, &[operand]);
+                        let from_lowest = self.vector(plan, Lanes::Binary(Binary::Or), kind, &[operand, negative]);
+                        let ones = self.vector(plan, Lanes::Unary(Unary::BitCount), kind, &[from_lowest]);
+                        let width = self.b.bits(source.ty, 8 << plan.log_lane_size);
+                        let width = self.broadcast(plan, width);
+                        return self.vector(plan, Lanes::Binary(Binary::Sub), kind, &[width, ones]);
                     }
                     (Unary::Convert, from, to) => Lanes::Convert { from, to },
                     _ => Lanes::Unary(op),
@@ -315,17 +335,20 @@ impl Copier<'_> {
         Ok(old[plan.header].phis.iter().zip(&plan.body.next).map(next).collect())
     }
 
+    fn float_in(&mut self, plan: &Plan, vector: Value, lane: i64, ty: Type) -> Value {
+        let at = Lanes::At((lane << plan.log_lane_size) as u8);
+        self.b.emit(Op::Vector(at, plan.kind(ty), plan.width), ty, &[vector], None)
+    }
+
     /// Takes the serial phis through the rounds.
     fn run_serially(&mut self, plan: &Plan) {
         let (old, is_serial) = (self.old, |value: &&Value| plan.roles[*value] == Role::Serial);
         for round in 0..plan.lanes() {
-            let byte = ((if plan.step > 0 { round } else { plan.lanes() - 1 - round }) << plan.log_lane_size) as u8;
+            let lane = if plan.step > 0 { round } else { plan.lanes() - 1 - round };
             let scalar = |copier: &mut Self, value: Value| {
                 let (copy, ty) = (copier.value(value), old[value].ty);
                 match plan.roles.get(&value) {
-                    Some(Role::Lanes) => {
-                        copier.b.emit(Op::Vector(Lanes::At(byte), plan.kind(ty), plan.width), ty, &[copy], None)
-                    }
+                    Some(Role::Lanes) => copier.float_in(plan, copy, lane, ty),
                     _ => copy,
                 }
             };
@@ -406,6 +429,10 @@ impl Copier<'_> {
             let ty = self.b.ty(first);
             let reduce = |op| Op::Vector(Lanes::Reduce(op), plan.kind(ty), plan.width);
             match plan.roles[phi] {
+                Role::Total(op) if ty.is_float() => (0..plan.lanes()).fold(first, |total, lane| {
+                    let next = self.float_in(plan, last, lane, ty);
+                    self.b.binary(op, total, next)
+                }),
                 Role::Total(op) => {
                     let whole = self.b.append(reduce(op), plan.kind(ty).ty(), &[last], None);
                     let total = if plan.is_exact(ty) { whole } else { self.b.convert(ty, whole) };

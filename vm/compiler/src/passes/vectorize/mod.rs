@@ -8,6 +8,7 @@
 //! The loop may have further exits and guards in front of its stores. If any lane would take one, the original loop
 //! does the rest.
 
+mod align;
 mod emit;
 mod reroll;
 mod roles;
@@ -45,7 +46,7 @@ enum Role {
     Total(Binary),
     /// A phi that is multiplied by this constant in each round, and then added to.
     Polynomial(i32),
-    /// A float that depends on the round before. Java fixes the order of its arithmetic, so that is done lane by lane.
+    /// A float that depends on the round before. Its arithmetic is done lane by lane, to keep its order.
     Serial,
     /// A `Long` on the way to the high half of a product of `Int`s, which is all that lanes hold of it.
     Product(Stage),
@@ -248,7 +249,7 @@ impl Copier<'_> {
             let role = match self.is_position(found, phi, plan.slope()) {
                 true => Role::Position,
                 false if phi == counter.phi || self.is_position(found, phi, -plan.slope()) => Role::Address,
-                false if old[phi].ty.is_float() => Role::Serial,
+                false if old[phi].ty.is_float() => self.reduction(phi, &mut plan).unwrap_or(Role::Serial),
                 false => self.reduction(phi, &mut plan)?,
             };
             plan.roles.insert(phi, role);

@@ -32,6 +32,9 @@ impl Copier<'_> {
             let Op::Binary(op) = old[user].op else { return None };
             let op = if op == Binary::Sub && old[user].args[0] == current { Binary::Add } else { op };
             role = match (role, op, old.constant(old[user].args[1])) {
+                (None, Binary::Least | Binary::Greatest, _) => Some(Role::Total(op)),
+                // Java fixes the order of all other arithmetic on floats.
+                _ if old[phi].ty.is_float() && role != Some(Role::Total(op)) => return None,
                 (None, Binary::Mul, Some(factor)) if old[phi].ty == Type::Int && plan.step > 0 => {
                     plan.products.push((user, factor as i32));
                     Some(Role::Polynomial(factor as i32))
@@ -189,6 +192,9 @@ impl Copier<'_> {
                     Binary::Shr => is_exact && (is_fixed || !is_long || has_wide_vectors),
                     Binary::Ushr => is_exact,
                     Binary::Min | Binary::Max => is_held,
+                    Binary::Least | Binary::Greatest => {
+                        return (is_exact && has_lanes(0) && has_lanes(1)).then_some(Role::Lanes);
+                    }
                     _ => is_held || is_cut,
                 };
                 is_possible && has_lanes(0) && has_lanes(1) && Lanes::has_binary(op, kind)
@@ -202,7 +208,9 @@ impl Copier<'_> {
                         Unary::ReverseBytes => is_exact,
                         Unary::Sqrt | Unary::Abs | Unary::Floor | Unary::Ceil | Unary::Rint => is_held,
                         Unary::Reinterpret => is_held || is_cut && plan.log_lane_size == 3,
-                        Unary::BitCount | Unary::LeadingZeros => plan.is_exact(type_of(0)) && has_wide_vectors,
+                        Unary::BitCount | Unary::LeadingZeros | Unary::TrailingZeros => {
+                            plan.is_exact(type_of(0)) && has_wide_vectors
+                        }
                         Unary::Convert | Unary::ZeroExtend => match (type_of(0), node.ty) {
                             (Type::Int, Type::Float) | (Type::Float, Type::Int) => plan.log_lane_size >= 2,
                             (Type::Int, other) | (other, Type::Int) => plan.is_exact(other),
@@ -210,7 +218,6 @@ impl Copier<'_> {
                             (Type::Float, _) | (_, Type::Float) => false,
                             _ => is_exact && has_wide_vectors,
                         },
-                        _ => false,
                     }
             }
             (Op::FusedMultiplyAdd, _) => is_held,

@@ -17,6 +17,7 @@ use crate::select::size_of;
 type Forms = [Code; 2];
 
 const XOR: Forms = [Xorps_xmm_xmmm128, VEX_Vxorps_xmm_xmm_xmmm128];
+const OR: Forms = [Orps_xmm_xmmm128, VEX_Vorps_xmm_xmm_xmmm128];
 const AND: Forms = [Andps_xmm_xmmm128, VEX_Vandps_xmm_xmm_xmmm128];
 
 fn by_precision<T>(double: bool, single_form: T, double_form: T) -> T {
@@ -117,6 +118,27 @@ impl Emitter<'_> {
             (FloatOp::Max, true) => [Maxsd_xmm_xmmm64, VEX_Vmaxsd_xmm_xmm_xmmm64],
         };
         self.combine(forms, self.xmm(dst), self.xmm(left), |e| e.float_arg(right));
+    }
+
+    /// The instructions differ from `Math`'s functions only for two zeros or a NaN, and both compare as equal.
+    pub(super) fn float_extreme(&mut self, is_max: bool, double: bool, dst: Id, [left, right]: [Id; 2]) {
+        let (op, zeros) = if is_max { (FloatOp::Max, AND) } else { (FloatOp::Min, OR) };
+        self.with_slow_path(
+            |e, special| {
+                e.compare_floats(double, e.xmm(left), e.xmm(right).into());
+                e.asm.jcc(Cond::E, special);
+                e.float_binary(op, double, dst, left, Arg::Operand(right));
+            },
+            move |e| {
+                let [unordered, done] = e.asm.labels();
+                e.asm.jcc_short(Cond::P, unordered);
+                e.combine(zeros, e.xmm(dst), e.xmm(left), |e| e.xmm(right).into());
+                e.asm.jmp_short(done);
+                e.asm.bind(unordered);
+                e.float_binary(FloatOp::Add, double, dst, left, Arg::Operand(right));
+                e.asm.bind(done);
+            },
+        );
     }
 
     pub(super) fn float_unary(&mut self, op: Unary, double: bool, dst: Xmm, src: Xmm) {

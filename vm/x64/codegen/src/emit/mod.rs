@@ -211,6 +211,7 @@ impl<'a> Emitter<'a> {
                 let place = self.mem(address);
                 self.store_float(double, place, self.xmm(value));
             }
+            Op::FloatExtreme { is_max, double, dst, operands } => self.float_extreme(is_max, double, dst, operands),
             Op::FloatBinary { op, double, dst, left, right } => self.float_binary(op, double, dst, left, right),
             Op::FloatUnary { op, double, dst, src } => self.float_unary(op, double, self.xmm(dst), self.xmm(src)),
             Op::FusedMultiplyAdd { double, dst, left, right, addend } => {

@@ -73,6 +73,7 @@ impl Selector<'_> {
             Binary::Shr => self.shift(value, Shift::Sar, a, b),
             Binary::Ushr => self.shift(value, Shift::Shr, a, b),
             Binary::RotateLeft => self.shift(value, Shift::Rol, a, b),
+            Binary::Least | Binary::Greatest => unreachable!("{op:?} takes floats"),
             Binary::Min | Binary::Max => self.build(|s| {
                 let (left, right) = (Arg::Operand(s.reg(a)), s.operand(b));
                 let test = Test::Compare { size, cond: if op == Binary::Min { Cond::L } else { Cond::G }, left, right };
@@ -134,7 +135,17 @@ impl Selector<'_> {
     }
 
     fn float_binary(&mut self, value: Value, op: Binary, a: Value, b: Value) {
+        let role = if self.environment.cpu.modern { Role::Use } else { Role::LateUse };
+        let double = self.graph[value].ty == Type::Double;
         let op = match op {
+            Binary::Least | Binary::Greatest => {
+                return self.build(|s| Op::FloatExtreme {
+                    is_max: op == Binary::Greatest,
+                    double,
+                    operands: [s.reg(a), s.input(b, role, Constraint::Reg)],
+                    dst: s.def(value),
+                });
+            }
             Binary::Add => FloatOp::Add,
             Binary::Sub => FloatOp::Sub,
             Binary::Mul => FloatOp::Mul,
@@ -143,8 +154,6 @@ impl Selector<'_> {
             Binary::Max => FloatOp::Max,
             _ => unreachable!("{op:?} takes integers"),
         };
-        let role = if self.environment.cpu.modern { Role::Use } else { Role::LateUse };
-        let double = self.graph[value].ty == Type::Double;
         self.build(|s| Op::FloatBinary {
             op,
             double,

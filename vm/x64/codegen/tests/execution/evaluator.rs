@@ -64,6 +64,9 @@ fn binary(op: Binary, ty: Type, a: i64, b: i64) -> i64 {
         Binary::MulHigh => ((i128::from(a) * i128::from(b)) >> 64) as i64,
         Binary::Min => a.min(b),
         Binary::Max => a.max(b),
+        Binary::Least | Binary::Greatest if x.is_nan() || y.is_nan() => float_bits(ty, x + y),
+        Binary::Least => float_bits(ty, std::cmp::min_by(x, y, f64::total_cmp)),
+        Binary::Greatest => float_bits(ty, std::cmp::max_by(x, y, f64::total_cmp)),
     }
 }
 

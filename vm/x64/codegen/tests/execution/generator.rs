@@ -174,7 +174,8 @@ impl Generator<'_> {
         use Binary::*;
         let all =
             [Div, Mul, Sub, Add, Add, Add, Rem, And, And, Or, Xor, Shl, Shl, Shr, Ushr, RotateLeft, Min, Max, MulHigh];
-        let op = self.pick(&all[..if ty.is_float() { 4 } else { all.len() - usize::from(ty == Type::Int) }]);
+        let floats = [Div, Mul, Sub, Add, Least, Greatest];
+        let op = self.pick(if ty.is_float() { &floats } else { &all[..all.len() - usize::from(ty == Type::Int)] });
         let left = self.expression(ty, depth);
         let mut right =
             self.expression(if matches!(op, Shl | Shr | Ushr | RotateLeft) { Type::Int } else { ty }, depth);
