@@ -7,6 +7,7 @@
 //! This crate does not know the heap or classes.
 
 mod control;
+mod futex_table;
 mod global;
 mod handshake;
 mod mutex;

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use std::{io, ptr};
 
+use crate::futex_table::Sleeper;
+
 thread_local! {
     static TID: Cell<i32> = const { Cell::new(0) };
     static CPU_CLOCK_START: Cell<u64> = const { Cell::new(0) };
@@ -71,6 +73,7 @@ pub(crate) fn restart_cpu_clock() {
 /// It makes fewer system calls than `std::thread`, which also maps a signal stack for each thread.
 pub(crate) fn create_thread<F: FnOnce() + Send + 'static>(stack_bytes: usize, body: F) -> io::Result<()> {
     extern "C" fn start<F: FnOnce()>(body: *mut c_void) -> *mut c_void {
+        let _counted = Sleeper::count();
         // SAFETY: `create_thread` gave this thread the box.
         (unsafe { Box::from_raw(body.cast::<F>()) })();
         ptr::null_mut()

@@ -152,7 +152,7 @@ impl Builder<'_> {
             }
             (Mul, _) if c > 0 && c & (c - 1) == 0 => self.binary_with(Shl, a, c.trailing_zeros().into()),
             // So `i + 1`, `i + 2` and so on in an unrolled body share the scaling of a record's offset.
-            (Shl | Mul, _) if ty == Type::Long => {
+            (Shl | Mul, _) => {
                 let (counter, step) = self.constant_operand(Add, a).filter(|&(x, _)| self.graph[x].op == Op::Phi)?;
                 let scaled = (0..16).contains(&step).then(|| self.binary_with(op, counter, c))?;
                 self.binary_with(Add, scaled, evaluate(op, ty, step, c)?)
