@@ -1,5 +1,7 @@
 // modes: -Xmixed
 // flags: -Xbatch -XX:-CacheCompiledCode -XX:CompileThreshold=20 -XX:+PrintCompilation -Xlog:deoptimization=debug -XX:CompileCommand=exclude,LatePhases::main
+// output: tier 2 LongLoop at LatePhases::fill@2
+// output: tier 2 Untaken at LatePhases::arms@33
 // output: tier 2 Untaken at LatePhases::cases@36
 // output: tier 2 Untaken at LatePhases::loops@8
 // output: %  b  3       LatePhases::loops @ 8
@@ -40,8 +42,30 @@ public class LatePhases {
         return isLate ? sum + count(turns) : sum;
     }
 
+    static void fill(int[] values) {
+        for (int i = 0; i < values.length; i++) values[i] = i;
+    }
+
+    /** The last arm comes after the compiler has stopped leaving out the others. */
+    static int arms(int phase, int x) {
+        if (phase == 0) return x;
+        if (phase == 1) return x + 1;
+        if (phase == 2) return x + 2;
+        if (phase == 3) return x + 3;
+        if (phase < 5) return x + 4;
+        return Integer.sum(x, phase);
+    }
+
     public static void main(String[] args) {
         count(0);
+        for (int call = 0; call < 5_100; call++) {
+            int[] values = new int[call < 5_000 ? 3 : 1_000];
+            fill(values);
+            Check.equal(values.length - 1, values[values.length - 1]);
+        }
+        for (int phase = 0; phase < 6; phase++) {
+            for (int x = 0; x < 20_000; x++) Check.equal(x + phase, arms(phase, x));
+        }
         for (int phase = 0; phase < 3; phase++) {
             for (int x = 0; x < 5_000; x++) Check.equal(phase == 0 ? x + 1 : (phase + 1) * x, cases(phase, x));
         }

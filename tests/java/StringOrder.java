@@ -2,12 +2,13 @@
 // flags: -Xbatch -XX:CompileThreshold=100
 import java.util.Random;
 
-/** Strings of either encoding, and of any length and common prefix, compare as their characters do. */
+/** Strings of either encoding, and of any length and common prefix, are compared and searched by their characters. */
 public class StringOrder {
     static String word(Random random) {
-        char[] chars = new char[random.nextInt(random.nextBoolean() ? 12 : 200)];
+        char[] chars = new char[random.nextInt(random.nextBoolean() ? 20 : 200)];
+        int kinds = random.nextBoolean() ? 3 : 5;
         for (int i = 0; i < chars.length; i++) {
-            chars[i] = random.nextInt(2 + chars.length) > 0 ? 'a' : "\0b\u00ff\u0161\uff61".charAt(random.nextInt(5));
+            chars[i] = random.nextInt(chars.length < 20 ? 3 : chars.length) > 0 ? 'a' : "\0b\u00ff\u0161\uff61".charAt(random.nextInt(kinds));
         }
         return new String(chars);
     }
@@ -22,7 +23,14 @@ public class StringOrder {
                 expected = a.charAt(i) == b.charAt(i) ? expected : a.charAt(i) - b.charAt(i);
             }
             Check.equal(expected, order(a, b));
+            int place = 0;
+            while (place < a.length() && !a.startsWith("\0b", place)) place++;
+            Check.equal(place < a.length() ? place : -1, find(a));
         }
+    }
+
+    static int find(String text) {
+        return text.indexOf("\0b");
     }
 
     static int order(String a, String b) {

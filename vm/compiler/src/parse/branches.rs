@@ -9,8 +9,6 @@ use super::{Arguments, Parser, kind_of, return_type};
 use crate::build::{Ended, Fact, Test};
 use crate::ir::*;
 
-/// How many instructions are read to guess what code does.
-const LOOKAHEAD: usize = 24;
 /// A power of two.
 const ARRIVALS_PER_TRAP: i64 = 1 << 13;
 
@@ -84,16 +82,24 @@ impl Parser<'_> {
         Ended
     }
 
-    /// Calls that have never run are not inlined, however hot they become. So one in many arrivals at such code
-    /// deoptimises, and those that matter have it profiled again.
-    fn sample_arrivals(&mut self, target: u32) {
-        let code = self.scope.info.code;
-        let ahead = Instructions::between(code, target, code.len() as u32).take(LOOKAHEAD);
+    /// Whether code starts with a branch or a call that has no profile.
+    fn needs_profile(&self, start: u32) -> bool {
         let is_call = |next: Instruction| (INVOKEVIRTUAL..=INVOKEDYNAMIC).contains(&next.opcode);
-        if !ahead.take_while(Instruction::falls_through).any(is_call)
-            || self.soon_throws(target)
-            || !self.may_prune_from(target)
-        {
+        match self.end_of_run(start) {
+            Some(last) if !counted_targets(&last).is_empty() && !matches!(last.opcode, GOTO | JSR) => {
+                !self.has_run(last)
+            }
+            Some(last) => {
+                Instructions::between(self.scope.info.code, start, last.bci).any(is_call) && !self.soon_throws(start)
+            }
+            None => true,
+        }
+    }
+
+    /// Code that has never run is made by guessing, and would stay however hot it became. So one in many arrivals
+    /// deoptimises, and enough of those have it profiled.
+    fn sample_arrivals(&mut self, target: u32) {
+        if !self.needs_profile(target) || !self.may_prune_from(target) {
             return;
         }
         let before = self.b.emit(Op::LoadThread(ThreadField::ColdArrivals), Type::Int, &[], None);
@@ -147,7 +153,7 @@ impl Parser<'_> {
     /// The instruction that ends a short straight run of code.
     fn end_of_run(&self, start: u32) -> Option<Instruction<'_>> {
         let code = self.scope.info.code;
-        let mut ahead = Instructions::between(code, start, code.len() as u32).take(LOOKAHEAD);
+        let mut ahead = Instructions::between(code, start, code.len() as u32).take(24);
         ahead.find(|next| next.is_branch() || !next.falls_through())
     }
 

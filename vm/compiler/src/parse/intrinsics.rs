@@ -86,6 +86,10 @@ impl Parser<'_> {
                 self.search_short_text(text, wanted, from..to, outcomes)?;
                 None
             }
+            (b"java/lang/StringLatin1", b"indexOf", &[text, _, needle, count, _]) => {
+                self.rule_out_needle(text, needle, count, outcomes)?;
+                None
+            }
             (b"java/lang/StringUTF16", b"getChar", &[bytes, index]) => {
                 Some(self.b.load(self.b.byte_array_view(Kind::Char, 1), bytes, Some(index)))
             }

@@ -159,13 +159,14 @@ impl Parser<'_> {
             && !self.host.has_trapped(self.scope.method, bci, Reason::Untaken)
     }
 
+    pub(super) fn has_run(&self, branch: Instruction) -> bool {
+        let counts = self.counts_at(branch.bci, counted_targets(&branch).len());
+        counts.is_some_and(|counts| counts.iter().any(|&count| count > 0))
+    }
+
     pub(super) fn may_prune_loop(&self, extent: Extent) -> bool {
-        let has_run = |branch: Instruction| {
-            let counts = self.counts_at(branch.bci, counted_targets(&branch).len());
-            counts.is_some_and(|counts| counts.iter().any(|&count| count > 0))
-        };
         matches!(self.scope.source, Source::Reading(..))
-            && !self.scope.analysis.instructions(extent).any(has_run)
+            && !self.scope.analysis.instructions(extent).any(|branch| self.has_run(branch))
             && self.may_prune_from(extent.header)
     }
 

@@ -7,6 +7,8 @@ use super::{Outcomes, Parser};
 use crate::build::{Flow, Test};
 use crate::ir::*;
 
+const ONES: i64 = 0x0101_0101_0101_0101;
+
 impl Parser<'_> {
     /// The lengths of arrays, if a short cut is to be made.
     fn lengths<const N: usize>(&mut self, arrays: [Value; N]) -> Flow<Option<[Value; N]>> {
@@ -59,20 +61,63 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// A text of up to 16 bytes seldom has even the first two of a constant needle's, one after the other.
+    pub(super) fn rule_out_needle(
+        &mut self,
+        text: Value,
+        needle: Value,
+        count: Value,
+        outcomes: &mut Outcomes,
+    ) -> Flow {
+        let has_two = self.b.graph[needle].op.is_floating() && self.b.fact(count).low >= 2;
+        let lengths = if has_two { self.lengths([text, needle])? } else { None };
+        let Some([length, _]) = lengths.filter(|&[_, whole]| whole == count) else { return Ok(()) };
+        let last = self.b.binary_with(Binary::Add, length, -1);
+        let is_long = Test(Cond::AboveEq, last, self.b.int(16));
+        self.unless(is_long, 0.5, |parser| {
+            let b = &mut parser.b;
+            let words = [b.int(0), b.binary_with(Binary::And, last, 8)];
+            let wanted = [0, 1].map(|index| {
+                let index = b.int(index);
+                b.load(b.element(Kind::Byte), needle, Some(index))
+            });
+            let [early, late] = words.map(|index| {
+                let first = parser.differences(text, index, -1, wanted[0]);
+                let second = parser.differences(text, index, 0, wanted[1]);
+                let either = parser.b.binary(Binary::Or, first, second);
+                parser.zero_bytes(either)
+            });
+            let is_absent = Test(Cond::Eq, parser.b.binary(Binary::Or, early, late), parser.b.long(0));
+            let [absent, possible] = parser.b.branch(is_absent, 0.8);
+            outcomes.extend(absent.map(|block| (block, [parser.b.int(-1)])));
+            parser.go_on_in(possible)
+        })
+    }
+
     /// The number of a bit in the first of eight bytes that is the wanted one, or else 64.
     fn find_in_word(&mut self, text: Value, index: i32, wanted: Value) -> Value {
-        const ONES: i64 = 0x0101_0101_0101_0101;
-        let (index, wanted) = (self.b.int(index), self.b.binary_with(Binary::And, wanted, 0xff));
+        let index = self.b.int(index);
+        let differences = self.differences(text, index, 0, wanted);
+        let zeros = self.zero_bytes(differences);
+        self.b.unary(Unary::TrailingZeros, Type::Int, zeros)
+    }
+
+    /// The eight bytes from `index + shift`, which are zero where they were the wanted one.
+    fn differences(&mut self, text: Value, index: Value, shift: i32, wanted: Value) -> Value {
+        let wanted = self.b.binary_with(Binary::And, wanted, 0xff);
         let wanted = self.b.convert(Type::Long, wanted);
         let pattern = self.b.binary_with(Binary::Mul, wanted, ONES);
-        let word = self.b.load(self.b.byte_array_view(Kind::Long, 0), text, Some(index));
-        // Subtracting one borrows through the lowest byte that is zero, and sets its sign.
-        let differences = self.b.binary(Binary::Xor, word, pattern);
-        let borrowed = self.b.binary_with(Binary::Add, differences, -ONES);
-        let inverse = self.b.binary_with(Binary::Xor, differences, -1);
+        let access = self.b.byte_array_view(Kind::Long, 0);
+        let word = self.b.load(Access { offset: access.offset + shift, ..access }, text, Some(index));
+        self.b.binary(Binary::Xor, word, pattern)
+    }
+
+    /// Subtracting one borrows through the lowest byte that is zero, and sets its sign. No lower bit is left set.
+    fn zero_bytes(&mut self, word: Value) -> Value {
+        let borrowed = self.b.binary_with(Binary::Add, word, -ONES);
+        let inverse = self.b.binary_with(Binary::Xor, word, -1);
         let new_signs = self.b.binary(Binary::And, borrowed, inverse);
-        let zeros = self.b.binary_with(Binary::And, new_signs, ONES << 7);
-        self.b.unary(Unary::TrailingZeros, Type::Int, zeros)
+        self.b.binary_with(Binary::And, new_signs, ONES << 7)
     }
 
     /// The order of most strings shows in their first eight bytes. Any array that is not empty has room for those.
