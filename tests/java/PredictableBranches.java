@@ -1,28 +1,28 @@
 // modes: -Xmixed
 // flags: -Xbatch -XX:-CacheCompiledCode -XX:+PrintIR -XX:CompileCommand=print,PredictableBranches::sum* -XX:CompileCommand=dontinline,PredictableBranches::sum*
-// output: Long = Select
+// output: PredictableBranches::sumRepeated [tier 2]
+// output: After conditional moves
 // output: PredictableBranches::sumRuns [tier 2]
-// absent: Int = Select(Lt)
-// absent: Int = Select(Ge)
+// absent: Long = Select
 import java.util.Arrays;
 import java.util.Random;
 
 /** An even branch becomes a conditional move only if its outcomes neither repeat nor come in runs. */
 public class PredictableBranches {
-    static long sumFresh(int[] values) {
+    static int sumFresh(int[] values) {
+        int sum = 0;
+        for (int value : values) sum = value < 0 ? sum * 3 : sum + value;
+        return sum;
+    }
+
+    static long sumRepeated(int[] values) {
         long sum = 0;
         for (int value : values) sum = value < 0 ? sum * 3 : sum + value;
         return sum;
     }
 
-    static int sumRepeated(int[] values) {
-        int sum = 0;
-        for (int value : values) sum = value < 0 ? sum * 3 : sum + value;
-        return sum;
-    }
-
-    static int sumRuns(int[] values) {
-        int sum = 0;
+    static long sumRuns(int[] values) {
+        long sum = 0;
         for (int value : values) sum = value < 0 ? sum * 3 : sum + value;
         return sum;
     }
@@ -30,7 +30,7 @@ public class PredictableBranches {
     public static void main(String[] args) {
         Random random = new Random(1);
         int[] same = random.ints(1000).toArray(), fresh = new int[1000];
-        int first = sumRepeated(same);
+        long first = sumRepeated(same);
         for (int round = 0; round < 500; round++) {
             Arrays.setAll(fresh, i -> random.nextInt());
             sumFresh(fresh);
