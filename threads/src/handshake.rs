@@ -47,6 +47,10 @@ impl Mailbox {
         inbox.target = None;
     }
 
+    pub fn visit<R>(&self, visit: impl FnOnce(&ThreadControl) -> R) -> Option<R> {
+        self.inbox.lock().target.as_ref().map(|target| visit(target.get()))
+    }
+
     /// Returns the round to wait for, or `None` if there is no target and the operation has run.
     ///
     /// # Safety

@@ -31,7 +31,7 @@ impl Attached {
 pub(crate) struct Members {
     pub threads: Vec<Attached>,
     free_ids: Vec<OwnerId>,
-    last_id: u32,
+    pub last_id: u32,
 }
 
 pub struct Registry {
@@ -107,6 +107,11 @@ impl Registry {
     /// meanwhile, so `visit` must not block.
     pub fn for_each_thread(&self, caller: Option<&ThreadControl>, visit: impl FnMut(&ThreadControl)) {
         self.members(caller).threads.iter().map(Attached::get).for_each(visit);
+    }
+
+    /// Visits the thread that has an id now, while it runs. It cannot detach meanwhile, so `visit` must not block.
+    pub fn with_thread<R>(&self, id: OwnerId, visit: impl FnOnce(&ThreadControl) -> R) -> Option<R> {
+        self.mailbox(id).visit(visit)
     }
 
     pub(crate) fn mailbox(&self, id: OwnerId) -> &Mailbox {

@@ -1,10 +1,10 @@
 //! Safepoints: the requester stops every attached thread and runs the operation itself.
 
 use crate::control::SAFEPOINT;
-use crate::registry::Attached;
+use crate::registry::{Attached, Members};
 use crate::{Registry, ThreadControl, ThreadState};
 use roya_sync::facade::{Ordering::*, fence, heavy_fence, ordered};
-use roya_sync::{Event, spin_until};
+use roya_sync::{Event, OwnerId, spin_until};
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
@@ -43,7 +43,8 @@ pub(crate) struct Safepoints {
 
 /// Proof that the world is stopped.
 pub struct Stopped<'a> {
-    threads: &'a [Attached],
+    registry: &'a Registry,
+    members: &'a Members,
     pub name: &'static str,
     /// When the threads were asked to stop.
     pub requested_at: Instant,
@@ -55,7 +56,14 @@ pub struct Stopped<'a> {
 impl<'a> Stopped<'a> {
     /// Every attached thread, the requester included.
     pub fn threads(&self) -> impl ExactSizeIterator<Item = &'a ThreadControl> + Clone + use<'a> {
-        self.threads.iter().map(Attached::get)
+        self.members.threads.iter().map(Attached::get)
+    }
+
+    /// The thread that has an id, unless it is detaching.
+    pub fn thread(&self, id: OwnerId) -> Option<&'a ThreadControl> {
+        let position = |thread: &ThreadControl| thread.position.load(Relaxed);
+        let position = (id.get() <= self.members.last_id).then(|| self.registry.with_thread(id, position))??;
+        Some(self.members.threads[position].get())
     }
 }
 
@@ -93,15 +101,15 @@ impl Registry {
         if !needed() {
             return None;
         }
-        let stopped = self.stop(caller, name, &members.threads);
+        let stopped = self.stop(caller, name, &members);
         let result = operation(&stopped);
         self.resume(caller, &stopped);
         Some(result)
     }
 
-    fn stop<'a>(&self, caller: Option<&ThreadControl>, name: &'static str, threads: &'a [Attached]) -> Stopped<'a> {
+    fn stop<'a>(&'a self, caller: Option<&ThreadControl>, name: &'static str, members: &'a Members) -> Stopped<'a> {
         let requested_at = Instant::now();
-        let mut missing: Vec<_> = others(threads, caller).collect();
+        let mut missing: Vec<_> = others(&members.threads, caller).collect();
         for thread in &missing {
             thread.poll.fetch_or(SAFEPOINT, Relaxed);
         }
@@ -131,7 +139,14 @@ impl Registry {
             }
         }
         caller.inspect(|caller| caller.mark_ran());
-        Stopped { threads, name, requested_at, time_to_safepoint: requested_at.elapsed(), last_to_arrive }
+        Stopped {
+            registry: self,
+            members,
+            name,
+            requested_at,
+            time_to_safepoint: requested_at.elapsed(),
+            last_to_arrive,
+        }
     }
 
     fn resume(&self, caller: Option<&ThreadControl>, stopped: &Stopped<'_>) {
@@ -142,7 +157,7 @@ impl Registry {
         totals.total_nanos.fetch_add(total.as_nanos() as u64, Relaxed);
         observer.get().inspect(|observer| observer.finished(stopped, total - stopped.time_to_safepoint));
         caller.inspect(|caller| caller.mark_ran());
-        for thread in others(stopped.threads, caller) {
+        for thread in others(&stopped.members.threads, caller) {
             // Release: pairs with the thread's poll, for what the operation wrote.
             thread.poll.fetch_and(!SAFEPOINT, ordered("safepoint-disarm", Release));
         }

@@ -51,11 +51,15 @@ pub struct Counts {
 struct Roster {
     /// In the order of starting, each with whether it is a daemon.
     threads: BTreeMap<u64, (Global, bool)>,
+    keys: BTreeMap<ThreadId, u64>,
     counts: Counts,
 }
 
-static ROSTER: Mutex<Roster> =
-    Mutex::new(Roster { threads: BTreeMap::new(), counts: Counts { started: 0, live: 0, daemons: 0, peak: 0 } });
+static ROSTER: Mutex<Roster> = Mutex::new(Roster {
+    threads: BTreeMap::new(),
+    keys: BTreeMap::new(),
+    counts: Counts { started: 0, live: 0, daemons: 0, peak: 0 },
+});
 static NON_DAEMON_ENDED: Condvar = Condvar::new();
 /// The system group and the main group.
 static GROUPS: OnceLock<[Global; 2]> = OnceLock::new();
@@ -75,11 +79,13 @@ impl Roster {
         counts.daemons += usize::from(is_daemon);
         counts.peak = counts.peak.max(counts.live);
         self.threads.insert(counts.started, (Global::new(thread), is_daemon));
+        self.keys.insert(id(thread), counts.started);
         Some(counts.started)
     }
 
     fn remove(&mut self, key: u64) {
-        if let Some((_, is_daemon)) = self.threads.remove(&key) {
+        if let Some((thread, is_daemon)) = self.threads.remove(&key) {
+            self.keys.remove(&id(thread.local()));
             self.counts.live -= 1;
             self.counts.daemons -= usize::from(is_daemon);
             if !is_daemon && self.counts.live - self.counts.daemons <= 1 {
@@ -106,6 +112,12 @@ pub fn all(t: &Thread) -> Vec<Local> {
 /// The same as a Java array.
 pub fn all_as_array(t: &Thread) -> Res<Local> {
     t.collect_array(known().thread, all(t), |thread| Ok(Some(thread)))
+}
+
+/// The live platform thread with an id.
+pub fn find(t: &Thread, id: ThreadId) -> Option<Local> {
+    let roster = ROSTER.lock();
+    roster.keys.get(&id).map(|key| t.local(roster.threads[key].0.local().raw()))
 }
 
 /// The id of a thread that has begun to run and not ended. Ids are reused, so check in a handshake that the target

@@ -8,7 +8,7 @@ use roya_runtime::vm;
 
 pub fn summary() -> std::io::Result<String> {
     let mut stacks = Vec::new();
-    crate::threads::for_each(|thread, _| stacks.push(thread.stack.low));
+    crate::threads::for_each(|thread| stacks.push(thread.stack.low));
     stacks.sort_unstable();
     let code = CodeCache::get().map_or(0..0, CodeCache::range);
     let purpose = |range: &Range<usize>, is_file: bool| match () {

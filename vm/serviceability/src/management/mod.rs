@@ -201,7 +201,7 @@ entries! {
     fn reset_statistic(t, subject: JValue, statistic: i32) -> bool {
         match statistic {
             801 => roya_jdk::threads::reset_peak(),
-            803 => threads::reset_contention_times(subject.long()),
+            803 => threads::reset_contention_times(t, subject.long()),
             805 => memory::pool_of(t, t.non_null(subject.object(t))?)?.reset_peak(),
             _ => return Ok(false),
         }

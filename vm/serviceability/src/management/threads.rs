@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use roya_classfile::BasicType;
 use roya_jdk::suspension::is_suspended;
 use roya_jni::entries;
@@ -23,8 +23,7 @@ pub fn thread_ending(t: &Thread) {
 
 /// A snapshot for each id that is a live thread's.
 fn snapshots_of(t: &Thread, ids: &[i64], detail: Detail) -> HashMap<i64, Snapshot> {
-    let wanted: HashSet<_> = ids.iter().collect();
-    threads::take(t, detail, |id| wanted.contains(&id)).into_iter().map(|snapshot| (snapshot.id, snapshot)).collect()
+    threads::take(t, detail, Some(ids)).into_iter().map(|snapshot| (snapshot.id, snapshot)).collect()
 }
 
 /// A negative depth stands for the whole stack.
@@ -71,20 +70,15 @@ fn check_lengths(t: &Thread, ids: Local, results: Local) -> Res<()> {
 
 /// Measures the thread with this id, or the caller for 0. -1 if there is none.
 fn measure_one(t: &Thread, id: i64, measure: impl Fn(&Thread) -> i64) -> i64 {
-    if id == 0 { measure(t) } else { measure_all(t, &[id], measure)[0] }
-}
-
-fn measure_all(t: &Thread, ids: &[i64], measure: impl Fn(&Thread) -> i64) -> Vec<i64> {
-    threads::await_starting(t);
-    let mut figures: HashMap<_, _> = ids.iter().map(|&id| (id, -1)).collect();
-    threads::for_each(|thread, id| figures.get_mut(&id).into_iter().for_each(|figure| *figure = measure(thread)));
-    ids.iter().map(|id| figures[id]).collect()
+    if id == 0 { measure(t) } else { threads::with_id(t, id, measure).unwrap_or(-1) }
 }
 
 fn measure_into(t: &Thread, ids: Local, results: Local, measure: impl Fn(&Thread) -> i64) -> Res<()> {
     check_lengths(t, ids, results)?;
-    let figures = measure_all(t, &ids.to_vec(), measure);
-    figures.into_iter().enumerate().for_each(|(index, figure)| results.raw().set_element(index, figure));
+    for (index, id) in ids.to_vec().into_iter().enumerate() {
+        let figure = threads::with_id(t, id, &measure).unwrap_or(-1);
+        results.raw().set_element(index, figure);
+    }
     Ok(())
 }
 
@@ -98,20 +92,19 @@ fn cpu_nanos(thread: &Thread, with_kernel: bool) -> i64 {
 }
 
 fn deadlocked(t: &Thread, kinds: &[Wait]) -> Res<Option<Local>> {
-    let all = threads::take(t, Detail::default(), |_| true);
+    let all = threads::take(t, Detail::default(), None);
     let stuck = threads::cycles(&all, kinds).concat();
     (!stuck.is_empty()).then(|| t.collect_array(known().thread, stuck, |thread| Ok(Some(thread.object)))).transpose()
 }
 
 /// Of every thread if `id` is 0.
-pub fn reset_contention_times(id: i64) {
-    threads::for_each(|thread, its_id| {
-        if id == 0 || id == its_id {
-            let contention = roya_threads::locks().contention(thread.control().id());
-            contention.blocked.reset_time();
-            contention.waited.reset_time();
-        }
-    });
+pub fn reset_contention_times(t: &Thread, id: i64) {
+    let reset = |thread: &Thread| {
+        let contention = roya_threads::locks().contention(thread.control().id());
+        contention.blocked.reset_time();
+        contention.waited.reset_time();
+    };
+    if id == 0 { threads::for_each(reset) } else { _ = threads::with_id(t, id, reset) }
 }
 
 entries! {
@@ -128,7 +121,7 @@ entries! {
     pub fn dump_threads(t, ids: Option<Local>, monitors: bool, synchronizers: bool, depth: i32) -> Local {
         let (class, detail) = (t.boot_class(THREAD_INFO)?, Detail { frames: frame_limit(depth), monitors, synchronizers });
         let Some(ids) = ids.map(Local::to_vec) else {
-            return t.collect_array(class, threads::take(t, detail, |_| true), |thread| new_info(t, &thread).map(Some));
+            return t.collect_array(class, threads::take(t, detail, None), |thread| new_info(t, &thread).map(Some));
         };
         let found = snapshots_of(t, &ids, detail);
         t.collect_array(class, &ids, |id| found.get(id).map(|thread| new_info(t, thread)).transpose())
@@ -154,7 +147,7 @@ entries! {
         // A thread that is just ending is counted twice, and the total must not go down afterwards.
         static HIGHEST: AtomicI64 = AtomicI64::new(0);
         let mut total = ALLOCATED_BY_ENDED_THREADS.load(Relaxed);
-        threads::for_each(|thread, _| total += allocated(thread));
+        threads::for_each(|thread| total += allocated(thread));
         Ok(HIGHEST.fetch_max(total, Relaxed).max(total))
     }
 

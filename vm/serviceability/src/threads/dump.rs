@@ -15,9 +15,9 @@ use super::{Detail, Snapshot, Stack, Wait, cycles, id_of, name_of, take};
 pub fn dump(t: &Thread, synchronizers: bool) -> String {
     t.scope(|| {
         let mut cpu_times = HashMap::new();
-        super::for_each(|thread, id| _ = cpu_times.insert(id, thread.control().os.cpu_time()));
+        super::for_each(|thread| _ = cpu_times.insert(thread.control().os.tid(), thread.control().os.cpu_time()));
         let detail = Detail { frames: roya_runtime::frames::trace_depth(), monitors: true, synchronizers };
-        Dump { threads: take(t, detail, |_| true), cpu_times, synchronizers }.to_string()
+        Dump { threads: take(t, detail, None), cpu_times, synchronizers }.to_string()
     })
 }
 
@@ -39,7 +39,7 @@ pub fn describe_frame(Activation { method, bci }: Activation) -> String {
 
 struct Dump {
     threads: Vec<Snapshot>,
-    cpu_times: HashMap<i64, Duration>,
+    cpu_times: HashMap<i32, Duration>,
     synchronizers: bool,
 }
 
@@ -60,7 +60,7 @@ impl Dump {
         let (activity, state) = describe_status(thread.status);
         let fields = roya_runtime::PlatformThread::of(object);
         let daemon = if fields.is_some_and(|fields| fields.is_daemon()) { " daemon" } else { "" };
-        let cpu = self.cpu_times.get(&id).map_or(0.0, |time| time.as_secs_f64() * 1e3);
+        let cpu = self.cpu_times.get(&os_id).map_or(0.0, |time| time.as_secs_f64() * 1e3);
         write!(
             f,
             "\"{}\" #{id}{daemon} prio={} os_prio=0",

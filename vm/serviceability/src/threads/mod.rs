@@ -19,23 +19,29 @@ pub fn name_of(thread: Local) -> String {
 }
 
 /// `Thread.start` returns before the new thread has attached, and Java code expects to find it straight away.
-pub fn await_starting(t: &Thread) {
+fn await_start(thread: Local) {
+    while roya_jdk::threads::owner_id(thread).is_none() && PlatformThread::status_of(thread) == Status::Runnable as i32
+    {
+        roya_threads::blocked(std::thread::yield_now);
+    }
+}
+
+/// Visits the live thread with an id while it runs. `visit` must not block.
+pub fn with_id<R>(t: &Thread, id: i64, visit: impl FnOnce(&Thread) -> R) -> Option<R> {
     t.scope(|| {
-        for thread in roya_jdk::threads::all(t) {
-            let is_runnable = || PlatformThread::status_of(thread) == Status::Runnable as i32;
-            while roya_jdk::threads::owner_id(thread).is_none() && is_runnable() {
-                roya_threads::blocked(std::thread::yield_now);
-            }
-        }
-    });
+        let object = roya_jdk::threads::find(t, id).inspect(|&object| await_start(object))?;
+        roya_threads::registry().with_thread(roya_jdk::threads::owner_id(object)?, |control| {
+            Thread::of_control(control).filter(|thread| thread.object().is_some_and(|own| own.is(object))).map(visit)
+        })?
+    })
 }
 
 /// Visits the live Java threads while they run. `visit` must not block.
-pub fn for_each(mut visit: impl FnMut(&Thread, i64)) {
+pub fn for_each(mut visit: impl FnMut(&Thread)) {
     roya_threads::for_each_thread(|control| {
         let found = Thread::of_control(control).and_then(|thread| Some((thread, thread.object()?)));
-        if let Some((thread, object)) = found.filter(|&(_, object)| roya_jdk::threads::owner_id(object).is_some()) {
-            visit(thread, id_of(object));
+        if let Some((thread, _)) = found.filter(|&(_, object)| roya_jdk::threads::owner_id(object).is_some()) {
+            visit(thread);
         }
     });
 }

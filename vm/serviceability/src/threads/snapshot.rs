@@ -4,13 +4,14 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use roya_gc::Obj;
+use roya_jdk::threads::{all, find, owner_id};
 use roya_runtime::continuations::VirtualThread;
 use roya_runtime::frames::Activation;
 use roya_runtime::{Class, ClassRef, Local, PlatformThread, Status, Thread, known, vm};
 use roya_sync::{InitStatus, OwnerId};
-use roya_threads::ThreadState;
+use roya_threads::{Stopped, ThreadState};
 
 use super::id_of;
 
@@ -72,14 +73,23 @@ pub struct Snapshot {
     pub waited: (u64, Duration),
 }
 
-/// Snapshots of the live threads whose ids are `wanted`, in the order of their ids.
-pub fn take(t: &Thread, detail: Detail, wanted: impl Fn(i64) -> bool) -> Vec<Snapshot> {
-    super::await_starting(t);
+/// Snapshots of the live threads with some ids, or of all, in the order of their ids.
+pub fn take(t: &Thread, detail: Detail, ids: Option<&[i64]>) -> Vec<Snapshot> {
+    let wanted: Vec<Local> = match ids {
+        Some(ids) => ids.iter().collect::<HashSet<_>>().into_iter().filter_map(|&id| find(t, id)).collect(),
+        None => all(t),
+    };
+    wanted.iter().copied().for_each(super::await_start);
     let mut snapshots: Vec<_> = roya_runtime::heap::safepoint("ThreadDump", |stopped| {
-        let threads = java_threads(t, stopped);
-        let mut taker = Taker::new(t, detail, &threads);
-        let snapshots = threads.iter().filter(|(_, object)| wanted(id_of(*object)));
-        snapshots.map(|&(thread, object)| taker.snapshot(thread, object)).collect()
+        let mut taker = Taker::new(t, detail, stopped);
+        match ids {
+            Some(_) => {
+                let snapshot =
+                    |object| Some(taker.snapshot(Thread::of_control(stopped.thread(owner_id(object)?)?)?, object));
+                wanted.into_iter().filter_map(snapshot).collect()
+            }
+            None => java_threads(t, stopped).map(|(thread, object)| taker.snapshot(thread, object)).collect(),
+        }
     });
     snapshots.retain(|snapshot| snapshot.status != Status::Terminated as i32 && snapshot.id != 0);
     snapshots.sort_unstable_by_key(|snapshot| snapshot.id);
@@ -91,15 +101,14 @@ pub fn take_one(t: &Thread, object: Local) -> Option<(i32, Option<Local>, Stack)
     let detail = Detail { frames: usize::MAX, monitors: true, synchronizers: false };
     let Some(thread) = VirtualThread::of(object) else {
         let id = id_of(object);
-        let Snapshot { status, mut stack, mounted, .. } = take(t, detail, |other| other == id).pop()?;
+        let Snapshot { status, mut stack, mounted, .. } = take(t, detail, Some(&[id])).pop()?;
         stack.awaited.take_if(|_| mounted.is_some());
         return Some((status, None, stack));
     };
     roya_runtime::heap::safepoint("ThreadDump", |stopped| {
         let status = thread.status().filter(|&status| status != Status::Terminated)?;
-        let threads = java_threads(t, stopped);
-        let mut taker = Taker::new(t, detail, &threads);
-        if let Some(&(carrier, carrier_object)) = threads.iter().find(|(carrier, _)| thread.is_on(carrier)) {
+        let mut taker = Taker::new(t, detail, stopped);
+        if let Some((carrier, carrier_object)) = java_threads(t, stopped).find(|(carrier, _)| thread.is_on(carrier)) {
             let snapshot = taker.snapshot(carrier, carrier_object);
             return Some((
                 snapshot.status,
@@ -113,15 +122,15 @@ pub fn take_one(t: &Thread, object: Local) -> Option<(i32, Option<Local>, Stack)
     })
 }
 
-fn java_threads<'a>(t: &Thread, stopped: &'a roya_threads::Stopped) -> Vec<(&'a Thread, Local)> {
+fn java_threads<'a>(t: &Thread, stopped: &'a Stopped) -> impl Iterator<Item = (&'a Thread, Local)> {
     let threads = stopped.threads().filter_map(Thread::of_control);
-    threads.filter_map(|thread| Some((thread, t.local(thread.object()?.raw())))).collect()
+    threads.filter_map(|thread| Some((thread, t.local(thread.object()?.raw()))))
 }
 
 struct Taker<'a> {
     t: &'a Thread,
     detail: Detail,
-    by_owner_id: HashMap<OwnerId, Local>,
+    stopped: &'a Stopped<'a>,
     /// `AbstractOwnableSynchronizer`, and the offset of its owner.
     ownable: Option<(ClassRef, usize)>,
     /// By the address of their owner.
@@ -129,12 +138,12 @@ struct Taker<'a> {
 }
 
 impl<'a> Taker<'a> {
-    fn new(t: &'a Thread, detail: Detail, threads: &[(&Thread, Local)]) -> Self {
+    fn new(t: &'a Thread, detail: Detail, stopped: &'a Stopped<'a>) -> Self {
         let ownable = vm().boot_loader.find_loaded(b"java/util/concurrent/locks/AbstractOwnableSynchronizer");
         let mut taker = Taker {
             t,
             detail,
-            by_owner_id: threads.iter().map(|(thread, object)| (thread.control().id(), *object)).collect(),
+            stopped,
             ownable: ownable
                 .and_then(|class| Some((class, class.field_named("exclusiveOwnerThread")?.offset as usize))),
             synchronizers: HashMap::new(),
@@ -148,6 +157,10 @@ impl<'a> Taker<'a> {
             });
         }
         taker
+    }
+
+    fn thread_object(&self, id: OwnerId) -> Option<Local> {
+        Some(self.t.local(Thread::of_control(self.stopped.thread(id)?)?.object()?.raw()))
     }
 
     fn exclusive_owner(&self, object: Obj) -> Option<Obj> {
@@ -214,7 +227,7 @@ impl<'a> Taker<'a> {
         let embeds = |class: &ClassRef| state.wrapping_sub(std::ptr::from_ref(*class) as usize) < size_of::<Class>();
         let class = (state != 0).then(|| vm().all_classes())?.into_iter().find(embeds)?;
         let InitStatus::Running(owner) = class.initialization_status() else { return None };
-        let owner = self.by_owner_id.get(&owner).copied();
+        let owner = self.thread_object(owner);
         Some(Awaited { kind: Wait::Initialization, object: self.t.local(class.mirror().raw()), owner })
     }
 
@@ -227,7 +240,7 @@ impl<'a> Taker<'a> {
         } else {
             let monitor = monitor.filter(|_| !is(Status::Runnable))?;
             let owner = roya_threads::locks().owner(monitor.lock_word().load(Relaxed)).map(|(owner, _)| owner);
-            let owner = owner.filter(|&owner| Some(owner) != own_id).and_then(|id| self.by_owner_id.get(&id).copied());
+            let owner = owner.filter(|&owner| Some(owner) != own_id).and_then(|id| self.thread_object(id));
             let kind = if is(Status::Blocked) { Wait::Enter } else { Wait::Notification };
             Some(Awaited { kind, object: t.local(monitor), owner })
         }
