@@ -6,6 +6,7 @@
 // output: tier 2 Untaken at LatePhases::loops@8
 // output: %  b  3       LatePhases::loops @ 8
 // output: b  4       LatePhases::count (
+// absent: Hoisted at LatePhases::nest
 
 /** Code that first runs when its method already has tier-2 code is profiled and optimised like any other. */
 public class LatePhases {
@@ -46,6 +47,15 @@ public class LatePhases {
         for (int i = 0; i < values.length; i++) values[i] = i;
     }
 
+    static int cells;
+
+    /** Promoting the field makes the compiler hoist a second time, when the inner loop has its guard. */
+    static void nest(int[] values, int count) {
+        for (int row = 0; row < 8; row++) {
+            for (int i = 0; i < count; i++) cells += values[i];
+        }
+    }
+
     /** The last arm comes after the compiler has stopped leaving out the others. */
     static int arms(int phase, int x) {
         if (phase == 0) return x;
@@ -61,6 +71,7 @@ public class LatePhases {
         for (int call = 0; call < 5_100; call++) {
             int[] values = new int[call < 5_000 ? 3 : 1_000];
             fill(values);
+            nest(values, values.length);
             Check.equal(values.length - 1, values[values.length - 1]);
         }
         for (int phase = 0; phase < 6; phase++) {

@@ -10,7 +10,7 @@ import java.util.Set;
 
 /** Loops that vectors can run give the same results whole as one iteration at a time, overlapping arrays included. */
 public class VectorLoops {
-    static final int KERNELS = 114;
+    static final int KERNELS = 116;
     /** The kernels that count down, and whose order matters. */
     static final Set<Integer> DESCENDING = Set.of(11, 94);
     /** Long enough for the widest vectors of bytes. */
@@ -33,6 +33,7 @@ public class VectorLoops {
         long wideTotal;
         float sum;
         double wideSum;
+        double peak;
         ByteBuffer view = ByteBuffer.wrap(quads).order(ByteOrder.LITTLE_ENDIAN);
         ByteBuffer otherView;
         /** Where a search has ended. */
@@ -63,7 +64,7 @@ public class VectorLoops {
             return new int[] {
                 Arrays.hashCode(ints), Arrays.hashCode(others), Arrays.hashCode(longs), Arrays.hashCode(doubles),
                 Arrays.hashCode(floats), Arrays.hashCode(bytes), Arrays.hashCode(chars), total, Long.hashCode(wideTotal), stop,
-                Arrays.hashCode(pairs), Arrays.hashCode(wideInts), Arrays.hashCode(quads), Float.hashCode(sum), Double.hashCode(wideSum)
+                Arrays.hashCode(pairs), Arrays.hashCode(wideInts), Arrays.hashCode(quads), Float.hashCode(sum), Double.hashCode(wideSum), Double.hashCode(peak)
             };
         }
     }
@@ -79,7 +80,7 @@ public class VectorLoops {
         int k = data.shift, total = data.total;
         long wide = data.wideTotal;
         float sum = data.sum;
-        double wideSum = data.wideSum;
+        double wideSum = data.wideSum, peak = data.peak;
         ByteBuffer view = data.view, other = data.otherView;
         switch (kernel) {
             case 0 -> { for (int i = from; i < to; i++) a[i] = (b[i + k] * k + a[i]) >> 2; }
@@ -200,12 +201,15 @@ public class VectorLoops {
             case 110 -> { for (int i = from; i < to; i++) { wideSum = Math.min(wideSum, doubles[i]); sum = Math.max(sum, floats[i]); } }
             case 111 -> { for (int i = from; i < to; i++) a[i] = Integer.numberOfTrailingZeros(a[i] & 0xf00); }
             case 112 -> { for (int i = from; i < to; i++) longs[i] = Long.numberOfTrailingZeros(longs[i] << 60); }
+            case 113 -> { for (int i = from; i < to; i++) { wideSum += Math.sqrt(chars[i]) / (a[i] | 1) - 1e-7; peak = Math.max(wideSum, peak); } }
+            case 114 -> { for (int i = from; i < to; i++) { wideSum -= Math.sqrt(chars[i]) / (a[i] | 1); peak = Math.min(Math.min(peak, doubles[i]), wideSum); } }
             default -> { for (int i = from; i < to; i++) a[i] = a[i] <= b[i + 9] ? k : a[i]; }
         }
         data.total = total;
         data.wideTotal = wide;
         data.sum = sum;
         data.wideSum = wideSum;
+        data.peak = peak;
     }
 
     public static void main(String[] args) {

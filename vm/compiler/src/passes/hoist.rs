@@ -47,6 +47,8 @@ impl Copier<'_> {
                     continue;
                 }
                 match node.op {
+                    // Its trap must be recorded at the inner loop.
+                    Op::Guard(_, Reason::LongLoop) => {}
                     Op::Guard(cond, own) if is_invariant => {
                         let reason = if own == Reason::Wraparound { Some(own) } else { reason };
                         // An invariant branch before it is there to keep the loop from making this check.

@@ -37,7 +37,7 @@ pub struct ImageBuilder<'a> {
 impl Interpreter {
     /// An image to replace the compiled frame at `fp`, whose return address and saved frame pointer stay.
     pub fn image(&self, fp: usize) -> ImageBuilder<'_> {
-        ImageBuilder { interpreter: self, words: Vec::new(), base: fp, fp }
+        ImageBuilder { interpreter: self, words: Vec::with_capacity(64), base: fp, fp }
     }
 }
 

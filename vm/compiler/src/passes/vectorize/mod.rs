@@ -272,7 +272,12 @@ impl Copier<'_> {
             plan.strides.extend(self.log_stride(found, place, &plan).map(|stride| (value, stride)));
             plan.backward.extend(self.is_backward(found, place, &plan).then_some(value));
         }
-        if plan.is_serial() && !self.repays_unpacking(&plan) {
+        // A total of serial terms would need them in lanes again.
+        let is_mixed = |(phi, next): (&Value, &Value)| {
+            matches!(plan.roles[phi], Role::Total(_)) && plan.roles.get(next) == Some(&Role::Serial)
+        };
+        if plan.is_serial() && (old[header].phis.iter().zip(&whole.next).any(is_mixed) || !self.repays_unpacking(&plan))
+        {
             return None;
         }
         if let Some(last) = body.iter().rposition(|value| matches!(plan.roles[value], Role::Exit(_))) {
