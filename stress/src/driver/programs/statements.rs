@@ -80,7 +80,7 @@ const KERNELS: &[&str] = &[
     "sf = Math.min(sf, floats[#]);", "sd = Math.max(doubles[#], sd);", "%[#] = Integer.numberOfTrailingZeros(ints[#]);",
     "floats[#] = Math.signum(floats[#]);", "if (bytes[#] $c -$k && bytes[#] $c $k) ^^++;",
     "{ int $n = bytes[#] & 255; bytes[#] = (byte) ($m < $k || $m > 2$k ? $m : @); }",
-    "{ int $n = $R ? 300 : bytes[#]; shorts[#] = (short) ($m > $k && $m <= 200 ? $m - @ : $m); }",
+    "{ int $n = bytes[#] + (round / 150 << 7); shorts[#] = (short) ($m > $k && $m <= 200 ? $m - @ : $m); }",
     "java.nio.ByteBuffer.wrap(bytes).putShort(# & -2, shorts[#]);", "^^ += java.nio.ByteBuffer.wrap(bytes).get(#);",
 ];
 
