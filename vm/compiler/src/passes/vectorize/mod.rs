@@ -8,6 +8,7 @@
 //! The loop may have further exits and guards in front of its stores. If any lane would take one, the original loop
 //! does the rest.
 
+mod accesses;
 mod align;
 mod emit;
 mod reroll;
